@@ -16,9 +16,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from tests.app.runs import LOAD, SHAPE, finish, log_of_tests
-from tests.app.server import Server
 from tests.fake_github import FakeGitHub
+from tests.server.processes import Server
+from tests.server.runs import LOAD, SHAPE, finish, log_of_tests
 
 BURST, CONNECTIONS, COMMENTS, FURTHER_JOBS = 2000, 10, 10, 12
 RED = log_of_tests({LOAD: SHAPE})

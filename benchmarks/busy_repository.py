@@ -14,13 +14,13 @@ from typing import Any
 from sqlalchemy import Connection, Table, insert, text
 
 from classifiers.evidence import Base, History, LaterPass
-from triage.context import JobContext, Repository, short_key
+from triage.analysis.diagnose import decide_again
+from triage.analysis.pipeline import Classifier
+from triage.analysis.results import Diagnosis
+from triage.core.context import JobContext, Repository, short_key
+from triage.core.document import Document, JobFiles
 from triage.fingerprint.cluster import cluster_id
 from triage.fingerprint.signature import VERSION
-from triage.judge import decide_again
-from triage.judged import JudgedFailure
-from triage.pipeline import Classifier
-from triage.readers.document import Bundle, Document
 from triage.store import codec, inputs, jobs, schema, test_sets
 
 END = datetime(2026, 7, 1, tzinfo=UTC)
@@ -40,7 +40,7 @@ def test_of(fault: int) -> str:
     return f"tests/test_{_word(number % 300)}.py::test_{_word(number)}"
 
 
-def log_of(faults: Iterable[int], passed: Iterable[str] = ()) -> Bundle:
+def log_of(faults: Iterable[int], passed: Iterable[str] = ()) -> JobFiles:
     """A pytest run in which each of these faults fails its test."""
     lines = ["=== test session starts ===", *(f"{test} PASSED [ 50%]" for test in passed)]
     sections, summary = [], []
@@ -56,7 +56,7 @@ def log_of(faults: Iterable[int], passed: Iterable[str] = ()) -> Bundle:
         lines += ["=== FAILURES ===", *sections, "=== short test summary info ===", *summary]
     lines.append(f"=== {f'{len(summary)} failed, ' * bool(summary)}900 passed in 81.20s ===")
     content = "\n".join(lines).encode()
-    return Bundle(log=Document("job.log", lambda: iter([content])))
+    return JobFiles(log=Document("job.log", lambda: iter([content])))
 
 
 def _word(number: int) -> str:
@@ -79,7 +79,7 @@ def run_of(number: int, time: datetime) -> JobContext:
 
 @dataclass(frozen=True, slots=True)
 class _Known:
-    judged: JudgedFailure
+    result: Diagnosis
     columns: dict[str, Any]
 
 
@@ -121,7 +121,7 @@ class Filler:
         return number
 
     def _add_clusters(self, faults: range) -> None:
-        for judged in self._classifier.judge("job.log", log_of(faults)).failures:
+        for judged in self._classifier.diagnose("job.log", log_of(faults)).failures:
             signature, number = judged.signature, len(self._known) + 1
             parts, cluster = codec.parts_of(signature), cluster_id(signature)
             identity = short_key(str(VERSION), json.dumps(parts))
@@ -185,7 +185,7 @@ class Filler:
                 later_pass=LaterPass(2) if story == "flake" else None,
                 base=Base("main", "", has_same_failure=story == "on-base"),
             )
-            sample = self._known[0].judged
+            sample = self._known[0].result
             judged = replace(sample, evidence=replace(sample.evidence, history=history))
             decide_again([judged])
             self._verdicts[story] = codec.verdict_columns(judged.verdict)

@@ -19,7 +19,7 @@ from pathlib import Path
 from random import Random
 
 from benchmarks.measure import CLASSIFY, measure
-from triage.cores import usable_cores
+from triage.analysis.parallel import usable_cores
 
 FAILED_TEST = "tests/test_io.py::test_load"
 _COPIES = 16

@@ -23,11 +23,11 @@ from benchmarks import fuzz_inputs as inputs
 from classifiers.rule import parse_rules
 from classifiers.rulebook import RuleBook
 from classifiers.yaml_file import RuleError
-from triage.failure import InputError
-from triage.judged import Triage
-from triage.pipeline import Classifier, cluster
-from triage.readers.safe_text import MAX_LINE
-from triage.readers.sources import open_source
+from triage.analysis.pipeline import Classifier, cluster
+from triage.analysis.results import Classification
+from triage.core.failure import InputError
+from triage.core.safe_text import MAX_LINE
+from triage.inputs import open_source
 from triage.render.as_json import render_json
 from triage.render.markdown import render_markdown
 from triage.render.terminal import Terminal
@@ -72,11 +72,11 @@ class Fuzzer:
 
     def _classify(self, data: bytes) -> None:
         self._file.write_bytes(data)
-        triage = Triage()
+        triage = Classification()
         with open_source(str(self._file)) as bundles:
             for bundle in bundles:
                 with suppress(InputError):
-                    triage.jobs.append(self._classifier.judge("input", bundle))
+                    triage.jobs.append(self._classifier.diagnose("input", bundle))
         cluster(triage.jobs)
         render_json(triage, explain=True)
         shown = render_markdown(triage, True, True) + Terminal(False, 80).render(triage, True, True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, repeat
 from pathlib import Path
 
-from triage.readers.sources.limits import GB, MB
+from triage.inputs.limits import GB, MB
 
 Writer = Callable[[Path], None]
 STAMP = b"2026-01-02T03:04:05.1234567Z "

@@ -24,10 +24,10 @@ from itertools import count
 from sqlalchemy import func, select
 
 from benchmarks.busy_repository import END, LEGS, Filler, hot_fault, log_of, run_of, test_of
-from triage.context import JobContext
+from triage.analysis.pipeline import Classifier
+from triage.core.context import JobContext
 from triage.history.record import prepare, record
-from triage.history.settle import settle
-from triage.pipeline import Classifier
+from triage.history.refresh import refresh_verdicts
 from triage.store import repositories, schema
 from triage.store.database import Database
 
@@ -86,7 +86,7 @@ def measure(database: Database, first_run: int, clusters: int) -> dict[str, Cost
             with database.writing() as connection:
                 record(connection, repositories.lock(connection, REPO), context, reading)
         with timed(costs["settle after it"]):
-            settle(database, REPO)
+            refresh_verdicts(database, REPO)
     return costs
 
 

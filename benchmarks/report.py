@@ -24,11 +24,11 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, insert, select
 
-from triage.context import JobContext, Repository, short_key
+from triage.analysis.pipeline import Classifier
+from triage.core.context import JobContext, Repository, short_key
+from triage.core.document import Document, JobFiles
 from triage.history.record import prepare, record
-from triage.history.settle import settle
-from triage.pipeline import Classifier
-from triage.readers.document import Bundle, Document
+from triage.history.refresh import refresh_verdicts
 from triage.store import repositories, schema, test_sets
 from triage.store.database import Database
 
@@ -53,7 +53,7 @@ def record_leg(connection: Connection, repo: Repository, number: int, size: int)
     lines += [f"FAILED {test} - AssertionError: {short_key(test)} is not close" for test in failing]
     log = "\n".join([*lines, f"=== {len(failing)} failed, 900 passed in 81.20s ==="]).encode()
     context = JobContext(f"tests (cuda, shard {number})", "first", "main", END - 9 * SPAN, "first")
-    bundle = Bundle(log=Document("job.log", lambda: iter([log])))
+    bundle = JobFiles(log=Document("job.log", lambda: iter([log])))
     job, _ = record(connection, repo, context, prepare("job.log", bundle, context, Classifier()))
 
     def rows(table: Table, key: str) -> list[Row]:
@@ -83,7 +83,7 @@ def fill(db: str, results: int, size: int, shares_sets: bool) -> str:
         with database.writing() as connection:
             repo = repositories.lock(connection, REPO)
             legs = [record_leg(connection, repo, number, size) for number in range(LEGS)]
-        settle(database, REPO)
+        refresh_verdicts(database, REPO)
         with database.writing() as connection:
             for run in range(runs):
                 when, pr = END - SPAN * (1 - run / runs), 1 + run // 6 if run % 3 else None

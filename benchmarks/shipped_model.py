@@ -18,11 +18,11 @@ from pathlib import Path
 from classifiers.learning.shipped import shipped_model
 from classifiers.rule import Rule
 from classifiers.rulebook import RuleBook, RuleMatch
-from triage.judge import judge
-from triage.judged import JudgedJob
-from triage.readers.job import read_job
-from triage.readers.sources import open_source
-from triage.suggest import Models
+from triage.analysis.diagnose import diagnose
+from triage.analysis.merge import read_job
+from triage.analysis.results import JobResult
+from triage.analysis.suggest import Models
+from triage.inputs import open_source
 
 THRESHOLDS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
 
@@ -45,7 +45,7 @@ class Case:
     name: str
     verdict: str
     cause: str | None
-    jobs: list[JudgedJob]
+    jobs: list[JobResult]
 
     @property
     def is_excused(self) -> bool:
@@ -71,7 +71,7 @@ def read_cases(labels: Path, rules: RuleBook) -> Iterator[Case]:
         if row.get("firm", True) and row["verdict"] in ("real", "infra"):
             path = str(labels.parent / row["file"])
             with open_source(path) as bundles:
-                jobs = [judge(read_job(path, each, rules.excuses), rules) for each in bundles]
+                jobs = [diagnose(read_job(path, each, rules.excuses), rules) for each in bundles]
             yield Case(row["file"], row["verdict"], row.get("cause"), jobs)
 
 

@@ -19,9 +19,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
 
-from tests.app.runs import GREEN, LOAD, NO_NETWORK, SHAPE, ci, log_of_error, log_of_tests, rerun
-from tests.app.server import Process, Server
 from tests.fake_github import FakeGitHub
+from tests.server.processes import Process, Server
+from tests.server.runs import GREEN, LOAD, NO_NETWORK, SHAPE, ci, log_of_error, log_of_tests, rerun
 from triage.render.github import marker
 
 OWNERS = ("one", "two", "three")

@@ -4,12 +4,12 @@ from datetime import UTC, datetime, timedelta
 from functools import cache
 
 from tests.support import OOM, document, github_log, pytest_run, rules, step, traceback
-from triage.context import JobContext
+from triage.analysis.pipeline import Classifier
+from triage.core.context import JobContext
+from triage.core.document import JobFiles
 from triage.history import curate
 from triage.history.record import prepare, record
-from triage.history.settle import settle, with_its_cause
-from triage.pipeline import Classifier
-from triage.readers.document import Bundle
+from triage.history.refresh import refresh_verdicts, with_its_cause
 from triage.store import repositories
 from triage.store.database import Database
 
@@ -52,7 +52,7 @@ class Past(Database):
         facts = {"name": "tests", "branch": branch, "run": sha} | facts
         time = at(day) + timedelta(minutes=attempt)
         context = JobContext(sha=sha, time=time, attempt=attempt, **facts)
-        bundle = Bundle(log=document(log), artifacts=list(artifacts))
+        bundle = JobFiles(log=document(log), artifacts=list(artifacts))
         reading = prepare("job.log", bundle, context, reader or classifier())
         with self.writing() as connection:
             return record(connection, repositories.lock(connection, repo), context, reading)[0]
@@ -63,7 +63,7 @@ class Past(Database):
         return first
 
     def job(self, job_id):
-        repo = settle(self, None)[0]
+        repo = refresh_verdicts(self, None)[0]
         with self.reading() as connection:
             return with_its_cause(connection, repo, job_id)
 

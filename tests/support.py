@@ -7,10 +7,10 @@ from textwrap import dedent
 from click.testing import CliRunner
 
 from classifiers.rulebook import RuleBook
+from triage.analysis.diagnose import diagnose
+from triage.analysis.merge import read_job
 from triage.cli import app
-from triage.judge import judge
-from triage.readers.document import Bundle, Document
-from triage.readers.job import read_job
+from triage.core.document import Document, JobFiles
 
 STAMP = "2026-01-02T03:04:05.1234567Z "
 OOM = "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB"
@@ -28,8 +28,8 @@ def document(content, name="job.log"):
 
 def judged(log, conclusion=None, artifacts=()):
     """The JudgedJob of a log given as text or bytes."""
-    bundle = Bundle(log=None if log is None else document(log), artifacts=list(artifacts))
-    return judge(read_job("job.log", bundle, rules().excuses, conclusion), rules())
+    bundle = JobFiles(log=None if log is None else document(log), artifacts=list(artifacts))
+    return diagnose(read_job("job.log", bundle, rules().excuses, conclusion), rules())
 
 
 def summary(job):

@@ -3,8 +3,8 @@ from unittest import mock
 
 import pytest
 
-from tests.app.conftest import checked_github
-from tests.app.server import clean_environment
+from tests.server.conftest import checked_github
+from tests.server.processes import clean_environment
 
 
 @pytest.fixture

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from tests.app.runs import GREEN, KEY, LOAD, NO_DRIVER, SAVE, SHAPE, ci, log_of_tests, rerun
+from tests.server.runs import GREEN, KEY, LOAD, NO_DRIVER, SAVE, SHAPE, ci, log_of_tests, rerun
 from tests.support import run, run_json
-from triage.failure import InputError
-from triage.github.link import Link, parse_link
+from triage.core.failure import InputError
+from triage.github.link import GitHubLink, parse_link
 
 RED = log_of_tests({LOAD: SHAPE})
 
@@ -31,7 +31,7 @@ def verdicts(url):
     ],
 )
 def test_links(path, numbers):
-    assert parse_link(f"github.com/a/b.c/{path}") == Link(
+    assert parse_link(f"github.com/a/b.c/{path}") == GitHubLink(
         "https://api.github.com", "a/b.c", *numbers
     )
 

@@ -120,5 +120,5 @@ def test_classify_loads_no_heavy_library(log):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     imports = in_a_shell("classify", log(INFRA), env=environment).stderr
     loaded = {line.rpartition("|")[2].strip() for line in imports.splitlines()}
-    assert "triage.pipeline" in loaded
+    assert "triage.analysis.pipeline" in loaded
     assert not loaded & {"sklearn", "pandas", "sqlalchemy", "github", "rich"}

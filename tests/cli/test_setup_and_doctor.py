@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.app.server import variables_for
-from tests.app.test_first_day import confirm_in_a_browser
 from tests.fake_github.messages import Response
 from tests.fake_github.server import LoopbackServer
+from tests.server.processes import variables_for
+from tests.server.test_first_day import confirm_in_a_browser
 from tests.support import run
 
 HOOK = "https://triage.example/webhook"

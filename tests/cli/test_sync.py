@@ -1,7 +1,7 @@
 import os
 
-from tests.app.runs import GREEN, LOAD, SHAPE, ci, days_ago, flake, log_of_tests
-from tests.app.server import variables_for
+from tests.server.processes import variables_for
+from tests.server.runs import GREEN, LOAD, SHAPE, ci, days_ago, flake, log_of_tests
 from tests.support import run, run_json
 
 

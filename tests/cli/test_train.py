@@ -7,7 +7,7 @@ import pytest
 
 from tests.past import Past, died, red
 from tests.support import failed_step, github_log, rules, run, run_json, step
-from triage.pipeline import Classifier
+from triage.analysis.pipeline import Classifier
 
 QUIET = died("RuntimeError: licence daemon went quiet")
 BUG = red({"tests/test_io.py::test_load": "KeyError: 'weights'"})

@@ -1,7 +1,7 @@
 import pytest
 
-from triage.environment.difference import Change, changes, compare, relevant
-from triage.failure import Failure, Frame
+from triage.core.failure import Failure, Frame
+from triage.environment.difference import VersionChange, changes, compare, relevant
 from triage.render.changes import what_changed
 
 
@@ -10,9 +10,9 @@ def test_changes_that_matter_come_first_and_others_not_at_all():
     after = {"NVIDIA driver": "570", "torch": "2.9", "tqdm": "4.2", "zarr-io": "2.0"}
     failure = Failure("KeyError", frames=(Frame("/v/site-packages/zarr_io/a.py", "f"),))
     assert relevant(changes(before, after), failure) == [
-        Change("zarr-io", "1.0", "2.0"),
-        Change("torch", "2.8", "2.9"),
-        Change("NVIDIA driver", "550", "570"),
+        VersionChange("zarr-io", "1.0", "2.0"),
+        VersionChange("torch", "2.8", "2.9"),
+        VersionChange("NVIDIA driver", "550", "570"),
     ]
 
 
@@ -32,7 +32,10 @@ def test_changes_that_matter_come_first_and_others_not_at_all():
     ],
 )
 def test_that_nothing_else_moved_is_said_only_when_known(after, said):
-    assert what_changed(compare({"torch": "2.8", "six": "1"}, after).shift(Failure(""))) == said
+    assert (
+        what_changed(compare({"torch": "2.8", "six": "1"}, after).environment_change(Failure("")))
+        == said
+    )
 
 
 def test_the_same_machine_says_nothing_of_packages():

@@ -1,8 +1,8 @@
 import pytest
 
+from triage.core.failure import Failure
 from triage.environment.naming import name_of
 from triage.environment.reader import EnvironmentReader
-from triage.failure import Failure
 
 RULE = "─" * 60
 PRINTED = {

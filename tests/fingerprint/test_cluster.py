@@ -3,7 +3,7 @@ import itertools
 import pytest
 
 from tests.support import OOM
-from triage.failure import Failure, Frame
+from triage.core.failure import Failure, Frame
 from triage.fingerprint.cluster import Clusters
 from triage.fingerprint.frames import telling_frames
 from triage.fingerprint.match import match

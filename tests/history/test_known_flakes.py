@@ -22,8 +22,8 @@ def flake_twice(past, **facts):
 class Guessing:
     """A classifier whose model is sure of everything."""
 
-    def judge(self, *arguments):
-        job = classifier().judge(*arguments)
+    def diagnose(self, *arguments):
+        job = classifier().diagnose(*arguments)
         for each in job.failures:
             each.evidence = replace(
                 each.evidence, suggestion=Suggestion("flaky", None, 0.9, ("x",))

@@ -2,15 +2,15 @@ import pytest
 
 from tests.past import ERROR, TEST, at, green, red
 from triage.history import curate
-from triage.history.memory import Memory
+from triage.history.cache import HistoryCache
 from triage.history.quarantine import longer_names, proven_flaky_tests
-from triage.history.settle import settle
+from triage.history.refresh import refresh_verdicts
 
 
 def ask(past, question, *arguments):
-    repo = settle(past, None)[0]
+    repo = refresh_verdicts(past, None)[0]
     with past.reading() as connection:
-        return question(Memory(connection, repo), *arguments)
+        return question(HistoryCache(connection, repo), *arguments)
 
 
 def listed(past, day=10):

@@ -4,10 +4,10 @@ from classifiers.rule import parse_rules
 from classifiers.rulebook import RuleBook
 from tests.past import ERROR, REPO, at, classifier, died, red
 from tests.support import github_log, step
+from triage.analysis.pipeline import Classifier
 from triage.fingerprint import signature
 from triage.history import curate
 from triage.history.reclassify import Selection, reclassify
-from triage.pipeline import Classifier
 from triage.store import clusters, inputs
 
 LICENCE = "RuntimeError: licence server is down"
@@ -34,8 +34,8 @@ def test_a_new_rule_changes_verdicts_and_keeps_clusters(past):
 
 def test_stored_logs_are_read_again(past):
     class Blind:
-        def judge(self, source, bundle, *_):
-            return classifier().judge(source, bundle, "success")
+        def diagnose(self, source, bundle, *_):
+            return classifier().diagnose(source, bundle, "success")
 
     past.add(died(), "a", 1, reader=Blind())
     assert changes(reclassify(past, EVERYTHING, classifier())) == [(None, "infra")]

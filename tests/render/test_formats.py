@@ -2,10 +2,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tests.support import OOM, judged, pytest_run, rules, traceback
-from triage.failure import Failure, Job
-from triage.judge import judge
-from triage.judged import Refusal, Triage
-from triage.readers.safe_text import safe_line
+from triage.analysis.diagnose import diagnose
+from triage.analysis.results import Classification, Refusal
+from triage.core.failure import Failure, ParsedJob
+from triage.core.safe_text import safe_line
 from triage.render.markdown import MAX_BYTES, render_markdown
 from triage.render.terminal import Terminal
 
@@ -18,13 +18,13 @@ HOSTILE = [
 
 
 def triage_of(*logs):
-    return Triage([judged(log) for log in logs])
+    return Classification([judged(log) for log in logs])
 
 
 def hostile_triage(text):
     triage = triage_of(pytest_run({f"t.py::test_a[{text}]": f"ValueError: {text}"}), text + " fail")
     triage.jobs[0].job.source = text
-    triage.jobs.append(judge(Job(text, warnings=[safe_line(text)]), rules()))
+    triage.jobs.append(diagnose(ParsedJob(text, warnings=[safe_line(text)]), rules()))
     return triage
 
 
@@ -66,6 +66,8 @@ def test_log_text_stays_code_in_markdown(text):
 
 def test_markdown_fits_a_step_summary():
     failures = [Failure(f"error {n}", excerpt="x\n" * 1000) for n in range(1000)]
-    text = render_markdown(Triage([judge(Job("a", None, failures), rules())]), everything=True)
+    text = render_markdown(
+        Classification([diagnose(ParsedJob("a", None, failures), rules())]), everything=True
+    )
     assert len(text.encode()) < 1.1 * MAX_BYTES
     assert text.endswith("not shown.")

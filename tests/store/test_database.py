@@ -9,7 +9,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import func, select
 
 from tests.past import Past, died, green, red
-from triage.readers.document import Document
+from triage.core.document import Document
 from triage.store import app_schema, inputs, repositories, schema
 from triage.store.database import VERSION_TABLE, Database, StoreError
 

@@ -11,7 +11,7 @@ from importlib import import_module
 import click
 
 from triage.cli.output import CommandError, complain
-from triage.failure import InputError
+from triage.core.failure import InputError
 
 # Each command and its module, in the order of `triage --help`.
 _MODULES = {

@@ -7,12 +7,12 @@ import os
 import sys
 from pathlib import Path
 
-from triage import pipeline
+from triage.analysis import pipeline
+from triage.analysis.results import Classification, Refusal
 from triage.cli import options
 from triage.cli.output import CommandError
-from triage.failure import InputError
-from triage.judged import Refusal, Triage
-from triage.readers.safe_text import safe_line
+from triage.core.failure import InputError
+from triage.core.safe_text import safe_line
 from triage.render.markdown import render_markdown
 
 
@@ -34,7 +34,7 @@ def main() -> int:
     return options.exit_status(triage, fail_on) if fail_on else 0
 
 
-def _classify(paths: str, rules: str) -> Triage:
+def _classify(paths: str, rules: str) -> Classification:
     rule_files, missing = _expand(rules)
     if missing:
         raise CommandError(f"rules: nothing matches {missing[0]}")
@@ -62,7 +62,7 @@ def _expand(lines: str) -> tuple[list[Path], list[str]]:
     return [each for each in found if not found.keys() & set(each.parents)], missing
 
 
-def _verdict(triage: Triage) -> str:
+def _verdict(triage: Classification) -> str:
     """Workflows act on it, so neither a model's guess nor a file that was not read may excuse."""
     verdicts = (judged.verdict for job in triage.jobs for judged in job.failures)
     outcomes = {"real" if each.basis == "model" else each.outcome for each in verdicts}

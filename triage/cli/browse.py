@@ -16,18 +16,18 @@ from triage.cli.output import CommandError, status_line, table_width
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from triage.context import Repository
+    from triage.core.context import Repository
 
 
 @contextmanager
 def settled(db: str, repo: str | None) -> Iterator[tuple[Connection, list[Repository]]]:
     """A view of the database in which every verdict is up to date."""
-    from triage.history.settle import settle
+    from triage.history.refresh import refresh_verdicts
     from triage.store.database import Database
 
     with Database(db) as database:
         with status_line() as update:
-            found = settle(database, repo, lambda done: update(f"Revised {done:,} jobs"))
+            found = refresh_verdicts(database, repo, lambda done: update(f"Revised {done:,} jobs"))
         with database.reading() as connection:
             yield connection, found
 
@@ -50,9 +50,9 @@ def clusters(
     as_json: bool,
 ) -> None:
     """List clusters of failures, the most recently seen first."""
-    from triage.history.overview import list_clusters
     from triage.render.as_json import SCHEMA
     from triage.render.history import clusters_text, overview_json
+    from triage.views.clusters import list_clusters
 
     with settled(db, repo) as (connection, found):
         every = [
@@ -72,18 +72,19 @@ def clusters(
 @options.as_json
 def show(name: str, db: str, repo: str | None, as_json: bool) -> None:
     """Show the history of a cluster or a test. The start of an id or the end of a name will do."""
-    from triage.history import curate, overview
+    from triage.history import curate
     from triage.render.as_json import SCHEMA
     from triage.render.history import overview_json, overview_text
+    from triage.views import clusters
 
     with settled(db, repo) as (connection, found):
         if curate.candidates(connection, repo, name):
-            shown = overview.of_cluster(
+            shown = clusters.of_cluster(
                 connection, *curate.find_cluster(connection, repo, name), strips=True
             )
         else:
             tests = [
-                (each, t) for each in found for t in overview.tests_like(connection, each, name)
+                (each, t) for each in found for t in clusters.tests_like(connection, each, name)
             ]
             if not tests:
                 raise CommandError(
@@ -92,7 +93,7 @@ def show(name: str, db: str, repo: str | None, as_json: bool) -> None:
             if len(tests) > 1:
                 names = ", ".join(f"{test} in {each.name}" for each, test in tests[:5])
                 raise CommandError(f"{name} may mean {names}: give more of the name, or --repo")
-            shown = overview.of_test(connection, *tests[0])
+            shown = clusters.of_test(connection, *tests[0])
     print(
         json.dumps({"schema": SCHEMA, **overview_json(shown)}) if as_json else overview_text(shown)
     )

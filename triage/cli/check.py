@@ -35,15 +35,15 @@ def check(
     """
     from tempfile import TemporaryDirectory
 
+    from triage.bot.sync.configure import collector_for
+    from triage.bot.sync.look import look_at
     from triage.github.api import PUBLIC_API, checked_url
-    from triage.github.configure import collector_for
     from triage.github.link import parse_link
     from triage.github.logins import personal_api
-    from triage.github.look import look_at
     from triage.github.remote import Remote
     from triage.render.github.comment import render_comment
-    from triage.render.github.standing import Standings
     from triage.store.database import Database
+    from triage.views.standing import Standings
 
     link, configured = parse_link(url), os.environ.get("TRIAGE_GITHUB_URL", "").strip()
     api_url = checked_url(configured) if configured else link.api_url

@@ -15,8 +15,8 @@ from triage.cli import options, values
 from triage.cli.output import CommandError, reading_progress, show
 
 if TYPE_CHECKING:
-    from triage.judged import Triage
-    from triage.pipeline import Classifier, Progress
+    from triage.analysis.pipeline import Classifier, Progress
+    from triage.analysis.results import Classification
 
 # Stands for a pull request whose number is not given.
 _SOME_PR = 2**31 - 1
@@ -99,7 +99,7 @@ def classify(
     Exits with 2 if a PATH is refused; the others are still classified. With --db, the PATHs are
     the files of one job or run, as for `triage ingest`.
     """
-    from triage import pipeline
+    from triage.analysis import pipeline
 
     _check_usage(paths, baselines, db, facts)
     classifier = options.load_classifier(rule_files, model)
@@ -107,7 +107,7 @@ def classify(
         if db:
             triage = _with_history(paths, db, facts, classifier, progress)
         elif baselines:
-            from triage.baseline.classifier import with_baselines
+            from triage.analysis.baseline.classifier import with_baselines
 
             with with_baselines(classifier, baselines) as comparing:
                 triage = pipeline.classify(paths, comparing, progress)
@@ -136,8 +136,8 @@ def _with_history(
     facts: dict[str, Any],
     classifier: Classifier,
     progress: Progress,
-) -> Triage:
-    from triage.context import JobContext
+) -> Classification:
+    from triage.core.context import JobContext
     from triage.history.ingest import Target, ingest
     from triage.store import repositories
     from triage.store.database import Database

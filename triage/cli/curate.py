@@ -17,7 +17,7 @@ from triage.cli.output import CommandError
 if TYPE_CHECKING:
     from sqlalchemy import Connection
 
-    from triage.context import Repository
+    from triage.core.context import Repository
 
 
 @contextmanager

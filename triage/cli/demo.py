@@ -12,9 +12,9 @@ from triage.cli.browse import clusters
 from triage.cli.output import show
 
 if TYPE_CHECKING:
-    from triage.context import Repository
-    from triage.history.checks import Checks
+    from triage.core.context import Repository
     from triage.store.database import Database
+    from triage.views.pull_request import Checks
 
 
 @click.command(short_help="Play two weeks of sample history, and show the verdicts.")
@@ -31,7 +31,7 @@ def demo(context: click.Context, out: Path) -> None:
     """Play two weeks of sample history through the real pipeline, in a temporary database."""
     from tempfile import TemporaryDirectory
 
-    from triage.history.demo import play
+    from triage.cli.demo_history import play
     from triage.store.database import Database
 
     now = datetime.now(UTC)
@@ -56,14 +56,14 @@ def _samples(
     database: Database, repo: Repository, checks: Checks, now: datetime
 ) -> dict[str, tuple[str, str]]:
     """By file name: what it is, and its text."""
-    from triage.history import demo as sample
-    from triage.insights.weekly import weekly_report
+    from triage.cli import demo_history as sample
     from triage.render.github.comment import render_comment
     from triage.render.github.issue import render_issue
-    from triage.render.github.standing import Standings
     from triage.render.markdown import code
     from triage.render.report import render_report
-    from triage.store.ledger import IssueLink
+    from triage.store.posted import IssueLink
+    from triage.views.standing import Standings
+    from triage.views.weekly.weekly import weekly_report
 
     links: dict[str, IssueLink] = {}
     pages = []

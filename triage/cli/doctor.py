@@ -17,9 +17,9 @@ def doctor(env_file: Path | None) -> None:
 
     It takes the variables of `triage serve`, and exits with 1 if anything needs mending.
     """
-    from triage.app.config import Config, load_env_file
-    from triage.app.doctor import examine
-    from triage.readers.safe_text import safe_line
+    from triage.core.safe_text import safe_line
+    from triage.server.config import Config, load_env_file
+    from triage.server.doctor import examine
 
     load_env_file(env_file)
     is_well = True

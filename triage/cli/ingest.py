@@ -113,7 +113,7 @@ def ingest(
     The PATHs are the job's log and result files. The same --sha and --job are attempts of one
     run. Recording a job twice changes nothing.
     """
-    from triage.context import JobContext
+    from triage.core.context import JobContext
     from triage.history import ingest as ingesting
     from triage.store.database import Database
 

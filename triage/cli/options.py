@@ -13,9 +13,9 @@ from triage.cli.output import CommandError
 
 if TYPE_CHECKING:
     from classifiers.rulebook import RuleBook
-    from triage.context import Repository
-    from triage.judged import Triage
-    from triage.pipeline import Classifier
+    from triage.analysis.pipeline import Classifier
+    from triage.analysis.results import Classification
+    from triage.core.context import Repository
 
 VERDICTS = ("real", "unknown", "infra", "flaky")
 
@@ -79,7 +79,7 @@ def load_rules(files: Sequence[Path] = ()) -> RuleBook:
 
 
 def load_classifier(rule_files: Sequence[Path] = (), model: Path | None = None) -> Classifier:
-    from triage.pipeline import Classifier
+    from triage.analysis.pipeline import Classifier
 
     return Classifier(load_rules(rule_files), model)
 
@@ -93,7 +93,7 @@ def the_repository(found: Sequence[Repository]) -> Repository:
     return found[0]
 
 
-def exit_status(triage: Triage, fail_on: str | None) -> int:
+def exit_status(triage: Classification, fail_on: str | None) -> int:
     if triage.refusals:
         return 2
     failing = VERDICTS[: VERDICTS.index(fail_on) + 1] if fail_on else ()

@@ -11,7 +11,7 @@ from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from triage.judged import Triage
+    from triage.analysis.results import Classification
     from triage.render.terminal import Terminal
 
 _PATIENCE_SECONDS = 0.5
@@ -22,7 +22,7 @@ class CommandError(Exception):
 
 
 def complain(message: str) -> None:
-    from triage.readers.safe_text import safe_line
+    from triage.core.safe_text import safe_line
 
     print(f"triage: {safe_line(message, 2000)}", file=sys.stderr)
 
@@ -39,7 +39,9 @@ def table_width() -> int:
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
 
 
-def show(triage: Triage, form: str, explain: bool = False, everything: bool = False) -> None:
+def show(
+    triage: Classification, form: str, explain: bool = False, everything: bool = False
+) -> None:
     from triage.render.as_json import render_json
     from triage.render.markdown import render_markdown
 
@@ -70,7 +72,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
         from rich.console import Console
         from rich.text import Text
 
-        from triage.readers.safe_text import safe_line
+        from triage.core.safe_text import safe_line
 
         status = status or stack.enter_context(Console(stderr=True).status(""))
         status.update(Text(safe_line(text)))

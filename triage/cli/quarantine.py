@@ -32,19 +32,21 @@ def quarantine(db: str, repo: str | None, form: str, as_json: bool, until: datet
     A test that is left out can catch no bug. `triage classify --db DB --fail-on real` lets it
     run, and fails only when it fails in a new way.
     """
-    from triage.history.memory import Memory
+    from triage.history.cache import HistoryCache
     from triage.history.quarantine import longer_names, proven_flaky_tests
     from triage.render.quarantine import gtest_filter, pytest_arguments, quarantine_json
 
     until = until or datetime.now(UTC)
     with settled(db, repo) as (connection, found):
-        memory = Memory(connection, options.the_repository(found))
-        flaky = proven_flaky_tests(memory, until)
+        history_cache = HistoryCache(connection, options.the_repository(found))
+        flaky = proven_flaky_tests(history_cache, until)
         tests = [each.test for each in flaky]
         if as_json or form == "json":
-            export = quarantine_json(memory.repo.name, flaky)
+            export = quarantine_json(history_cache.repo.name, flaky)
         elif form == "pytest":
-            export = pytest_arguments(tests, longer_names(memory, tests, until) if tests else {})
+            export = pytest_arguments(
+                tests, longer_names(history_cache, tests, until) if tests else {}
+            )
         else:
             export = gtest_filter(tests)
     for line in export.lines:

@@ -63,17 +63,17 @@ def report(
 ) -> None:
     """Report on a week against the one before: flaky tests by cost, broken tests, infra by cause
     and sick runners."""
-    from triage.history.settle import settle
-    from triage.insights.weekly import weekly_report
+    from triage.history.refresh import refresh_verdicts
     from triage.render.report import render_report
     from triage.store.database import Database
+    from triage.views.weekly.weekly import weekly_report
 
     end = datetime.now(UTC) if until is None else _end(until, zone)
     owners = _read_owners(codeowners) if codeowners else None
     with Database(db) as database, status_line() as update:
         if out and out.exists() and database.is_sqlite and out.samefile(database.label):
             raise CommandError(f"--out {out} is the database")
-        found = settle(database, repo, lambda n: update(f"Revised {n:,} jobs"))
+        found = refresh_verdicts(database, repo, lambda n: update(f"Revised {n:,} jobs"))
         made = weekly_report(database, options.the_repository(found).name, end, zone, owners)
     form = form or _FORMS.get(out.suffix.lower() if out else "", "markdown")
     # Always UTF-8, which the page declares, whatever the terminal's encoding is.

@@ -33,7 +33,7 @@ def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:
     TRIAGE_DB                a SQLite file or a postgresql:// URL (triage.db)
     SENTRY_DSN               where to report the service's own errors
     """
-    from triage.app import config, processes
+    from triage.server import config, processes
 
     config.load_env_file(env_file)
     processes.serve(config.Config.from_environment(), host, port, dry_run)
@@ -45,7 +45,7 @@ def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:
 @click.option("--child", is_flag=True, hidden=True)
 def worker(dry_run: bool, env_file: Path | None, child: bool) -> None:
     """Add a worker to an App that runs on PostgreSQL. It takes the variables of `triage serve`."""
-    from triage.app import config, processes
+    from triage.server import config, processes
 
     if not child:
         config.load_env_file(env_file)

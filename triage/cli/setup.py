@@ -48,7 +48,7 @@ def setup(
     import secrets
     import webbrowser
 
-    from triage.app import config, manifest
+    from triage.server import config, manifest
 
     def visit(url: str) -> None:
         print(f"Open this address, and confirm the App on GitHub:\n  {url}", flush=True)

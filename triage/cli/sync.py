@@ -17,8 +17,8 @@ from triage.cli.output import complain, status_line
 from triage.cli.serve import env_file
 
 if TYPE_CHECKING:
-    from triage.app.config import Config
     from triage.github.api import Api
+    from triage.server.config import Config
 
 _Result = TypeVar("_Result")
 _TRIES = 3
@@ -37,13 +37,13 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     It logs in as the App where that is set up, and else with GH_TOKEN or the `gh` login.
     It waits out rate limits. Run it again to go on where it stopped.
     """
-    from triage.app.config import Config, load_env_file
-    from triage.github.backfill import unread_attempts
-    from triage.github.configure import collector_for
+    from triage.bot.sync.backfill import unread_attempts
+    from triage.bot.sync.configure import collector_for
     from triage.github.errors import GitHubError
     from triage.github.remote import Remote
-    from triage.history.settle import settle
+    from triage.history.refresh import refresh_verdicts
     from triage.render.words import count
+    from triage.server.config import Config, load_env_file
     from triage.store.database import Database
 
     load_env_file(env_file)
@@ -65,14 +65,14 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
                     raise
                 missed += 1
                 complain(f"run {each.run} was not read: {error}")
-        settle(database, repo)
+        refresh_verdicts(database, repo)
     print(f"Read {count(len(unread) - missed, 'new run')} of {repo} into {database.label}.")
     if missed:
         raise click.exceptions.Exit(2)
 
 
 def _log_in(config: Config, repo: str) -> Api:
-    from triage.failure import InputError
+    from triage.core.failure import InputError
     from triage.github.errors import GitHubError
     from triage.github.logins import personal_api
 

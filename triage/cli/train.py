@@ -36,7 +36,7 @@ def train(
     """
     from classifiers.learning.example import TrainingError
     from classifiers.learning.fit import fit
-    from triage.failure import InputError
+    from triage.core.failure import InputError
 
     if (labels is None) == (db is None):
         raise click.UsageError("Give either --labels or --db.")
@@ -65,7 +65,7 @@ def _check_destination(out: Path) -> None:
 
 
 def _from_labels(file: Path, rule_files: tuple[Path, ...]) -> list[Example]:
-    from triage.training import examples_from_labels
+    from triage.analysis.training import examples_from_labels
 
     with status_line() as update:
         lessons = examples_from_labels(file, options.load_rules(rule_files), update)
@@ -84,8 +84,8 @@ def _list_notes(file: Path, notes: dict[int, str]) -> None:
 
 
 def _from_store(db: str, repo: str | None) -> list[Example]:
+    from triage.analysis.training import example_of
     from triage.history.examples import labelled_jobs
-    from triage.training import example_of
 
     return [example_of(job, verdict) for job, verdict in labelled_jobs(db, repo)]
 

@@ -34,7 +34,7 @@ def repository(text: str) -> str:
 
 def name(text: str) -> str:
     """Text that is stored and shown later, and so is treated as a log's is."""
-    from triage.readers.safe_text import safe_line
+    from triage.core.safe_text import safe_line
 
     if not (cleaned := safe_line(text)):
         raise click.BadParameter("it is empty")

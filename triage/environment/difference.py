@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal
 
-from triage.context import short_key
+from triage.core.context import short_key
+from triage.core.failure import Failure
 from triage.environment.naming import (
     REPORTED,
     RUNNER_IMAGE,
@@ -18,7 +19,6 @@ from triage.environment.naming import (
     module_of,
     name_of,
 )
-from triage.failure import Failure
 
 # Changes to these alter results without ever being on the stack. The likeliest come first.
 _NUMERICAL = re.compile(
@@ -40,7 +40,7 @@ Doubt = Literal["only-here", "edits-code", "edits-pins"]
 
 
 @dataclass(frozen=True, slots=True)
-class Change:
+class VersionChange:
     name: str
     old: str
     new: str
@@ -50,12 +50,12 @@ class Change:
 
 
 @dataclass(frozen=True, slots=True)
-class Shift:
+class EnvironmentChange:
     """How the environment in which a failure began differs from the last in which it passed."""
 
     since_sha: str | None
     """The last green commit."""
-    changes: tuple[Change, ...] = ()
+    changes: tuple[VersionChange, ...] = ()
     """Those that matter, those in the stack first."""
     others: int = 0
     """How many more moved."""
@@ -67,7 +67,7 @@ class Shift:
     """How many packages only one of the two runs lists: they may have moved too."""
 
     @property
-    def suspect(self) -> Change | None:
+    def suspect(self) -> VersionChange | None:
         """The change that best explains the failure."""
         if not self.changes:
             return None
@@ -89,20 +89,26 @@ class Shift:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    moved: list[Change]
+    moved: list[VersionChange]
     unmatched: int
 
-    def shift(self, failure: Failure, since_sha: str | None = None, *cleared: Cleared) -> Shift:
+    def environment_change(
+        self, failure: Failure, since_sha: str | None = None, *cleared: Cleared
+    ) -> EnvironmentChange:
         """A version that is `cleared` was in a run without the failure, and explains nothing."""
         kept = tuple(
             change
             for change in relevant(self.moved, failure)
             if not any((change.name, change.new) in each for each in cleared)
         )
-        return Shift(since_sha, kept, len(self.moved) - len(kept), unmatched=self.unmatched)
+        return EnvironmentChange(
+            since_sha, kept, len(self.moved) - len(kept), unmatched=self.unmatched
+        )
 
 
-def common_shift(shifts: Iterable[Shift | None]) -> Shift | None:
+def common_environment_change(
+    shifts: Iterable[EnvironmentChange | None],
+) -> EnvironmentChange | None:
     """The one to tell for several failures. A change explains none that also fail without it."""
     known = list(dict.fromkeys(filter(None, shifts)))
     suspects = {each.suspect and module_of(each.suspect.name) for each in known}
@@ -111,7 +117,7 @@ def common_shift(shifts: Iterable[Shift | None]) -> Shift | None:
     return max(known, key=lambda each: (each.incident is None, each.other_prs))
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
+def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[VersionChange]:
     """A package that only one side lists is no known change: logs list what they happen to."""
     return list(dict.fromkeys(each for each in _paired(before, after) if each.old != each.new))
 
@@ -125,10 +131,10 @@ def compare(before: Mapping[str, str], after: Mapping[str, str]) -> Difference |
     return Difference(changes(before, after), len(unmatched))
 
 
-def _paired(before: Mapping[str, str], after: Mapping[str, str]) -> list[Change]:
+def _paired(before: Mapping[str, str], after: Mapping[str, str]) -> list[VersionChange]:
     before, after = _as_logged(before, after), _as_logged(after, before)
     both = sorted(before.keys() & after.keys())
-    return [Change(name_of(key), before[key], after[key]) for key in both]
+    return [VersionChange(name_of(key), before[key], after[key]) for key in both]
 
 
 def _as_logged(own: Mapping[str, str], other: Mapping[str, str]) -> Mapping[str, str]:
@@ -144,7 +150,7 @@ def _as_logged(own: Mapping[str, str], other: Mapping[str, str]) -> Mapping[str,
     return placed
 
 
-def relevant(moved: list[Change], failure: Failure) -> list[Change]:
+def relevant(moved: list[VersionChange], failure: Failure) -> list[VersionChange]:
     """Those in its stack, innermost first; those that it names; frameworks; the machine."""
     named = _named_by(failure) if moved else {}
     ranked = []
@@ -169,7 +175,7 @@ def _named_by(failure: Failure) -> dict[str, int]:
 
 
 @lru_cache(maxsize=4096)
-def _standing(change: Change, uses_toolchain: bool) -> int | None:
+def _standing(change: VersionChange, uses_toolchain: bool) -> int | None:
     """How a change ranks for a failure that does not name it."""
     if change.name == RUNNER_IMAGE:
         # A hosted image is rolled out over days, so two attempts often get different builds.

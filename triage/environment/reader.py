@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from triage.core.failure import Failure
 from triage.environment.machine import Machine
 from triage.environment.naming import REPORTED, canonical, key_of, module_of, name_of
 from triage.environment.packages import Packages
-from triage.failure import Failure
 
 
 class EnvironmentReader:

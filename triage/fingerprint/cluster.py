@@ -12,7 +12,7 @@ CANDIDATES_PER_KEY = 16
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class ClusterLink:
     """Why a failure is in a cluster."""
 
     ground: Ground
@@ -35,11 +35,11 @@ class Clusters:
             lambda: deque(maxlen=CANDIDATES_PER_KEY)
         )
 
-    def add(self, signature: Signature) -> Link | None:
+    def add(self, signature: Signature) -> ClusterLink | None:
         if signature.is_generic:
             return None
         twin = self._first_with.get(signature.fingerprint)
-        link = Link("fingerprint", twin) if twin else None
+        link = ClusterLink("fingerprint", twin) if twin else None
         if signature in self._seen:
             return link
         self._seen.add(signature)
@@ -50,7 +50,7 @@ class Clusters:
                 if self.id_of(other) != self.id_of(signature) and (
                     ground := match(signature, other)
                 ):
-                    link = link or Link(ground, other)
+                    link = link or ClusterLink(ground, other)
                     self._merge(signature, other)
             self._index[key].append(signature)
         return link

@@ -7,10 +7,10 @@ import re
 from dataclasses import dataclass
 from functools import cached_property
 
-from triage.failure import Failure
+from triage.core.failure import Failure
+from triage.core.names import family
 from triage.fingerprint.frames import telling_frames
 from triage.fingerprint.mask import mask
-from triage.names import family
 
 VERSION = 1
 _ASSERTION = re.compile(r"Assert|ComparisonFailure|^Failed$")

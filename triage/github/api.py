@@ -16,10 +16,10 @@ import requests
 from github import Github
 from github.Requester import Requester
 
-from triage.context import short_key
-from triage.failure import InputError
+from triage.core.context import short_key
+from triage.core.failure import InputError
 from triage.github.errors import GitHubError, RateLimitError
-from triage.store.ledger import DRY_DIGEST
+from triage.store.posted import DRY_DIGEST
 
 PUBLIC_API = "https://api.github.com"
 API_VERSION = "2022-11-28"
@@ -43,7 +43,7 @@ class Answer:
 
 
 @dataclass(frozen=True, slots=True)
-class Budget:
+class RateLimit:
     remaining: int
     limit: int
     reset: datetime
@@ -70,7 +70,7 @@ class Api:
 
     def __init__(self, url: str, login: Login) -> None:
         self.url = url.rstrip("/")
-        self.budget: Budget | None = None
+        self.budget: RateLimit | None = None
         self._login = login
         # A PyGithub client is not safe to share between threads.
         self._clients = threading.local()
@@ -144,7 +144,7 @@ class Api:
             figures = (
                 int(headers.get(f"x-ratelimit-{name}", 0)) for name in ("remaining", "limit")
             )
-            self.budget = Budget(next(figures), next(figures), _reset(headers))
+            self.budget = RateLimit(next(figures), next(figures), _reset(headers))
         try:
             return Answer(status, headers, json.loads(text) if text else None)
         except ValueError:

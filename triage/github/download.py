@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import requests
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 from triage.github.errors import GitHubError
 
 _CHUNK = 1 << 20

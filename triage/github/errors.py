@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from datetime import datetime
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 
 
 class GitHubError(InputError):

@@ -6,7 +6,7 @@ import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 from triage.github.api import PUBLIC_API
 
 _PATH = re.compile(
@@ -18,7 +18,7 @@ _PATH = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Link:
+class GitHubLink:
     api_url: str
     repo: str
     pull: int | None
@@ -27,7 +27,7 @@ class Link:
     job: int | None
 
 
-def parse_link(text: str) -> Link:
+def parse_link(text: str) -> GitHubLink:
     try:
         url = urlsplit(text.strip() if "://" in text else f"https://{text.strip()}")
     except ValueError:
@@ -41,4 +41,4 @@ def parse_link(text: str) -> Link:
     if url.hostname in ("github.com", "www.github.com"):
         api_url = PUBLIC_API
     pull, run, attempt, job, check = (int(each) if each else None for each in found.groups()[1:])
-    return Link(api_url, found["repo"], pull, run, attempt, job or check)
+    return GitHubLink(api_url, found["repo"], pull, run, attempt, job or check)

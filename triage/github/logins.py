@@ -18,7 +18,7 @@ from cryptography.hazmat.primitives.asymmetric.rsa import RSAPrivateKey
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github import Auth
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 from triage.github.api import Api, is_enterprise_server, web_url
 from triage.github.dry_run import DryApi
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from datetime import datetime
 from typing import Any
 
-from triage.actions import Artifact, Pull, Run, RunJob
-from triage.readers.safe_text import safe_line
+from triage.core.actions import Artifact, PullRequest, WorkflowJob, WorkflowRun
+from triage.core.safe_text import safe_line
 
 Payload = dict[str, Any]
 
@@ -15,13 +15,13 @@ def moment(text: str | None) -> datetime | None:
     return datetime.fromisoformat(text) if text else None
 
 
-def run(given: Payload) -> Run:
+def run(given: Payload) -> WorkflowRun:
     repository, head = given["repository"], given.get("head_repository")
     # A fork that has been deleted has no repository at all.
     fork_owner = None if head and head["id"] == repository["id"] else _owner(head)
     created = datetime.fromisoformat(given["created_at"])
     pulls = filter(None, given.get("pull_requests") or ())
-    return Run(
+    return WorkflowRun(
         id=int(given["id"]),
         attempt=int(given.get("run_attempt") or 1),
         workflow=safe_line(given.get("path") or str(given["workflow_id"])).partition("@")[0],
@@ -38,8 +38,8 @@ def run(given: Payload) -> Run:
     )
 
 
-def job(given: Payload) -> RunJob:
-    return RunJob(
+def job(given: Payload) -> WorkflowJob:
+    return WorkflowJob(
         id=int(given["id"]),
         run_id=int(given["run_id"]),
         attempt=int(given.get("run_attempt") or 1),
@@ -53,8 +53,8 @@ def job(given: Payload) -> RunJob:
     )
 
 
-def pull(given: Payload) -> Pull:
-    return Pull(
+def pull(given: Payload) -> PullRequest:
+    return PullRequest(
         number=int(given["number"]),
         head=given["head"]["sha"],
         base=safe_line(given["base"]["ref"]),

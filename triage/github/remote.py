@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from itertools import islice
 
-from triage.actions import Artifact, Pull, Run, RunJob
-from triage.context import ANY_FILE
+from triage.core.actions import Artifact, PullRequest, WorkflowJob, WorkflowRun
+from triage.core.context import ANY_FILE
 from triage.github import payloads
 from triage.github.api import Api, Json
 from triage.github.errors import FileTooLargeError, GitHubError
@@ -50,16 +50,16 @@ class Remote:
             raise FileTooLargeError(f"{path}: larger than 1 MB")
         return base64.b64decode(found.get("content", ""))
 
-    def run(self, run_id: int, attempt: int | None = None) -> Run:
+    def run(self, run_id: int, attempt: int | None = None) -> WorkflowRun:
         path = f"{self.path}/actions/runs/{run_id}" + (f"/attempts/{attempt}" if attempt else "")
         return payloads.run(self.api.get(path))
 
-    def runs(self, **filters: object) -> Iterator[Run]:
+    def runs(self, **filters: object) -> Iterator[WorkflowRun]:
         """The latest attempt of each, newest first. GitHub lists 1,000 at most."""
         listed = self.api.pages(f"{self.path}/actions/runs", "workflow_runs", **filters)
         return map(payloads.run, listed)
 
-    def runs_between(self, since: datetime, until: datetime) -> list[Run]:
+    def runs_between(self, since: datetime, until: datetime) -> list[WorkflowRun]:
         created = f"{stamp(since)}..{stamp(until)}"
         page = self.api.get(f"{self.path}/actions/runs", created=created, per_page=_PAGE)
         if page["total_count"] <= len(page["workflow_runs"]):
@@ -69,14 +69,14 @@ class Remote:
         middle = since + (until - since) / 2
         return self.runs_between(since, middle) + self.runs_between(middle + _SECOND, until)
 
-    def job(self, job_id: int) -> RunJob:
+    def job(self, job_id: int) -> WorkflowJob:
         return payloads.job(self.api.get(f"{self.path}/actions/jobs/{job_id}"))
 
-    def jobs(self, run: Run) -> list[RunJob]:
+    def jobs(self, run: WorkflowRun) -> list[WorkflowJob]:
         path = f"{self.path}/actions/runs/{run.id}/attempts/{run.attempt}/jobs"
         return list(map(payloads.job, self.api.pages(path, "jobs")))
 
-    def log_url(self, job: RunJob) -> str:
+    def log_url(self, job: WorkflowJob) -> str:
         return self.api.location(f"{self.path}/actions/jobs/{job.id}/logs")
 
     def annotations(self, check_run: int) -> list[Json]:
@@ -90,14 +90,14 @@ class Remote:
                 return []
             raise
 
-    def artifacts(self, run: Run) -> list[Artifact]:
+    def artifacts(self, run: WorkflowRun) -> list[Artifact]:
         listed = self.api.pages(f"{self.path}/actions/runs/{run.id}/artifacts", "artifacts")
         return list(map(payloads.artifact, listed))
 
     def artifact_url(self, artifact: Artifact) -> str:
         return self.api.location(f"{self.path}/actions/artifacts/{artifact.id}/zip")
 
-    def pull(self, number: int) -> Pull:
+    def pull(self, number: int) -> PullRequest:
         return payloads.pull(self.api.get(f"{self.path}/pulls/{number}"))
 
     def pulls(self, **filters: object) -> Iterator[Json]:
@@ -122,5 +122,5 @@ class Remote:
             raise
         return answer["permission"] in _WRITERS
 
-    def rerun_failed_jobs(self, run: Run) -> None:
+    def rerun_failed_jobs(self, run: WorkflowRun) -> None:
         self.api.write("POST", f"{self.path}/actions/runs/{run.id}/rerun-failed-jobs", {})

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from triage.context import Repository
+from triage.core.context import Repository
 from triage.store import clusters, corrections, repositories, schema, stale
 from triage.store.database import StoreError
 

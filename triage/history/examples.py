@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from sqlalchemy import select
 
 from classifiers.guards import TOO_OFTEN
-from triage.history.gather import Gatherer
-from triage.history.memory import Memory
-from triage.history.settle import settle
-from triage.judged import JudgedJob
+from triage.analysis.results import JobResult
+from triage.history.cache import HistoryCache
+from triage.history.evidence import Gatherer
+from triage.history.refresh import refresh_verdicts
 from triage.store import schema
 from triage.store.database import Database, StoreError
 
@@ -18,10 +18,10 @@ from triage.store.database import Database, StoreError
 _REPEATS = TOO_OFTEN - 1
 
 
-def labelled_jobs(db: str, repo: str | None) -> Iterator[tuple[JudgedJob, str]]:
+def labelled_jobs(db: str, repo: str | None) -> Iterator[tuple[JobResult, str]]:
     """Oldest first. Only corrections and retries count: never history's guess, or a model's."""
     with Database(db) as database:
-        found = settle(database, repo)
+        found = refresh_verdicts(database, repo)
         if len(found) > 1:
             raise StoreError("the database has several repositories: choose one with --repo")
         for each in found:
@@ -29,15 +29,15 @@ def labelled_jobs(db: str, repo: str | None) -> Iterator[tuple[JudgedJob, str]]:
             failed = select(table.id).where(table.repo_id == each.id, table.verdict != "passed")
             with database.reading() as connection:
                 for job_id in connection.scalars(failed.order_by(table.time, table.attempt)).all():
-                    memory = Memory(connection, each)
-                    if verdict := _known_verdict(memory, job_id):
-                        yield memory.result(job_id).stored.judged, verdict
+                    history_cache = HistoryCache(connection, each)
+                    if verdict := _known_verdict(history_cache, job_id):
+                        yield history_cache.result(job_id).stored.result, verdict
 
 
-def _known_verdict(memory: Memory, job_id: int) -> str | None:
-    gatherer = Gatherer(memory, job_id)
+def _known_verdict(history_cache: HistoryCache, job_id: int) -> str | None:
+    gatherer = Gatherer(history_cache, job_id)
     known: list[str | None] = []
-    for judged in memory.result(job_id).stored.judged.failures:
+    for judged in history_cache.result(job_id).stored.result.failures:
         verdict = judged.verdict
         if verdict.basis in ("correction", "retry"):
             known.append(verdict.outcome)

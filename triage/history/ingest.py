@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from triage.context import JobContext
-from triage.history.memory import Memory
+from triage.analysis.pipeline import Classifier, Progress, refusal, watched
+from triage.analysis.results import Classification
+from triage.core.context import JobContext
+from triage.core.document import JobFiles
+from triage.core.safe_text import safe_line
+from triage.history.cache import HistoryCache
 from triage.history.onset import add_shifts
 from triage.history.record import prepare, record
-from triage.history.settle import decide_job, with_its_cause
-from triage.judged import Triage
-from triage.pipeline import Classifier, Progress, refusal, watched
-from triage.readers.document import Bundle
-from triage.readers.safe_text import safe_line
-from triage.readers.sources import open_source
+from triage.history.refresh import decide_job, with_its_cause
+from triage.inputs import open_source
 from triage.store import repositories
 from triage.store.database import Database
 
@@ -40,11 +40,11 @@ def ingest(
     context: JobContext,
     classifier: Classifier,
     progress: Progress | None = None,
-) -> Triage:
+) -> Classification:
     """A job that lacks one of its files could look better than it is, so a refusal records none."""
-    triage = Triage()
+    triage = Classification()
     with ExitStack() as stack:
-        found: list[tuple[str, Bundle]] = []
+        found: list[tuple[str, JobFiles]] = []
         for path in paths:
             try:
                 found += [(path, bundle) for bundle in stack.enter_context(open_source(path))]
@@ -54,7 +54,7 @@ def ingest(
         for path, bundle, own in [] if triage.refusals else _as_jobs(found, context):
             try:
                 reading = prepare(path, watched(bundle, path, progress), own, classifier)
-                name = own.name or reading.judged.job.name or safe_line(path)
+                name = own.name or reading.result.job.name or safe_line(path)
                 readings.append((replace(own, name=name), reading))
             except Exception as error:
                 triage.refusals.append(refusal(path, error))
@@ -70,11 +70,11 @@ def ingest(
         ]
         for job_id, _ in recorded:
             # One that was recorded before may have gone stale since.
-            decide_job(Memory(connection, repo), job_id)
+            decide_job(HistoryCache(connection, repo), job_id)
         for (job_id, is_ours), (_, reading) in zip(recorded, readings, strict=True):
             judged = with_its_cause(connection, repo, job_id)
-            add_shifts(Memory(connection, repo), job_id, judged)
-            judged.job.source = reading.judged.job.source
+            add_shifts(HistoryCache(connection, repo), job_id, judged)
+            judged.job.source = reading.result.job.source
             if not is_ours:
                 judged.job.warnings.append(
                     "this attempt is recorded with other content, which stays"
@@ -84,8 +84,8 @@ def ingest(
 
 
 def _as_jobs(
-    found: list[tuple[str, Bundle]], context: JobContext
-) -> list[tuple[str, Bundle, JobContext]]:
+    found: list[tuple[str, JobFiles]], context: JobContext
+) -> list[tuple[str, JobFiles, JobContext]]:
     """One log and any result files are one job. Several logs are a job each, named for it."""
     logs = [(path, bundle) for path, bundle in found if bundle.log]
     if len(logs) <= 1:

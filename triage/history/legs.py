@@ -6,15 +6,15 @@ from collections import defaultdict
 
 from sqlalchemy import select
 
-from triage.history.memory import Memory
-from triage.judged import JudgedJob
+from triage.analysis.results import JobResult
+from triage.history.cache import HistoryCache
 from triage.store.schema import failures, jobs, signatures
 
 
-def add_legs(memory: Memory, job_id: int, judged: JudgedJob) -> None:
-    connection = memory.connection
+def add_legs(history_cache: HistoryCache, job_id: int, judged: JobResult) -> None:
+    connection = history_cache.connection
     own = connection.execute(select(jobs.c.run, jobs.c.workflow).where(jobs.c.id == job_id)).one()
-    in_run = (jobs.c.repo_id == memory.repo.id, jobs.c.run == own.run)
+    in_run = (jobs.c.repo_id == history_cache.repo.id, jobs.c.run == own.run)
     names = select(jobs.c.name).where(*in_run, jobs.c.workflow == own.workflow).distinct()
     judged.green_legs = tuple(connection.scalars(names.where(jobs.c.state == "green")))
     failing = (

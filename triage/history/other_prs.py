@@ -9,29 +9,36 @@ from functools import cache
 
 from sqlalchemy import select
 
-from triage.context import JobContext
-from triage.environment.difference import Change
+from triage.analysis.results import Diagnosis
+from triage.blame.relevance import changes_environment
+from triage.core.context import JobContext
+from triage.environment.difference import VersionChange
 from triage.environment.naming import name_of
-from triage.history.changes import changes_environment
-from triage.history.memory import Memory
+from triage.history.cache import HistoryCache
 from triage.history.timeline import RUN_COLUMNS, Run
-from triage.judged import JudgedFailure
 from triage.store.jobs import subject_of
 from triage.store.schema import failures, jobs, signatures
 
 
 class OtherPulls:
     def __init__(
-        self, memory: Memory, context: JobContext, environment: Callable[[int], dict[str, str]]
+        self,
+        history_cache: HistoryCache,
+        context: JobContext,
+        environment: Callable[[int], dict[str, str]],
     ) -> None:
-        self._connection, self._repo, self._context = memory.connection, memory.repo, context
+        self._connection, self._repo, self._context = (
+            history_cache.connection,
+            history_cache.repo,
+            context,
+        )
         self._environment = environment
         self._since: datetime | None = None
         self._jobs: dict[tuple[str, str | None], set[int]] = {}
         self._job = cache(self._independent_job)
         self._has_moved = cache(self._moved_in)
 
-    def with_failure(self, judged: JudgedFailure, change: Change, since: datetime) -> list[Run]:
+    def with_failure(self, judged: Diagnosis, change: VersionChange, since: datetime) -> list[Run]:
         """Their jobs, on any leg. Two PRs can make one error in different tests by themselves."""
         if judged.cluster is None:
             return []
@@ -69,14 +76,14 @@ class OtherPulls:
         )
         return None if is_related or changes_environment(job.changed_files) else job
 
-    def _moved_in(self, job_id: int, change: Change) -> bool:
+    def _moved_in(self, job_id: int, change: VersionChange) -> bool:
         """Whether it had left the old version too. A later nightly counts, an unmoved leg not."""
         environment = self._environment(job_id)
         versions = [v for key, v in environment.items() if name_of(key) == change.name]
         return any(_is_like(version, change) for version in versions)
 
 
-def _is_like(version: str, change: Change) -> bool:
+def _is_like(version: str, change: VersionChange) -> bool:
     release, old, new = (each.partition("+")[0] for each in (version, change.old, change.new))
     if old == new:
         return version != change.old and release == new

@@ -12,8 +12,8 @@ from typing import Any
 from sqlalchemy import Row, select
 
 from classifiers.guards import FLAKE_WINDOW, FLAKES_NEEDED, TOO_OFTEN
-from triage.history.memory import Memory
-from triage.history.results import is_same_subject
+from triage.history.cache import HistoryCache
+from triage.history.outcomes import is_same_subject
 from triage.history.streak import failing_streak
 from triage.store import test_sets
 from triage.store.schema import failures, jobs, merged_pulls, signatures
@@ -22,7 +22,7 @@ Proof = Row[Any]
 
 
 @dataclass(frozen=True, slots=True)
-class FlakyTest:
+class ProvenFlake:
     test: str
     commits: int
     """On how many it failed, then passed."""
@@ -31,18 +31,18 @@ class FlakyTest:
     jobs: tuple[str, ...]
 
 
-def proven_flaky_tests(memory: Memory, until: datetime) -> list[FlakyTest]:
+def proven_flaky_tests(history_cache: HistoryCache, until: datetime) -> list[ProvenFlake]:
     """As for a verdict, it takes the same failure twice, and a test that stays red is broken."""
     found = []
-    for test, proofs in _by_test(_proofs(memory, until)):
+    for test, proofs in _by_test(_proofs(history_cache, until)):
         by_cluster = defaultdict(list)
         for proof in proofs:
-            if not _is_fixed_since(memory, proof, until):
+            if not _is_fixed_since(history_cache, proof, until):
                 by_cluster[proof.cluster].append(proof)
         proven = [each for same in by_cluster.values() if _is_enough(same) for each in same]
-        if proven and failing_streak(memory, test, "", until) < TOO_OFTEN:
+        if proven and failing_streak(history_cache, test, "", until) < TOO_OFTEN:
             found.append(
-                FlakyTest(
+                ProvenFlake(
                     test,
                     len({each.sha for each in proven}),
                     max(each.time for each in proven),
@@ -53,9 +53,9 @@ def proven_flaky_tests(memory: Memory, until: datetime) -> list[FlakyTest]:
     return sorted(found, key=lambda each: each.test)
 
 
-def longer_names(memory: Memory, tests: list[str], until: datetime) -> dict[str, str]:
+def longer_names(history_cache: HistoryCache, tests: list[str], until: datetime) -> dict[str, str]:
     """For those whose name is the start of another test's, which is not among them: that name."""
-    connection, repo = memory.connection, memory.repo
+    connection, repo = history_cache.connection, history_cache.repo
     since = until - FLAKE_WINDOW
     failed = select(failures.c.test).where(failures.c.repo_id == repo.id, failures.c.time >= since)
     ran = select(jobs.c.test_set).where(jobs.c.repo_id == repo.id, jobs.c.time >= since)
@@ -72,8 +72,8 @@ def longer_names(memory: Memory, tests: list[str], until: datetime) -> dict[str,
     }
 
 
-def _proofs(memory: Memory, until: datetime) -> list[Proof]:
-    own, repo = failures.c, memory.repo
+def _proofs(history_cache: HistoryCache, until: datetime) -> list[Proof]:
+    own, repo = failures.c, history_cache.repo
     is_merged = (merged_pulls.c.repo_id == jobs.c.repo_id) & (merged_pulls.c.number == jobs.c.pr)
     query = (
         select(own.test, own.subject, own.time, signatures.c.cluster, jobs.c.sha, jobs.c.name)
@@ -89,7 +89,7 @@ def _proofs(memory: Memory, until: datetime) -> list[Proof]:
     )
     return [
         row
-        for row in memory.connection.execute(query)
+        for row in history_cache.connection.execute(query)
         if row.merged or (not row.from_fork and (row.pr or repo.watches(row.branch)))
     ]
 
@@ -107,8 +107,8 @@ def _by_test(proofs: list[Proof]) -> Iterator[tuple[str, list[Proof]]]:
         yield from tests.items()
 
 
-def _is_fixed_since(memory: Memory, proof: Proof, until: datetime) -> bool:
-    cluster = memory.cluster(proof.cluster)
+def _is_fixed_since(history_cache: HistoryCache, proof: Proof, until: datetime) -> bool:
+    cluster = history_cache.cluster(proof.cluster)
     return bool(cluster and cluster.fixed_at and proof.time < cluster.fixed_at <= until)
 
 

@@ -9,14 +9,14 @@ from datetime import datetime
 
 from sqlalchemy import Connection, select
 
-from triage.context import Repository
-from triage.failure import Failure, InputError
+from triage.analysis.pipeline import Classifier
+from triage.analysis.results import JobResult
+from triage.core.context import Repository
+from triage.core.failure import Failure, InputError
 from triage.history.amend import revise
 from triage.history.record import Reading, read
+from triage.history.refresh import refresh_batch, refresh_verdicts
 from triage.history.revisions import Revision, compare, verdicts_of
-from triage.history.settle import settle, settle_batch
-from triage.judged import JudgedJob
-from triage.pipeline import Classifier
 from triage.store import inputs, jobs, repositories, schema
 from triage.store.database import Database
 from triage.store.jobs import StoredJob
@@ -32,7 +32,7 @@ class Selection:
 
 
 @dataclass(slots=True)
-class Outcome:
+class Reclassification:
     jobs: int = 0
     without_files: int = 0
     """Jobs whose files are pruned, so that only rules and model could be run again."""
@@ -45,10 +45,10 @@ def reclassify(
     classifier: Classifier,
     dry_run: bool = False,
     progress: Callable[[int, int], None] | None = None,
-) -> Outcome:
+) -> Reclassification:
     """Each job is one transaction, so an interruption loses nothing and a second run finishes."""
-    outcome = Outcome()
-    for repo in settle(database, selection.repo):
+    outcome = Reclassification()
+    for repo in refresh_verdicts(database, selection.repo):
         with ExitStack() as stack:
             # A dry run does the same work in one transaction, which it never commits.
             shared = stack.enter_context(database.writing(commit=False)) if dry_run else None
@@ -65,7 +65,7 @@ def _reclassify_repository(
     repo: Repository,
     selection: Selection,
     classifier: Classifier,
-    outcome: Outcome,
+    outcome: Reclassification,
     progress: Callable[[int, int], None] | None,
 ) -> None:
     with connect() as connection:
@@ -84,7 +84,7 @@ def _reclassify_repository(
             progress(done, len(ids))
     while True:
         with connect() as connection:
-            if not settle_batch(connection, repositories.lock(connection, repo.name)):
+            if not refresh_batch(connection, repositories.lock(connection, repo.name)):
                 break
     with connect() as connection:
         for job_id in ids:
@@ -111,21 +111,21 @@ def _selected(connection: Connection, repo: Repository, selection: Selection) ->
 
 def _read_again(
     stored: StoredJob, files: list[inputs.Packed], classifier: Classifier
-) -> Reading | JudgedJob:
+) -> Reading | JobResult:
     """Only whole files may take a failure away. Otherwise the stored failures are judged again."""
-    old, context = stored.judged.job, stored.context
+    old, context = stored.result.job, stored.context
     fresh: list[Failure] = []
     try:
         if files:
             reading = read(old.source, inputs.as_bundle(files), context, classifier)
             is_whole = not any(file.is_cut for file in files) and not old.warnings
-            if is_whole and not reading.judged.job.warnings:
+            if is_whole and not reading.result.job.warnings:
                 return reading
-            fresh = reading.judged.job.failures
+            fresh = reading.result.job.failures
     except InputError:
         fresh = []
     by_place = {(failure.test, failure.line_number): failure for failure in fresh}
     kept = [by_place.pop((f.test, f.line_number), replace(f)) for f in old.failures]
     tests = {failure.test for failure in kept}
     kept += [failure for failure in by_place.values() if failure.test and failure.test not in tests]
-    return classifier.judge_failures(replace(old, failures=kept), context.from_fork)
+    return classifier.diagnose_failures(replace(old, failures=kept), context.from_fork)

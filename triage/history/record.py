@@ -6,16 +6,16 @@ from dataclasses import dataclass, field, replace
 
 from sqlalchemy import Connection, select
 
-from triage.context import JobContext, Repository
+from triage.analysis.pipeline import Classifier
+from triage.analysis.results import JobResult
+from triage.core.context import JobContext, Repository
+from triage.core.document import JobFiles
+from triage.core.failure import InputError
+from triage.core.safe_text import safe_line
 from triage.environment.reader import EnvironmentReader
-from triage.failure import InputError
-from triage.history.settle import take_in
-from triage.judged import JudgedJob
-from triage.pipeline import Classifier
-from triage.readers.document import Bundle
+from triage.history.refresh import update_after_recording
 from triage.readers.log.clean import clean_chunks
 from triage.readers.log.passes import read_passes
-from triage.readers.safe_text import safe_line
 from triage.store import inputs, jobs, schema, test_sets
 
 
@@ -23,7 +23,7 @@ from triage.store import inputs, jobs, schema, test_sets
 class Reading:
     """All that is taken from a job's files."""
 
-    judged: JudgedJob
+    result: JobResult
     packages: dict[str, str] = field(default_factory=dict)
     tests: test_sets.PackedTests | None = None
     files: list[inputs.Packed] = field(default_factory=list)
@@ -34,8 +34,8 @@ class Reading:
         return {"packages": self.packages, "test_set": self.tests and self.tests.digest}
 
 
-def read(source: str, bundle: Bundle, context: JobContext, classifier: Classifier) -> Reading:
-    judged = classifier.judge(source, bundle, context.conclusion, context.from_fork)
+def read(source: str, bundle: JobFiles, context: JobContext, classifier: Classifier) -> Reading:
+    judged = classifier.diagnose(source, bundle, context.conclusion, context.from_fork)
     reading = Reading(judged)
     passed, environment = judged.job.passed_tests, EnvironmentReader()
     try:
@@ -51,9 +51,9 @@ def read(source: str, bundle: Bundle, context: JobContext, classifier: Classifie
     return reading
 
 
-def prepare(source: str, bundle: Bundle, context: JobContext, classifier: Classifier) -> Reading:
+def prepare(source: str, bundle: JobFiles, context: JobContext, classifier: Classifier) -> Reading:
     reading = read(source, bundle, context, classifier)
-    job = reading.judged.job
+    job = reading.result.job
     lines = [each.line_number for each in job.failures if each.line_number and not each.document]
     for document in filter(None, [bundle.log, *bundle.artifacts]):
         is_log = document is bundle.log
@@ -92,10 +92,10 @@ def record(
             )
         context = replace(context, attempt=max(other.attempt for other in attempts) + 1)
     observed = reading.observed(connection, repo)
-    source = safe_line(reading.judged.job.source)
+    source = safe_line(reading.result.job.source)
     job_id = jobs.add(
-        connection, repo, context, reading.judged, digest=digest, source=source, **observed
+        connection, repo, context, reading.result, digest=digest, source=source, **observed
     )
     inputs.save(connection, job_id, reading.files)
-    take_in(connection, repo, job_id)
+    update_after_recording(connection, repo, job_id)
     return job_id, True

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from classifiers.verdict import Verdict
-from triage.context import JobContext, Repository
-from triage.judged import JudgedFailure
+from triage.analysis.results import Diagnosis
+from triage.core.context import JobContext, Repository
 from triage.store.jobs import StoredJob
 
 Place = tuple[str | None, str]
@@ -24,13 +24,13 @@ class Revision:
     new: Verdict | None
 
 
-def ancestors(old: list[JudgedFailure], new: list[JudgedFailure]) -> dict[int, JudgedFailure]:
+def ancestors(old: list[Diagnosis], new: list[Diagnosis]) -> dict[int, Diagnosis]:
     """For each position of a new failure, the old failure that it is another reading of."""
     pairs = _paired([_place(each) for each in old], [_place(each) for each in new])
     return {after: old[before] for after, before in pairs.items()}
 
 
-def _place(judged: JudgedFailure) -> Place:
+def _place(judged: Diagnosis) -> Place:
     return judged.failure.test, judged.failure.line
 
 
@@ -48,7 +48,7 @@ def _paired(old: list[Place], new: list[Place]) -> dict[int, int]:
 
 
 def verdicts_of(stored: StoredJob) -> list[tuple[Place, str | None, Verdict]]:
-    return [(_place(each), each.cluster, each.verdict) for each in stored.judged.failures]
+    return [(_place(each), each.cluster, each.verdict) for each in stored.result.failures]
 
 
 def compare(

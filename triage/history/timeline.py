@@ -10,10 +10,10 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Row, select
 
-from triage.history.memory import Memory
-from triage.history.results import is_same_subject
-from triage.judged import JudgedFailure
-from triage.names import name_parts
+from triage.analysis.results import Diagnosis
+from triage.core.names import name_parts
+from triage.history.cache import HistoryCache
+from triage.history.outcomes import is_same_subject
 from triage.store import test_sets
 from triage.store.jobs import subject_of
 from triage.store.schema import failures, jobs, signatures
@@ -30,7 +30,7 @@ _MAX_ABSENCES = 10
 class Trace:
     """What the runs say of one failure."""
 
-    judged: JudgedFailure
+    diagnosis: Diagnosis
     passed: Run | None = None
     """The last in which its test, or else its job, passed."""
     onset: Run | None = None
@@ -43,18 +43,18 @@ class Trace:
 class Timeline:
     """Reads a few columns of each run: loading whole jobs would cost seconds for a long streak."""
 
-    def __init__(self, memory: Memory, leg: str) -> None:
-        self._connection, self._repo, self._leg = memory.connection, memory.repo, leg
+    def __init__(self, history_cache: HistoryCache, leg: str) -> None:
+        self._connection, self._repo, self._leg = history_cache.connection, history_cache.repo, leg
         self.environment = cache(self._environment)
         self._names = cache(self._load_names)
         self._by_function = cache(self._index_names)
         self._subject = cache(lambda test: subject_of(test, leg))
 
-    def trace(self, found: Sequence[JudgedFailure], *where: ColumnElement[bool]) -> list[Trace]:
+    def trace(self, found: Sequence[Diagnosis], *where: ColumnElement[bool]) -> list[Trace]:
         traces = pending = [Trace(judged) for judged in found]
         for page in self._pages(where) if found else ():
             failed = self._failures_in(
-                page, {self._subject(t.judged.failure.test) for t in pending}
+                page, {self._subject(t.diagnosis.failure.test) for t in pending}
             )
             for run in page:
                 pending = [each for each in pending if self._goes_on(each, run, failed[run.id])]
@@ -63,12 +63,12 @@ class Timeline:
         return traces
 
     def _goes_on(self, trace: Trace, run: Run, failed: dict[str, list[Any]]) -> bool:
-        test = trace.judged.failure.test
+        test = trace.diagnosis.failure.test
         is_failing = is_retried = False
         for _, _, other, retried, cluster in failed.get(self._subject(test), ()):
             if other == test or is_same_subject(test, other):
                 is_failing, is_retried = is_failing or not retried, is_retried or retried
-                if not retried and cluster == trace.judged.cluster:
+                if not retried and cluster == trace.diagnosis.cluster:
                     trace.onset, trace.quiet = run, None
         if is_failing:
             return True

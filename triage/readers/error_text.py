@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Failure, Frame
+from triage.core.failure import Failure, Frame
+from triage.core.redact import redact
 from triage.readers import onnx_runtime
-from triage.readers.redact import redact
 from triage.readers.stacks import go, managed, native, python
 from triage.readers.stacks.raised import Raised
 from triage.readers.wording import is_wrapper, own_errors

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import lru_cache
 
-from triage.patterns import Phrases
+from triage.core.patterns import Phrases
 
 _MESSAGE_HEAD, _MESSAGE_TAIL = 25, 15
 

@@ -5,23 +5,23 @@ from __future__ import annotations
 import json
 from typing import Any
 
-from triage.environment.difference import Shift
-from triage.judged import JudgedFailure, JudgedJob, Triage
+from triage.analysis.results import Classification, Diagnosis, JobResult
+from triage.environment.difference import EnvironmentChange
 from triage.render import words
 from triage.render.changes import what_changed
-from triage.render.findings import Finding, findings_of
+from triage.views.findings import Finding, findings_of
 
 SCHEMA = 1
 
 
-def render_json(triage: Triage, explain: bool = False) -> str:
+def render_json(triage: Classification, explain: bool = False) -> str:
     errors = [{"source": each.source, "message": each.message} for each in triage.refusals]
     findings = {id(each): finding for finding in findings_of(triage) for each in finding.members}
     jobs = [_job(job, explain, findings) for job in triage.jobs]
     return json.dumps({"schema": SCHEMA, "jobs": jobs, "errors": errors})
 
 
-def _job(job: JudgedJob, explain: bool, findings: dict[int, Finding]) -> dict[str, Any]:
+def _job(job: JobResult, explain: bool, findings: dict[int, Finding]) -> dict[str, Any]:
     worst = job.worst
     return {
         "source": job.job.source,
@@ -41,23 +41,27 @@ def _job(job: JudgedJob, explain: bool, findings: dict[int, Finding]) -> dict[st
 
 def _in_finding(finding: Finding | None) -> dict[str, str | None]:
     return {
-        "incident": finding.shift.incident if finding and finding.shift else None,
+        "incident": finding.environment_change.incident
+        if finding and finding.environment_change
+        else None,
         "only_on": finding.only_on if finding else None,
     }
 
 
-def _shift(shift: Shift) -> dict[str, Any]:
+def _shift(environment_change: EnvironmentChange) -> dict[str, Any]:
     return {
-        "summary": what_changed(shift),
-        "since": shift.since_sha,
-        "changes": [{"name": c.name, "old": c.old, "new": c.new} for c in shift.changes],
-        "other_changes": shift.others,
-        "unmatched": shift.unmatched,
-        "other_prs": shift.other_prs,
+        "summary": what_changed(environment_change),
+        "since": environment_change.since_sha,
+        "changes": [
+            {"name": c.name, "old": c.old, "new": c.new} for c in environment_change.changes
+        ],
+        "other_changes": environment_change.others,
+        "unmatched": environment_change.unmatched,
+        "other_prs": environment_change.other_prs,
     }
 
 
-def failure_json(judged: JudgedFailure, explain: bool = False) -> dict[str, Any]:
+def failure_json(judged: Diagnosis, explain: bool = False) -> dict[str, Any]:
     failure, verdict, signature = judged.failure, judged.verdict, judged.signature
     fields: dict[str, Any] = {
         "test": failure.test,
@@ -77,7 +81,7 @@ def failure_json(judged: JudgedFailure, explain: bool = False) -> dict[str, Any]
         "step": failure.step,
         "document": failure.document,
         "details": failure.details,
-        "what_changed": _shift(judged.shift) if judged.shift else None,
+        "what_changed": _shift(judged.environment_change) if judged.environment_change else None,
     }
     if explain:
         fields["explain"] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from triage.environment.difference import Shift
+from triage.environment.difference import EnvironmentChange
 from triage.render.words import count
 
 _MAX_CHANGES = 4
@@ -15,24 +15,24 @@ _DOUBTS = {
 }
 
 
-def what_changed(shift: Shift, quote: Callable[[str], str] = str) -> str:
+def what_changed(change: EnvironmentChange, quote: Callable[[str], str] = str) -> str:
     """`quote` makes a name or a version from a log safe in the format at hand."""
-    if (suspect := shift.suspect) is None:
-        if shift.others:
-            return f"{count(shift.others, 'version')} moved, none with a known bearing on it."
-        if shift.unmatched:
+    if (suspect := change.suspect) is None:
+        if change.others:
+            return f"{count(change.others, 'version')} moved, none with a known bearing on it."
+        if change.unmatched:
             return "No version that both runs list has moved."
         return "Nothing moved in the environment."
-    shown = list(shift.changes[:_MAX_CHANGES])
+    shown = list(change.changes[:_MAX_CHANGES])
     if suspect not in shown:
         shown[-1] = suspect
     moved = ", ".join(f"{quote(c.name)} {quote(c.old)} -> {quote(c.new)}" for c in shown)
-    rest = shift.others + len(shift.changes) - len(shown)
-    none = "no other version that both runs list" if shift.unmatched else "nothing else"
+    rest = change.others + len(change.changes) - len(shown)
+    none = "no other version that both runs list" if change.unmatched else "nothing else"
     sentences = [f"{moved}; {f'{rest:,} more' if rest else none} moved."]
-    if shift.other_prs:
+    if change.other_prs:
         since = f"{quote(suspect.name)} {quote(suspect.new)}"
-        sentences.append(f"Also failing on {count(shift.other_prs, 'other PR')} since {since}.")
-    if shift.doubt:
-        sentences.append(_DOUBTS[shift.doubt])
+        sentences.append(f"Also failing on {count(change.other_prs, 'other PR')} since {since}.")
+    if change.doubt:
+        sentences.append(_DOUBTS[change.doubt])
     return " ".join(sentences)

@@ -7,12 +7,12 @@ from datetime import datetime
 from typing import Any
 
 from classifiers.verdict import Verdict
-from triage.history.overview import Overview
-from triage.history.reclassify import Outcome
+from triage.history.reclassify import Reclassification
 from triage.render import words
 from triage.render.as_json import SCHEMA, failure_json
-from triage.render.findings import some_of
 from triage.render.terminal import inert
+from triage.views.clusters import Overview
+from triage.views.findings import some_of
 
 _MARKS = {"passed": ".", "failed": "X", "flaky": "f", "infra": "i", "not-run": "-"}
 _LEGEND = ". passed  X failed  f flaky  i infra  - not run; oldest first"
@@ -121,7 +121,7 @@ def overview_json(overview: Overview) -> dict[str, Any]:
     }
 
 
-def reclassified_text(outcome: Outcome, dry_run: bool, width: int) -> str:
+def reclassified_text(outcome: Reclassification, dry_run: bool, width: int) -> str:
     changed = words.count(len(outcome.revisions), "verdict")
     verb = "would change" if dry_run else "changed"
     lines = [f"{changed} {verb} in {words.count(outcome.jobs, 'job')}."]
@@ -145,7 +145,7 @@ def reclassified_text(outcome: Outcome, dry_run: bool, width: int) -> str:
     return "\n".join(lines)
 
 
-def reclassified_json(outcome: Outcome, dry_run: bool) -> dict[str, Any]:
+def reclassified_json(outcome: Reclassification, dry_run: bool) -> dict[str, Any]:
     def told(verdict: Verdict | None) -> dict[str, Any] | None:
         if verdict is None:
             return None

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from triage.judged import Triage
+from triage.analysis.results import Classification
 from triage.render import words
 from triage.render.changes import what_changed
-from triage.render.findings import Finding, answer, findings_of, job_label, some_of
+from triage.views.findings import Finding, answer, findings_of, job_label, some_of
 
 # GitHub drops a step summary that is over 1 MiB.
 MAX_BYTES = 900_000
@@ -25,7 +25,7 @@ def block(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
-def render_markdown(triage: Triage, explain: bool = False, everything: bool = False) -> str:
+def render_markdown(triage: Classification, explain: bool = False, everything: bool = False) -> str:
     findings = findings_of(triage)
     parts = [f"## {answer(triage, findings)}"]
     size = shown = 0
@@ -57,7 +57,9 @@ def _finding(finding: Finding, explain: bool) -> str:
         "Where": code(finding.place),
         "Jobs": _listed(list(finding.jobs)) if len(finding.jobs) > 1 else "",
         "Only on": code(finding.only_on) if finding.only_on else "",
-        "What changed": what_changed(finding.shift, code) if finding.shift else "",
+        "What changed": what_changed(finding.environment_change, code)
+        if finding.environment_change
+        else "",
         "Also failed because of it": _listed(finding.downstream),
         **{name.capitalize(): code(value) for name, value in finding.details.items()},
         "Why": " ".join(words.reasons(verdict, quote=code)),

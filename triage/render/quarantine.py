@@ -7,7 +7,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 
-from triage.history.quarantine import FlakyTest
+from triage.history.quarantine import ProvenFlake
 from triage.render.as_json import SCHEMA
 
 _NODE_ID = re.compile(r"[^\s:\[][^:\[]*\.\w+::.+")
@@ -22,7 +22,7 @@ class Export:
     """Tests of this runner that go on running, and why."""
 
 
-def quarantine_json(repo: str, flaky: list[FlakyTest]) -> Export:
+def quarantine_json(repo: str, flaky: list[ProvenFlake]) -> Export:
     tests = [asdict(each) | {"last_seen": each.last_seen.isoformat()} for each in flaky]
     return Export([json.dumps({"schema": SCHEMA, "repo": repo, "tests": tests})])
 

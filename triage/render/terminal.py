@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import textwrap
 
-from triage.judged import Triage
+from triage.analysis.results import Classification
 from triage.render import words
 from triage.render.changes import what_changed
-from triage.render.findings import Finding, answer, findings_of, job_label, some_of
+from triage.views.findings import Finding, answer, findings_of, job_label, some_of
 
 MAX_FINDINGS = 20
 _COLOURS = {"real": "1;31", "unknown": "1;35", "infra": "1;33", "flaky": "1;36", "passed": "1;32"}
@@ -22,7 +22,9 @@ class Terminal:
         self._colour = colour
         self._width = max(40, min(width, 120))
 
-    def render(self, triage: Triage, explain: bool = False, everything: bool = False) -> str:
+    def render(
+        self, triage: Classification, explain: bool = False, everything: bool = False
+    ) -> str:
         findings = findings_of(triage)
         worst = findings[0].first.verdict.outcome if findings else "passed"
         colour = _BOLD if triage.refusals and not findings else _COLOURS[worst]
@@ -58,7 +60,9 @@ class Terminal:
             "where": [finding.place],
             "jobs": some_of(list(finding.jobs), most) if len(finding.jobs) > 1 else [],
             "only on": [finding.only_on] if finding.only_on else [],
-            "changed": self._wrapped([what_changed(finding.shift)] if finding.shift else []),
+            "changed": self._wrapped(
+                [what_changed(finding.environment_change)] if finding.environment_change else []
+            ),
             "also failed": some_of(finding.downstream, 4),
             **{name: [value] for name, value in finding.details.items()},
             "why": self._wrapped(words.reasons(verdict)),

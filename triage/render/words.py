@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from classifiers.verdict import Reason, Verdict
-from triage.fingerprint.cluster import Link
+from triage.fingerprint.cluster import ClusterLink
 
 _REASONS = {
     "rule": "{summary} (rule {id}).",
@@ -89,7 +89,7 @@ def advice(verdict: Verdict) -> str | None:
     return verdict.advice or _ADVICE.get(verdict.cause)
 
 
-def why_joined(link: Link) -> str:
+def why_joined(link: ClusterLink) -> str:
     test = f" in {link.other.test}" if link.other.test else ""
     return f"joined to {link.other.fingerprint}{test}: {_GROUNDS[link.ground]}"
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
 
-from triage.context import Repository, short_key
+from triage.core.context import Repository, short_key
 from triage.fingerprint.cluster import CANDIDATES_PER_KEY, cluster_id
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import VERSION, Signature

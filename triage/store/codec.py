@@ -11,15 +11,15 @@ from typing import Any
 from classifiers.evidence import Evidence, Suggestion
 from classifiers.rule import Rule
 from classifiers.verdict import Reason, Verdict
-from triage.failure import Failure, Frame
+from triage.analysis.results import Diagnosis
+from triage.core.failure import Failure, Frame
 from triage.fingerprint.signature import Signature
-from triage.judged import JudgedFailure
 
 Json = dict[str, Any]
 _RULE_FIELDS = ("id", "verdict", "cause", "summary", "weak", "rerun", "advice", "fork_advice")
 
 
-def facts_of(judged: JudgedFailure) -> Json:
+def facts_of(judged: Diagnosis) -> Json:
     failure, rule, suggestion = judged.failure, judged.evidence.rule, judged.evidence.suggestion
     told = {field.name: getattr(failure, field.name) for field in fields(failure)}
     told["frames"] = [[f.file, f.function, f.line, f.native] for f in failure.frames]

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, func, insert, select, update
 
-from triage.context import Repository
+from triage.core.context import Repository
 from triage.store.schema import corrections, failures, jobs, signatures
 
 

@@ -13,7 +13,7 @@ from sqlalchemy import URL, Connection, Table, create_engine, event, inspect, ma
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 
 VERSION_TABLE = "triage_version"
 _MIGRATIONS = Path(__file__).parent / "migrations"

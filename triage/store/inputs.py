@@ -13,10 +13,10 @@ from functools import partial
 
 from sqlalchemy import Connection, delete, insert, select
 
-from triage.context import Repository
-from triage.readers.document import Bundle, Document
-from triage.readers.redact import redact_bytes
-from triage.readers.safe_text import safe_line
+from triage.core.context import Repository
+from triage.core.document import Document, JobFiles
+from triage.core.redact import redact_bytes
+from triage.core.safe_text import safe_line
 from triage.store.schema import inputs, jobs
 
 # A file of up to 32 MB is kept whole. Of a larger one: its head, its tail, and this many bytes
@@ -79,8 +79,8 @@ def load(connection: Connection, job_id: int) -> list[Packed]:
     return [Packed(*row) for row in connection.execute(query)]
 
 
-def as_bundle(packed: list[Packed]) -> Bundle:
-    bundle = Bundle()
+def as_bundle(packed: list[Packed]) -> JobFiles:
+    bundle = JobFiles()
     for each in packed:
         document = Document(each.name, partial(_unpacked, each.data), each.first_line)
         if each.is_log:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
-from triage.context import Repository
+from triage.core.context import Repository
 from triage.store import repositories, schema
 from triage.store.app_schema import installations, installed
 from triage.store.database import put

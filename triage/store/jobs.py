@@ -9,10 +9,10 @@ from typing import Any, Literal
 from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, update
 
 from classifiers.decide import has_an_error
-from triage.context import JobContext, Repository, short_key
-from triage.failure import Failure, Job
-from triage.judged import JudgedFailure, JudgedJob
-from triage.names import name_parts
+from triage.analysis.results import Diagnosis, JobResult
+from triage.core.context import JobContext, Repository, short_key
+from triage.core.failure import Failure, ParsedJob
+from triage.core.names import name_parts
 from triage.store import clusters, codec
 from triage.store.rows import as_record
 from triage.store.schema import failures, jobs, signatures
@@ -29,7 +29,7 @@ class StoredJob:
     test_set: str | None
     packages: dict[str, str]
     digest: str
-    judged: JudgedJob
+    result: JobResult
     proofs: list[bool]
     """For each failure, whether it is stored as proof of a flake."""
 
@@ -43,7 +43,7 @@ def add(
     connection: Connection,
     repo: Repository,
     context: JobContext,
-    judged: JudgedJob,
+    judged: JobResult,
     **observed: object,
 ) -> int:
     row = asdict(context) | _outcome_columns(judged) | observed
@@ -57,7 +57,7 @@ def replace_failures(
     connection: Connection,
     repo: Repository,
     stored: StoredJob,
-    judged: JudgedJob,
+    judged: JobResult,
     heirs: Mapping[int, str],
     **observed: object,
 ) -> None:
@@ -78,14 +78,14 @@ def join_pull(connection: Connection, repo: Repository, job_id: int, context: Jo
 
 def save_verdicts(connection: Connection, stored: StoredJob, positions: list[int]) -> None:
     rows = [
-        codec.verdict_columns(stored.judged.failures[position].verdict)
+        codec.verdict_columns(stored.result.failures[position].verdict)
         | {"proves_flake": stored.proofs[position], "at": position}
         for position in positions
     ]
     if rows:
         each = (failures.c.job_id == stored.id) & (failures.c.position == bindparam("at"))
         connection.execute(update(failures).where(each), rows)
-    values = _verdict_columns(stored.judged) | {"stale": False}
+    values = _verdict_columns(stored.result) | {"stale": False}
     connection.execute(update(jobs).where(jobs.c.id == stored.id), values)
 
 
@@ -108,7 +108,7 @@ def load(connection: Connection, job_id: int) -> StoredJob:
     rows = [] if row.verdict == "passed" else connection.execute(query).all()
     judged = [_judged_failure(each, row) for each in rows]
     found = [each.failure for each in judged]
-    job = Job(row.source, row.name, found, row.swallowed, warnings=row.warnings)
+    job = ParsedJob(row.source, row.name, found, row.swallowed, warnings=row.warnings)
     proofs = [each.proves_flake for each in rows]
     return StoredJob(
         row.id,
@@ -117,7 +117,7 @@ def load(connection: Connection, job_id: int) -> StoredJob:
         row.test_set,
         row.packages,
         row.digest,
-        JudgedJob(job, judged),
+        JobResult(job, judged),
         proofs,
     )
 
@@ -126,9 +126,9 @@ def context_of(row: Row[Any]) -> JobContext:
     return as_record(JobContext, row)
 
 
-def _judged_failure(row: Row[Any], job: Row[Any]) -> JudgedFailure:
+def _judged_failure(row: Row[Any], job: Row[Any]) -> Diagnosis:
     failure: Failure = codec.failure_from(row.facts)
-    return JudgedFailure(
+    return Diagnosis(
         failure,
         codec.signature_from(row.parts),
         codec.evidence_from(row.facts, failure, job.swallowed, job.from_fork),
@@ -143,7 +143,7 @@ def _add_failures(
     repo: Repository,
     job_id: int,
     context: JobContext,
-    found: list[JudgedFailure],
+    found: list[Diagnosis],
     heirs: Mapping[int, str],
 ) -> None:
     placed: dict[object, int] = {}
@@ -169,20 +169,20 @@ def _add_failures(
         connection.execute(insert(failures), rows)
 
 
-def _outcome_columns(judged: JudgedJob) -> dict[str, object]:
+def _outcome_columns(judged: JobResult) -> dict[str, object]:
     job = judged.job
     facts = {"state": _state(judged), "swallowed": job.swallowed, "warnings": job.warnings}
     return facts | _verdict_columns(judged)
 
 
-def _verdict_columns(judged: JudgedJob) -> dict[str, object]:
+def _verdict_columns(judged: JobResult) -> dict[str, object]:
     return {
         "verdict": judged.outcome,
         "cause": worst.verdict.cause if (worst := judged.worst) else None,
     }
 
 
-def _state(judged: JudgedJob) -> State:
+def _state(judged: JobResult) -> State:
     standing = [each for each in judged.failures if not each.failure.passed_on_retry]
     if not standing:
         return "green"

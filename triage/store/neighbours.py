@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Row, Select, func, select
 
-from triage.context import JobContext, Repository
+from triage.core.context import JobContext, Repository
 from triage.store.schema import failures, jobs, merged_pulls
 
 MAX_RESULTS = 10

@@ -7,7 +7,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Row, delete, select, update
 
-from triage.context import WATCHED_BY_DEFAULT, Repository
+from triage.core.context import WATCHED_BY_DEFAULT, Repository
 from triage.store import app_schema, stale
 from triage.store.database import StoreError, upsert
 from triage.store.schema import inputs, jobs, merged_pulls, repositories

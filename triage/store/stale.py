@@ -11,16 +11,18 @@ from typing import Any, Literal
 
 from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, select, update
 
-from triage.context import Repository
+from triage.core.context import Repository
 from triage.store.database import upsert
 from triage.store.neighbours import MAX_RESULTS
 from triage.store.schema import EPOCH, failures, jobs, signatures, stale_marks
 
-Kind = Literal["leg", "default-branch", "subject", "preexisting", "cluster", "merged", "everything"]
+MarkKind = Literal[
+    "leg", "default-branch", "subject", "preexisting", "cluster", "merged", "everything"
+]
 
 
 def mark(
-    connection: Connection, repo: Repository, kind: Kind, key: str, since: datetime = EPOCH
+    connection: Connection, repo: Repository, kind: MarkKind, key: str, since: datetime = EPOCH
 ) -> None:
     insert = upsert(connection, stale_marks)
     old, new = stale_marks.c.since, insert.excluded.since
@@ -52,7 +54,7 @@ def flag_marked_jobs(connection: Connection, repo: Repository) -> None:
 
 
 def _touched(
-    repo: Repository, kind: Kind, key: str, since: datetime
+    repo: Repository, kind: MarkKind, key: str, since: datetime
 ) -> Iterator[ColumnElement[bool]]:
     in_repo = jobs.c.repo_id == repo.id
     failed = select(failures.c.job_id).where(failures.c.repo_id == repo.id)

@@ -8,8 +8,8 @@ from dataclasses import asdict, dataclass
 
 from sqlalchemy import Connection, select
 
-from triage.context import Repository, short_key
-from triage.readers.safe_text import safe_text
+from triage.core.context import Repository, short_key
+from triage.core.safe_text import safe_text
 from triage.store.database import upsert
 from triage.store.schema import test_sets
 

@@ -10,7 +10,7 @@ from weakref import WeakValueDictionary
 
 from sqlalchemy import Connection, delete, func, select
 
-from triage.context import short_key
+from triage.core.context import short_key
 from triage.store.app_schema import workers
 from triage.store.database import Database, put
 

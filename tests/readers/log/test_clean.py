@@ -15,9 +15,9 @@ from tests.support import (
     summary,
     traceback,
 )
-from triage.readers.document import Document
+from triage.analysis.log import read_log
+from triage.core.document import Document
 from triage.readers.log import scan
-from triage.readers.log.outcome import read_log
 
 BUG = "ValueError: bad shape (3, 4)"
 OUTPUT = "Loading 100%\n" + pytest_run({"tests/test_a.py::test_b": BUG}) + traceback(OOM)

@@ -1,6 +1,6 @@
 import pytest
 
-from triage.readers.document import Document
+from triage.core.document import Document
 from triage.readers.results import read_results
 
 

@@ -1,6 +1,6 @@
 import pytest
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 from triage.readers.results import format_of, read_results
 
 TITLE = "Status report for run: nightly using mode:onnx todtype:default backend:rocm\n\n"

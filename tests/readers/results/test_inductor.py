@@ -1,6 +1,6 @@
 import pytest
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 from triage.readers.results import read_results
 
 NAME = "inductor_timm_models_amp_bf16_training_xpu_accuracy.csv"

@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
-from triage.failure import InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import InputError
 from triage.readers.results import read_results, stream
 from triage.readers.results.junit import markup, outcomes
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from triage.failure import InputError
+from triage.core.failure import InputError
 from triage.readers.results import FORMATS, format_of, read_results
 
 FAILED = '<testsuite><testcase name="t"><failure message="no">no</failure></testcase></testsuite>'

@@ -1,6 +1,6 @@
 import pytest
 
-from triage.failure import Frame
+from triage.core.failure import Frame
 from triage.readers.results import format_of
 
 METHOD = "test_output_match_opinfo__nn_pad_cpu_int32"

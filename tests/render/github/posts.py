@@ -8,21 +8,23 @@ from datetime import UTC, datetime
 
 from classifiers.evidence import Evidence
 from classifiers.verdict import Reason, Verdict
-from triage.actions import Run, RunJob
-from triage.environment.difference import Change, Shift
-from triage.failure import Failure, Frame, Job
+from triage.analysis.diagnose import link_downstream
+from triage.analysis.results import Diagnosis, JobResult
+from triage.core.actions import WorkflowJob, WorkflowRun
+from triage.core.failure import Failure, Frame, ParsedJob
+from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.fingerprint.signature import signature_of
-from triage.history.checks import Check, Checks
-from triage.history.topics.plan import Wanted
-from triage.history.topics.story import Story
-from triage.history.topics.topic import Pass, Sighting, Topic, fingerprint_tags, tag
-from triage.judge import link_downstream
-from triage.judged import JudgedFailure, JudgedJob
-from triage.render.github.standing import Standings
+from triage.views.issues.details import ProblemDetails
+from triage.views.issues.plan import PlannedIssue
+from triage.views.issues.problem import Occurrence, Pass, Problem, fingerprint_tags, tag
+from triage.views.pull_request import Check, Checks
+from triage.views.standing import Standings
 
 URL = "https://github.example/acme/models"
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
-RUN = Run(1, 1, "ci.yml", "CI", "pull_request", "a" * 40, "topic", None, NOW, NOW, "failure", URL)
+RUN = WorkflowRun(
+    1, 1, "ci.yml", "CI", "pull_request", "a" * 40, "topic", None, NOW, NOW, "failure", URL
+)
 TOPICS = ("broken", "never", "flaky", "infra", "runner")
 VERDICTS = {
     "new": Verdict("real", "test", "default", ()),
@@ -35,7 +37,7 @@ VERDICTS = {
 _SIGNATURE = signature_of(Failure("KeyError"))
 
 
-def failure(standing, text="text", number=0, shift=None, **changes):
+def failure(standing, text="text", number=0, environment_change=None, **changes):
     reasons = (
         Reason.of("rule", summary="A rule matched", id="own-rule"),
         Reason.of("on-base", branch=text, sha=text),
@@ -56,34 +58,36 @@ def failure(standing, text="text", number=0, shift=None, **changes):
         | {"status": f"{text}!"},
     )
     verdict = replace(VERDICTS[standing], reasons=reasons)
-    return JudgedFailure(
+    return Diagnosis(
         replace(told, **changes),
         _SIGNATURE,
         Evidence("test"),
         verdict,
         cluster=f"{list(VERDICTS).index(standing)}{number:07x}",
-        shift=shift,
+        environment_change=environment_change,
     )
 
 
 def update(text, **options):
-    return Shift("b" * 40, (Change(text, f"1{text}", f"2{text}"),) * 4, **options)
+    return EnvironmentChange(
+        "b" * 40, (VersionChange(text, f"1{text}", f"2{text}"),) * 4, **options
+    )
 
 
 def waiting(kind="other"):
     """Of a job that lacked an artifact, or with the kind `downstream` of a gate."""
     verdict = Verdict("unknown", "downstream", "rule", ())
-    return JudgedFailure(Failure("Artifact not found", kind), _SIGNATURE, Evidence(kind), verdict)
+    return Diagnosis(Failure("Artifact not found", kind), _SIGNATURE, Evidence(kind), verdict)
 
 
 def run_job(name):
-    return RunJob(1, 1, 1, name, "failure", NOW, NOW, name, (), f"{URL}/job/1")
+    return WorkflowJob(1, 1, 1, name, "failure", NOW, NOW, name, (), f"{URL}/job/1")
 
 
 def standings_of(jobs, warnings=(), **others):
     """`jobs` maps names to failures."""
     judged = [
-        JudgedJob(Job(name, name, warnings=list(warnings)), own) for name, own in jobs.items()
+        JobResult(ParsedJob(name, name, warnings=list(warnings)), own) for name, own in jobs.items()
     ]
     link_downstream(judged)
     failed = [Check(RUN, run_job(job.job.name), job) for job in judged]
@@ -110,9 +114,11 @@ def every_standing(text, each=1):
     )
 
 
-def story(kind, text, number=0, shift=None):
-    example = failure("infra" if kind in ("infra", "runner") else "new", text, number, shift)
-    seen = Sighting(
+def story(kind, text, number=0, environment_change=None):
+    example = failure(
+        "infra" if kind in ("infra", "runner") else "new", text, number, environment_change
+    )
+    seen = Occurrence(
         **dict.fromkeys(("run", "leg", "workflow", "name", "branch", "runner"), text),
         **dict.fromkeys(("event", "pr", "author")),
         **dict.fromkeys(("position", "attempt", "job_id"), number),
@@ -131,10 +137,10 @@ def story(kind, text, number=0, shift=None):
         fingerprint=f"{number:016x}",
     )
     tags = fingerprint_tags(kind, text, [seen.fingerprint])
-    topic = Topic(kind, text, [seen], tags, last_green=Pass("b" * 40, NOW))
-    return Story(topic, example, [], text)
+    topic = Problem(kind, text, [seen], tags, last_green=Pass("b" * 40, NOW))
+    return ProblemDetails(topic, example, [], text)
 
 
 def wanted(stories, summary=None):
     tags = {tag("run", "1")}.union(*(each.topic.tags for each in stories))
-    return Wanted(None, stories, {summary} if summary else tags, summary)
+    return PlannedIssue(None, stories, {summary} if summary else tags, summary)

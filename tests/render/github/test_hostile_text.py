@@ -93,8 +93,8 @@ def test_in_a_check_run(text):
 @pytest.mark.parametrize("kind", posts.TOPICS)
 @pytest.mark.parametrize("size", [1, 2, 12])
 def test_in_an_issue_and_its_title(text, kind, size):
-    shift = posts.update(text, other_prs=2) if size == 2 else None
-    wanted = posts.wanted([posts.story(kind, text, n, shift) for n in range(size)])
+    environment_change = posts.update(text, other_prs=2) if size == 2 else None
+    wanted = posts.wanted([posts.story(kind, text, n, environment_change) for n in range(size)])
     issue = render_issue(wanted, posts.URL, mention_owners=True)
     assert_inert(issue.body, [marker.issue(wanted.tags)])
     assert set(marker.tags_of(issue.body)) == wanted.tags

@@ -7,7 +7,7 @@ from triage.render.github import marker, replies
 from triage.render.github.comment import render_comment, render_summary
 from triage.render.github.issue import render_issue
 from triage.render.github.notes import notes_of
-from triage.store.ledger import IssueLink
+from triage.store.posted import IssueLink
 
 LIMIT = 65_536
 TEXTS = {"short": "name", "four bytes each": "\N{FIRE}" * 600, "backticks": "`" * 600}
@@ -45,8 +45,10 @@ def test_a_comment_on_thousands_of_jobs(text):
 @texts
 @pytest.mark.parametrize("summary", [None, "baseline"])
 def test_an_issue_with_5000_clusters(text, summary):
-    shift = posts.update(text)
-    wanted = posts.wanted([posts.story("broken", text, n, shift) for n in range(5000)], summary)
+    environment_change = posts.update(text)
+    wanted = posts.wanted(
+        [posts.story("broken", text, n, environment_change) for n in range(5000)], summary
+    )
     issue = render_issue(wanted, posts.URL, mention_owners=True)
 
     assert len(issue.body.encode()) < LIMIT

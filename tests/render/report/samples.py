@@ -4,8 +4,8 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tests.past import at
-from triage.insights import report as data
-from triage.insights.rates import rate
+from triage.views.weekly import report as data
+from triage.views.weekly.rates import rate
 
 URL = "https://example.test/acme/models"
 MARKUP = [
@@ -24,7 +24,7 @@ MARKUP = [
 
 
 def example(text="TimeoutError: no answer", url=f"{URL}/actions/runs/1"):
-    return data.Example(text, text, url, data.Issue(7, url, True))
+    return data.ExampleError(text, text, url, data.Issue(7, url, True))
 
 
 def flaky(name, flakes=4, runs=40, **changes):

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 
-from triage.readers.log.findings import Finding, Role
+from triage.readers.log.matches import LogMatch, Role
 
 # A retry is announced within this many lines of the failed run's summary.
 RETRY_WITHIN = 15
 
 
-def got_over_by_retry(findings: list[Finding]) -> bool:
+def got_over_by_retry(findings: list[LogMatch]) -> bool:
     """Whether each run that failed was announced as retried, and passed in the same environment."""
     attempts = _attempts(findings)
     *earlier, last = attempts
@@ -23,7 +23,7 @@ def got_over_by_retry(findings: list[Finding]) -> bool:
     )
 
 
-def installed_anew(findings: list[Finding], after: int) -> bool:
+def installed_anew(findings: list[LogMatch], after: int) -> bool:
     """Whether pip installed something after that line which it had not installed before."""
     installs = [
         (finding.first > after, finding.failure.line)
@@ -34,9 +34,9 @@ def installed_anew(findings: list[Finding], after: int) -> bool:
     return any(is_later and line not in before for is_later, line in installs)
 
 
-def _attempts(findings: list[Finding]) -> list[list[Finding]]:
+def _attempts(findings: list[LogMatch]) -> list[list[LogMatch]]:
     """The summaries of test runs, cut where a retry follows a failed one."""
-    attempts: list[list[Finding]] = [[]]
+    attempts: list[list[LogMatch]] = [[]]
     for finding in findings:
         runs = attempts[-1]
         if finding.role in (Role.TESTS_FAILED, Role.TESTS_PASSED):

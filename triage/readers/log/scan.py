@@ -8,10 +8,10 @@ from functools import cache
 
 import re2
 
-from triage.patterns import Pattern
+from triage.core.patterns import Pattern
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, Format, Role
 from triage.readers.log.formats import FORMATS
+from triage.readers.log.matches import Format, LogMatch, Role
 
 # A step is held until it ends or outgrows the window. Formats may read this far past a line.
 _WINDOW = 16 << 20
@@ -57,7 +57,7 @@ class Scan:
     """One step's output on its way through the formats, in bounded memory."""
 
     def __init__(self, first_number: int) -> None:
-        self.findings: list[Finding] = []
+        self.findings: list[LogMatch] = []
         self.text = b""
         """The part that is held: after `finish`, the step's last megabyte or more."""
         self._pieces: list[bytes] = []

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from triage.patterns import Phrases
+from triage.core.patterns import Phrases
 from triage.readers.error_text import shorten
 from triage.readers.log.scan import Scan
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from triage.failure import InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import InputError
 from triage.readers.results import e2eshark, inductor, junit, torchlib
 from triage.readers.results.merge import merge
 from triage.readers.results.model import ResultFormat, Results

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import InputError
 from triage.readers.results.model import Results
 from triage.readers.results.stream import head_text
 from triage.readers.results.tables import (

@@ -7,8 +7,8 @@ import re
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 
-from triage.failure import Failure, InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import Failure, InputError
 from triage.readers.results.model import Expectation, Results
 from triage.readers.results.stream import head_text
 from triage.readers.results.tables import (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable
 
-from triage.failure import Failure
+from triage.core.failure import Failure
 from triage.readers.results.model import Expectation, Results
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from triage.failure import Failure
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import Failure
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,8 +8,8 @@ from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
 
-from triage.failure import InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import InputError
 
 MAX_BYTES = 1 << 30
 LOOKAHEAD = 4096

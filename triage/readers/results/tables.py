@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from triage.failure import Failure, InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import Failure, InputError
 from triage.readers.results.model import Results
 from triage.readers.results.stream import decoded
 

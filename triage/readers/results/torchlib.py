@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import PurePosixPath
 
-from triage.failure import Failure, Frame, InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import Failure, Frame, InputError
 from triage.readers.onnx_runtime import error_details, model_operators
 from triage.readers.results.model import Results
 from triage.readers.results.stream import Clip, Cursor, decoded, head_text

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from triage.failure import Frame
-from triage.patterns import Pattern
+from triage.core.failure import Frame
+from triage.core.patterns import Pattern
 
 LOGGED = Pattern(r"\s*(\S+\.go:\d+):(?: |$)")
 SOUNDS_WRONG = Pattern(r"(?i)error|fail|expect|want|wrong|got\b|panic|not |timed? ?out")

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Frame
-from triage.patterns import Pattern
+from triage.core.failure import Frame
+from triage.core.patterns import Pattern
 from triage.readers.stacks.raised import Raised
 
 _EXCEPTION = re.compile(

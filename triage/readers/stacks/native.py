@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from triage.failure import Frame
-from triage.patterns import Pattern
+from triage.core.failure import Frame
+from triage.core.patterns import Pattern
 
 _UNNAMED = "??"
 _MAX_FRAMES = 64

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Frame
+from triage.core.failure import Frame
 from triage.readers.stacks.raised import Raised
 
 CAUSE = "The above exception was the direct cause"

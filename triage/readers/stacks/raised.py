@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from triage.failure import Frame
+from triage.core.failure import Frame
 
 
 @dataclass(slots=True)

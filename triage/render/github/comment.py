@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from triage.judged import JudgedJob
+from triage.analysis.results import JobResult
 from triage.render.github import marker, parts
 from triage.render.github.finding import Issues, as_row, in_full
-from triage.render.github.standing import EXCUSED, NEEDING_A_LOOK, Standing, Standings
 from triage.render.words import count
+from triage.views.standing import EXCUSED, NEEDING_A_LOOK, Standing, Standings
 
 _IN_FULL = 5
 _FOLD_BYTES, _SPARE_BYTES = 6_000, 500
@@ -38,7 +38,7 @@ def render_summary(standings: Standings, issues: Issues, settings_error: str | N
 def _tally(standings: Standings) -> str:
     checks = standings.checks
     ended = [check for check in checks.failed if not check.has_since_passed]
-    cancelled = sum(c.job.conclusion == "cancelled" and _is_bare_cancel(c.judged) for c in ended)
+    cancelled = sum(c.job.conclusion == "cancelled" and _is_bare_cancel(c.result) for c in ended)
     red = sum(check.job.is_red for check in ended)
     figures = {
         "failed": red - cancelled + len(checks.ignored),
@@ -60,7 +60,7 @@ def _tally(standings: Standings) -> str:
     return " ".join(sentences)
 
 
-def _is_bare_cancel(job: JudgedJob) -> bool:
+def _is_bare_cancel(job: JobResult) -> bool:
     return all(each.verdict.cause in ("cancelled", "downstream") for each in job.failures)
 
 
@@ -88,9 +88,9 @@ def _fold(standings: Standings, kind: Standing, issues: Issues) -> str:
 
 def _warnings(standings: Standings) -> str | None:
     notes = [
-        f"- {parts.name(check.judged.job.name or '', 100)}: {parts.name(warning)}"
+        f"- {parts.name(check.result.job.name or '', 100)}: {parts.name(warning)}"
         for check in standings.checks.failed
-        for warning in check.judged.job.warnings
+        for warning in check.result.job.warnings
     ]
     listed = parts.fitting(notes, len(notes), _FOLD_BYTES // 2, "warning")
     return (

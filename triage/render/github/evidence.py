@@ -6,7 +6,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator
 
-from triage.failure import Failure
+from triage.core.failure import Failure
 from triage.render.github import parts
 from triage.render.markdown import block
 

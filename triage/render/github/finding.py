@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import replace
 
+from triage.core.failure import Failure
 from triage.environment.difference import Doubt
-from triage.failure import Failure
 from triage.render import words
-from triage.render.findings import Finding
 from triage.render.github import evidence, parts
-from triage.render.github.standing import Standing, Standings, only_here
-from triage.store.ledger import IssueLink
+from triage.store.posted import IssueLink
+from triage.views.findings import Finding
+from triage.views.standing import Standing, Standings, only_here
 
 Issues = Mapping[str, IssueLink]
 """By cluster."""
@@ -96,7 +96,11 @@ def subject(finding: Finding) -> str:
     size = f" ({finding.size})" if finding.size else ""
     if verdict.outcome == "infra":
         return f"{'likely ' * (verdict.basis == 'model')}**{verdict.cause}**{size}"
-    if finding.others and finding.shift and (suspect := finding.shift.suspect):
+    if (
+        finding.others
+        and finding.environment_change
+        and (suspect := finding.environment_change.suspect)
+    ):
         what = f"{len(tests):,} tests fail" if tests[1:] else f"{len(finding.others) + 1:,} errors"
         return f"{what} with {parts.name(suspect.name)} {parts.name(suspect.new)}"
     if tests:
@@ -128,15 +132,19 @@ def _most_telling(finding: Finding) -> Failure:
 
 
 def _what_changed(finding: Finding) -> str | None:
-    return parts.moved(finding.shift) if finding.shift and finding.shift.suspect else None
+    return (
+        parts.moved(finding.environment_change)
+        if finding.environment_change and finding.environment_change.suspect
+        else None
+    )
 
 
 def _next(finding: Finding, has_command: bool) -> str | None:
-    verdict, shift = finding.first.verdict, finding.shift
-    if shift and (suspect := shift.suspect) and verdict.rule is None:
+    verdict, environment_change = finding.first.verdict, finding.environment_change
+    if environment_change and (suspect := environment_change.suspect) and verdict.rule is None:
         if only_here(finding):
             return "Look first at what is seen only on this PR: the update may not explain it."
-        advice = _DOUBTS[shift.doubt] if shift.doubt else _SHARED
+        advice = _DOUBTS[environment_change.doubt] if environment_change.doubt else _SHARED
         return advice.format(old=f"{parts.name(suspect.name)} {parts.name(suspect.old)}")
     # Under a command that runs the test, "run the test" says nothing.
     is_plain = verdict.outcome == "real" and verdict.cause == "test" and verdict.rule is None

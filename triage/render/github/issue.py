@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, replace
 
-from triage.context import is_named_runner
-from triage.history.topics.plan import Wanted
-from triage.history.topics.story import Story
-from triage.history.topics.topic import Sighting, Topic
+from triage.core.context import is_named_runner
 from triage.render import words
 from triage.render.github import evidence, marker, parts
 from triage.render.github.issue_list import listed, tests_of
 from triage.render.words import count
+from triage.views.issues.details import ProblemDetails
+from triage.views.issues.plan import PlannedIssue
+from triage.views.issues.problem import Occurrence, Problem
 
 _TITLE_WIDTH = 160
 # A title is not Markdown, so code cannot shield a mention or a reference in it.
@@ -43,7 +43,7 @@ class Text:
     body: str
 
 
-def render_issue(wanted: Wanted, repo_url: str, mention_owners: bool) -> Text:
+def render_issue(wanted: PlannedIssue, repo_url: str, mention_owners: bool) -> Text:
     head = marker.issue(wanted.tags)
     standing = [each for each in wanted.stories if not each.topic.ended]
     stories = standing or wanted.stories
@@ -73,15 +73,15 @@ def settings_issue(tag: str, error: str) -> Text:
     return Text("ci-triage cannot read its settings", body)
 
 
-def _sightings(stories: list[Story]) -> list[Sighting]:
+def _sightings(stories: list[ProblemDetails]) -> list[Occurrence]:
     return sorted((s for each in stories for s in each.topic.sightings), key=lambda s: s.order)
 
 
-def _runs(seen: list[Sighting]) -> int:
+def _runs(seen: list[Occurrence]) -> int:
     return len({(each.run, each.attempt) for each in seen})
 
 
-def _title(stories: list[Story]) -> str:
+def _title(stories: list[ProblemDetails]) -> str:
     story, tests = stories[0], tests_of(stories)
     topic, example = story.topic, story.example
     test = parts.cut(tests[0].rpartition("::")[2], 80) if tests else ""
@@ -95,13 +95,17 @@ def _title(stories: list[Story]) -> str:
         return f"Flaky: {subject}: {example.failure.line}"
     if len(stories) == 1 and not story.incident:
         return f"Broken on {topic.scope}: {subject}: {example.failure.line}"
-    suspect = example.shift.suspect if example.shift and story.incident else None
+    suspect = (
+        example.environment_change.suspect
+        if example.environment_change and story.incident
+        else None
+    )
     since = f"{suspect.name} {suspect.new}" if suspect else topic.sightings[0].sha[:7]
     subject = subject if tests else count(len(stories), "failure")
     return f"Broken on {topic.scope} since {since}: {subject}"
 
 
-def _opening(stories: list[Story]) -> str:
+def _opening(stories: list[ProblemDetails]) -> str:
     topic, seen = stories[0].topic, _sightings(stories)
     if topic.kind == "runner":
         jobs = count(len({each.job_id for each in seen}), "job")
@@ -123,7 +127,7 @@ def _opening(stories: list[Story]) -> str:
     return f"{len(tests):,} tests began to fail together on {branch}{hidden}."
 
 
-def _facts(stories: list[Story], repo_url: str) -> dict[str, str | None]:
+def _facts(stories: list[ProblemDetails], repo_url: str) -> dict[str, str | None]:
     story, seen, tests = stories[0], _sightings(stories), tests_of(stories)
     topic, example = story.topic, story.example
     is_of_code = topic.kind not in ("infra", "runner")
@@ -134,7 +138,9 @@ def _facts(stories: list[Story], repo_url: str) -> dict[str, str | None]:
         jobs.setdefault(each.name, each.url)
     only_on = story.only_on if all(each.only_on == story.only_on for each in stories) else None
     return {
-        "What changed": parts.moved(example.shift) if example.shift else None,
+        "What changed": parts.moved(example.environment_change)
+        if example.environment_change
+        else None,
         "Commits": _commits(topic, repo_url) if topic.kind == "broken" else None,
         "Only on": only_on and parts.name(only_on),
         "Tests" if len(tests) > 1 else "Test": parts.names(tests * (len(stories) == 1), 10),
@@ -147,20 +153,24 @@ def _facts(stories: list[Story], repo_url: str) -> dict[str, str | None]:
     }
 
 
-def _seen(seen: list[Sighting]) -> str:
+def _seen(seen: list[Occurrence]) -> str:
     last = f"on {seen[-1].time:%Y-%m-%d} at {seen[-1].sha[:7]}"
     if (runs := _runs(seen)) == 1:
         return f"once, {last}"
     return f"{runs:,} times, first on {seen[0].time:%Y-%m-%d}, last {last}"
 
 
-def _next(story: Story) -> str | None:
-    topic, shift = story.topic, story.example.shift
-    green = topic.last_green.sha if topic.last_green else shift and shift.since_sha
+def _next(story: ProblemDetails) -> str | None:
+    topic, environment_change = story.topic, story.example.environment_change
+    green = (
+        topic.last_green.sha
+        if topic.last_green
+        else environment_change and environment_change.since_sha
+    )
     if topic.kind != "broken" or topic.ended or not green:
         return None
     is_same_code = green == topic.sightings[0].sha
-    if shift and (suspect := shift.suspect):
+    if environment_change and (suspect := environment_change.suspect):
         old = f"{parts.name(suspect.name)} {parts.name(suspect.old)}"
         otherwise = " If not, look at the commits." * (not is_same_code)
         return f"Run it with {old}. If that passes, adapt to the update or report it.{otherwise}"
@@ -171,7 +181,7 @@ def _next(story: Story) -> str | None:
     return "Find the cause among the commits since the last green one."
 
 
-def _commits(topic: Topic, repo_url: str) -> str:
+def _commits(topic: Problem, repo_url: str) -> str:
     red = topic.sightings[0].sha
     if topic.last_green is None:
         return f"first red {red[:7]}; no green run before it is known"
@@ -182,7 +192,7 @@ def _commits(topic: Topic, repo_url: str) -> str:
     return f"last green {green[:7]}, first red {red[:7]} ({compare})"
 
 
-def _ending(stories: list[Story]) -> str:
+def _ending(stories: list[ProblemDetails]) -> str:
     topic = stories[0].topic
     if topic.kind in ("broken", "never"):
         return f"This issue closes when {'all of these pass' if stories[1:] else 'it passes'}."

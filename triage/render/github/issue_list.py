@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from triage.history.topics.story import Story
 from triage.render.github import evidence, parts
+from triage.views.issues.details import ProblemDetails
 
 _UNFOLDED = 10
 
 
-def tests_of(stories: list[Story]) -> list[str]:
+def tests_of(stories: list[ProblemDetails]) -> list[str]:
     seen = (each.test for story in stories for each in story.topic.sightings)
     return list(dict.fromkeys(filter(None, seen)))
 
 
-def listed(stories: list[Story], room: int, with_kinds: bool = False) -> str:
+def listed(stories: list[ProblemDetails], room: int, with_kinds: bool = False) -> str:
     """A kind or a log that all have in common is not told for each."""
     if not stories:
         return ""
@@ -32,7 +32,7 @@ def listed(stories: list[Story], room: int, with_kinds: bool = False) -> str:
     return parts.paragraphs(" ".join(filter(None, common)), folded)
 
 
-def _kind(story: Story) -> str:
+def _kind(story: ProblemDetails) -> str:
     topic = story.topic
     if topic.kind == "flaky":
         return "Flaky"
@@ -42,7 +42,7 @@ def _kind(story: Story) -> str:
     return f"{opening} {parts.name(topic.scope)}"
 
 
-def _line(story: Story, with_kind: bool, with_log: bool) -> str:
+def _line(story: ProblemDetails, with_kind: bool, with_log: bool) -> str:
     seen, example = story.topic.sightings, story.example
     subject = parts.names(tests_of([story]) or [each.name for each in seen], 1)
     told = [_kind(story) * with_kind, subject, evidence.error_line(example.failure, 160)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from triage.render.github import evidence, parts
-from triage.render.github.standing import Standings
+from triage.views.standing import Standings
 
 MOST = 50
 

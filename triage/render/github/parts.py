@@ -8,7 +8,7 @@ from dataclasses import replace
 from itertools import islice
 from urllib.parse import quote
 
-from triage.environment.difference import Shift
+from triage.environment.difference import EnvironmentChange
 from triage.render.changes import what_changed
 from triage.render.markdown import code
 from triage.render.words import count
@@ -67,9 +67,9 @@ def job_names(jobs: Iterable[str], most: int = 3) -> str:
     return job_links(dict.fromkeys(jobs), most)
 
 
-def moved(shift: Shift) -> str:
+def moved(environment_change: EnvironmentChange) -> str:
     """Without its doubt, which the comment words as advice."""
-    return what_changed(replace(shift, doubt=None), name)
+    return what_changed(replace(environment_change, doubt=None), name)
 
 
 def rows(facts: Mapping[str, str | None]) -> str:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from triage.render.github import parts
 from triage.render.github.finding import subject
-from triage.render.github.standing import Standings
 from triage.render.markdown import code
+from triage.views.standing import Standings
 
 USAGE = (
     "The commands are `/triage real`, `/triage flaky` and `/triage infra`, "

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from triage.insights.report import Report
 from triage.render.report.data import as_csv, as_json
 from triage.render.report.html import as_html
 from triage.render.report.markdown import as_markdown
+from triage.views.weekly.report import Report
 
 _FORMS: dict[str, Callable[[Report], str]] = {
     "markdown": as_markdown,

@@ -11,9 +11,9 @@ from dataclasses import fields
 from datetime import date
 from typing import Any
 
-from triage.insights.report import Example, Rate, Report, Week
 from triage.render.as_json import SCHEMA
 from triage.render.report import wording
+from triage.views.weekly.report import ExampleError, Rate, Report, Week
 
 Row = dict[str, object]
 _COLUMNS = (
@@ -110,6 +110,6 @@ def _rates(now: Rate, before: Rate | None) -> Row:
     return {**_plain(now), **previous}
 
 
-def _example(example: Example) -> Row:
+def _example(example: ExampleError) -> Row:
     issue = example.issue.url if example.issue else None
     return {"issue": issue, "cluster": example.cluster, "error": example.line, "url": example.url}

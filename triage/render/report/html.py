@@ -10,10 +10,10 @@ from math import ceil
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from classifiers.verdict import WORST_FIRST
-from triage.insights.report import Cell, Report
 from triage.render.report import wording
 from triage.render.report.priorities import priorities
 from triage.render.words import count
+from triage.views.weekly.report import Cell, Report
 
 MAX_ROWS = 300
 _STATUSES = ("new", "worse", "steady", "better", "quiet", "fixed")

@@ -6,7 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from classifiers.verdict import WORST_FIRST
-from triage.insights.report import (
+from triage.render.markdown import code
+from triage.render.report import wording
+from triage.render.report.priorities import priorities
+from triage.render.words import count
+from triage.views.weekly.report import (
     BrokenTest,
     FlakyTest,
     InfraCause,
@@ -16,10 +20,6 @@ from triage.insights.report import (
     Unstarted,
     Week,
 )
-from triage.render.markdown import code
-from triage.render.report import wording
-from triage.render.report.priorities import priorities
-from triage.render.words import count
 
 T = TypeVar("T")
 # GitHub refuses a body over 65,536 characters. Five tables of this size leave room for the rest.

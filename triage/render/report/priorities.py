@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from triage.insights.report import BrokenTest, FlakyTest, Issue, Report, Runner
 from triage.render.report import wording
 from triage.render.words import count
+from triage.views.weekly.report import BrokenTest, FlakyTest, Issue, Report, Runner
 
 _MOST, _MOST_OF_A_KIND = 5, 2
 

@@ -6,8 +6,8 @@ import re
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-from triage.insights.report import BrokenTest, FlakyTest, Rate, Report, Runner, Week
 from triage.render.words import count
+from triage.views.weekly.report import BrokenTest, FlakyTest, Rate, Report, Runner, Week
 
 EMPTY = "No jobs were recorded this week."
 RATE_NOTE = (

@@ -1,6 +1,5 @@
 """The formats that a log may hold. Where two know a line, the earlier one is asked first."""
 
-from triage.readers.log.findings import Format
 from triage.readers.log.formats.bazel import Bazel
 from triage.readers.log.formats.build_tools import BuildTools
 from triage.readers.log.formats.cargo import CargoTest
@@ -19,6 +18,7 @@ from triage.readers.log.formats.pytorch import PyTorchRunner
 from triage.readers.log.formats.tracebacks import Tracebacks
 from triage.readers.log.formats.unittest import Unittest
 from triage.readers.log.formats.xctest import XCTest
+from triage.readers.log.matches import Format
 
 FORMATS: tuple[type[Format], ...] = (
     Pytest,

@@ -6,17 +6,17 @@ import re
 from collections import defaultdict
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, Format, Role, failure_at, on
+from triage.readers.log.matches import Format, LogMatch, Role, failure_at, on
 
 
 class Bazel(Format):
     reports_tests = True
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._open: tuple[str, int] | None = None
         """The target whose output is being printed, and how many findings came before it."""
-        self._printed: dict[str, list[Finding]] = defaultdict(list)
+        self._printed: dict[str, list[LogMatch]] = defaultdict(list)
 
     @on(
         r"^ERROR: (?:\S+(?:BUILD|WORKSPACE|\.bzl|\.bazel)\S*:\d+:\d+: |no such (?:package|target)"

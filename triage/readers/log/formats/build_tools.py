@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Kind
+from triage.core.failure import FailureKind
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Format, Role, failure_at, first_text, on
 from triage.readers.log.formats.jvm import MAVEN_PREFIX
+from triage.readers.log.matches import Format, Role, failure_at, first_text, on
 
 _GRADLE_END = re.compile(rb"\n(?:\* (?:Try|Exception is|Get more)|BUILD FAILED|={10})")
 _CAUSES_END = re.compile(rb"\n(?![ \n]|Caused by:)")
@@ -75,7 +75,7 @@ class BuildTools(Format):
             for n, line in enumerate(body, 1)
             if _CAUSE.match(line) or " panicked at " in line
         ]
-        kind: Kind = "dependency" if _FETCHING.search(at.text) else "build"
+        kind: FailureKind = "dependency" if _FETCHING.search(at.text) else "build"
         self.add(Role.TOOL, failure_at(at, kind, body, min([*causes[-1:], len(body)])), at)
         return True
 
@@ -95,7 +95,7 @@ class BuildTools(Format):
         self.add(Role.TOOL, failure_at(at, "config", body, next(said, 0)), at)
 
 
-def _kind_of_task(text: str) -> Kind:
+def _kind_of_task(text: str) -> FailureKind:
     if "Could not resolve" in text:
         return "dependency"
     return "lint" if _LINT_TASK.search(text) else "build"

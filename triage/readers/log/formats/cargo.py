@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, Role, failure_at, first_text, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import LogMatch, Role, failure_at, first_text, on
 
 _OUTPUT_END = re.compile(rb"\n *+(?:---- [^\n]* stdout ----|failures:|test result: )")
 _LIST_END = re.compile(rb"\n(?! {4,}+\S)")
@@ -16,11 +16,11 @@ _PANIC = r"^thread '(.*?)'(?: \(\d+\))? panicked at (.*)"
 
 
 class CargoTest(TestRunner):
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._nextest_run = 0
         self._in_failures = False
-        self._panics: dict[str, tuple[Finding, list[str], int]] = {}
+        self._panics: dict[str, tuple[LogMatch, list[str], int]] = {}
         """By thread. With `--nocapture`, a test panics before it is known to have failed."""
 
     @on(r"^test (\S.*?)(?: - should panic| - compile(?: fail)?)? \.\.\. FAILED")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Kind
+from triage.core.failure import FailureKind
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Format, Role, failure_at, on
 from triage.readers.log.formats.jvm import MAVEN_PREFIX
+from triage.readers.log.matches import Format, Role, failure_at, on
 
 _PATH = r"(?:[A-Za-z]:)?[^\s:]+"
 _CONTEXT_END = re.compile(rb"\n(?![ \t]++[\d|^~=-]|\d++ ++\||[ \t]++(?:symbol|location): )")
@@ -17,7 +17,7 @@ _RUST_END = re.compile(rb"\n(?:\n|[a-z])")
 class Diagnostics(Format):
     def diagnose(
         self,
-        kind: Kind,
+        kind: FailureKind,
         at: Cursor,
         place: str = "",
         message: str = "",
@@ -54,7 +54,7 @@ class Compilers(Diagnostics):
             self.add(Role.DIAGNOSTIC, failure, at)
         elif following.startswith("--> "):
             body = at.take_until(_RUST_END, 60)
-            kind: Kind = "lint" if any("clippy" in line for line in body) else "build"
+            kind: FailureKind = "lint" if any("clippy" in line for line in body) else "build"
             self.diagnose(kind, at, following[4:].rpartition(":")[0], match[1], body)
         else:
             return False

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 
-from triage.patterns import Pattern
+from triage.core.patterns import Pattern
 from triage.readers.log.cursor import Cursor, decode_lines
-from triage.readers.log.findings import Finding, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import LogMatch, on
 
 # `ctest -V` puts the test's number in front of each line.
 _NUMBER = r"(\d+: )?"
@@ -52,7 +52,7 @@ class GoogleTest(TestRunner):
 
 
 class CTest(TestRunner):
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._began: dict[str, int] = {}
         """With -V: the line at which each test, by number, began to print."""

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Failure, Frame
+from triage.core.failure import Failure, Frame
 from triage.readers import onnx_runtime
 from triage.readers.error_text import shorten
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, Format, Role, failure_at, on
 from triage.readers.log.formats.running_test import running_test, stacked_test
+from triage.readers.log.matches import Format, LogMatch, Role, failure_at, on
 from triage.readers.log.signals import signal_named_in, signal_of_exit_code
 from triage.readers.stacks import go, native, python
 
@@ -33,9 +33,9 @@ class Crashes(Format):
     # A worker's crash explains a rerun in a green step.
     reports_tests = True
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
-        self._last: Finding | None = None
+        self._last: LogMatch | None = None
 
     @on(r"(?:Fatal Python error|Windows fatal exception): (.*)")
     def on_faulthandler(self, match: re.Match[str], at: Cursor) -> None:
@@ -151,7 +151,7 @@ class Crashes(Format):
             self._signal(signal, at)
         return bool(signal)
 
-    def _signal(self, signal: str | None, at: Cursor) -> Finding:
+    def _signal(self, signal: str | None, at: Cursor) -> LogMatch:
         failure = failure_at(at, "crash")
         failure.error_type = failure.message = failure.details["signal"] = signal or "signal"
         return self.add(Role.SIGNAL, failure, at)

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor, decode_lines
-from triage.readers.log.findings import Finding, Role, failure_at, first_text, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import LogMatch, Role, failure_at, first_text, on
 from triage.readers.stacks.go import LOGGED, SOUNDS_WRONG, failing_entry, read_stack
 
 _STATUS_LINE = re.compile(rb"\n(?: *+--- [A-Z]{4}: |=== [A-Z]|[^ \t\n])")
@@ -18,14 +18,14 @@ _MAX_LOOKS = 2000
 
 
 class GoTest(TestRunner):
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._package = ""
         self._finished: set[str] = set()
         """The failed tests of packages that have ended."""
         self._seen = 0
         """How many findings there were when the last failed package ended."""
-        self._died: list[Finding] = []
+        self._died: list[LogMatch] = []
         """Packages that failed although none of their tests did."""
         self._unbuilt = False
 
@@ -75,7 +75,7 @@ class GoTest(TestRunner):
         if self.tests:
             self.mark_tests(True, at)
         elif not any(finding.role is Role.CRASH for finding in recent):
-            finding = Finding(Role.TEST, failure_at(at, "test"), at.number, at.number)
+            finding = LogMatch(Role.TEST, failure_at(at, "test"), at.number, at.number)
             before = at.behind(40)
             start = max((n + 1 for n, e in enumerate(before) if _PACKAGE_END.match(e)), default=0)
             output = "\n".join(["", *before[start:]]).encode()
@@ -87,7 +87,7 @@ class GoTest(TestRunner):
 
     @on(r"^FAIL\t\S+ \[(?:build|setup) failed\]$")
     def on_unbuilt_package(self, _: re.Match[str], at: Cursor) -> None:
-        self._died.append(Finding(Role.TEST, failure_at(at, "build"), at.number, at.number))
+        self._died.append(LogMatch(Role.TEST, failure_at(at, "build"), at.number, at.number))
         self._unbuilt = True
 
     def finish(self) -> None:

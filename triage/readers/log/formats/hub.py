@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from triage.failure import Failure
+from triage.core.failure import Failure
 
 _VAGUE = ("while trying to locate the file", "We couldn't connect to 'https://huggingface.co")
 _ANSWER = " thrown while requesting "

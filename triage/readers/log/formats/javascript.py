@@ -6,8 +6,8 @@ import re
 
 from triage.readers.error_text import describe_lines
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, Role, first_text, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import LogMatch, Role, first_text, on
 
 _NOT_TESTS = ("Console", "Validation Warning", "Deprecation Warning", "Cannot log after")
 _JEST_END = re.compile(
@@ -20,7 +20,7 @@ _TAP_END = re.compile(rb"\n *+(?:\.\.\.\n|(?:not )?ok \d|# )")
 
 
 class JavaScriptTests(TestRunner):
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._file = ""
         self._listing_failures = False

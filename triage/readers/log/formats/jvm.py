@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import LogMatch, on
 
 # Maven can be set to put a time in front of each line.
 MAVEN_PREFIX = r"(?:[\d:.,]+ )?"
@@ -17,7 +17,7 @@ _DOTNET_END = re.compile(rb"\n *+(?:Failed|Passed|Skipped|Standard Output)[ !]")
 
 
 class JvmTests(TestRunner):
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._class = ""
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Role, failure_at, first_text, on
 from triage.readers.log.formats.compilers import Diagnostics
+from triage.readers.log.matches import Role, failure_at, first_text, on
 
 _PATH = r"(?:[A-Za-z]:)?[^\s:]+"
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Format, Role, on
 from triage.readers.log.formats.jvm import MAVEN_PREFIX
+from triage.readers.log.matches import Format, Role, on
 
 _TRANSFER = re.compile(r"(?i)connection|download|request|http|Retry\(|fetch")
 

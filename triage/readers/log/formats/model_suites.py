@@ -6,8 +6,8 @@ import re
 
 from triage.readers.error_text import describe_lines
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Role, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import Role, on
 
 _MODEL_AND_STATUS = re.compile(r"\['([^']+)', '([^']+)'\]")
 _MODEL_BEGINS = re.compile(r"(?:cpu|cuda|xpu|mps|hpu) +(?:train|eval) +(\S+) *")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Format, Role, failure_at, first_text, on
+from triage.readers.log.matches import Format, Role, failure_at, first_text, on
 from triage.readers.wording import is_wrapper
 
 _INDEX_TROUBLE = re.compile(r"Could not fetch URL |WARNING: Retrying \(Retry\(total=0,")

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Failure
-from triage.patterns import Pattern
+from triage.core.failure import Failure
+from triage.core.patterns import Pattern
 from triage.readers.error_text import describe_lines
 from triage.readers.log.cursor import Cursor, decode_lines
-from triage.readers.log.findings import Finding, Format, Role, failure_at, on
 from triage.readers.log.formats.hub import add_hub_answer
 from triage.readers.log.formats.pytest_session import Session
+from triage.readers.log.matches import Format, LogMatch, Role, failure_at, on
 from triage.readers.log.retries import RETRY_WITHIN, installed_anew
 from triage.readers.wording import asks_for_a_cause
 
@@ -33,7 +33,7 @@ _REPORT_HEAD, _REPORT_TAIL = 3000, 2000
 class Pytest(Format):
     reports_tests = True
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._session = Session()
         self._part = ""
@@ -107,7 +107,7 @@ class Pytest(Format):
         failure.test = test
         failure.kind = "crash" if _WORKER_CRASH.match(message or "") else "test"
         outside_call = "ERROR" in at.text.partition(" - ")[0].replace(test, "")
-        finding = Finding(Role.TEST, failure, at.number, at.number)
+        finding = LogMatch(Role.TEST, failure, at.number, at.number)
         self._session.add_status(test, finding, outside_call)
 
     @on(
@@ -117,7 +117,7 @@ class Pytest(Format):
     def on_rerun(self, match: re.Match[str], at: Cursor) -> None:
         test = match[1]
         failure = Failure(at.text, "test", excerpt=at.text, line_number=at.number)
-        self._session.rerun.setdefault(test, Finding(Role.TEST, failure, at.number, at.number))
+        self._session.rerun.setdefault(test, LogMatch(Role.TEST, failure, at.number, at.number))
         if _shows_pass(at.data, test, at.end, at.end + (16 << 10)):
             self._session.passed_after_rerun.add(test)
 
@@ -196,7 +196,7 @@ class Pytest(Format):
                 failure.passed_on_retry |= bool(whole_run_passed or shown)
 
 
-def _read_section(text: bytes, at: Cursor, first_number: int) -> Finding:
+def _read_section(text: bytes, at: Cursor, first_number: int) -> LogMatch:
     captured = _CAPTURED.search(text)
     report = text[: captured.start()] if captured else text
     lines = decode_lines(report)
@@ -209,7 +209,7 @@ def _read_section(text: bytes, at: Cursor, first_number: int) -> Finding:
         failure.kind = "test"
     if crash := _WORKER_CRASH.match(failure.line):
         failure.kind, failure.test = "crash", crash[1]
-    finding = Finding(Role.TEST, failure, at.number, at.last_number)
+    finding = LogMatch(Role.TEST, failure, at.number, at.last_number)
     output = text[len(report) :]
     add_hub_answer(failure, lambda: (decode_lines(output), first_number + len(lines)))
     if asks_for_a_cause(failure.line):

@@ -6,8 +6,8 @@ import re
 from collections import defaultdict, deque
 from dataclasses import dataclass, field, replace
 
-from triage.failure import Failure, Kind
-from triage.readers.log.findings import Finding, Role
+from triage.core.failure import Failure, FailureKind
+from triage.readers.log.matches import LogMatch, Role
 
 _PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of |ERROR collecting |\[doctest\] ")
 _SUBTEST = re.compile(r"([^\s\[]+(?:\[.*?\])?) [(\[]")
@@ -24,18 +24,18 @@ class Session:
     only_last_failed: bool = False
     aborted: bool = False
     lost_worker: bool = False
-    sections: list[tuple[str, Finding]] = field(default_factory=list)
-    rerun_sections: dict[str, Finding] = field(default_factory=dict)
-    failed: dict[str, list[Finding]] = field(default_factory=dict)
+    sections: list[tuple[str, LogMatch]] = field(default_factory=list)
+    rerun_sections: dict[str, LogMatch] = field(default_factory=dict)
+    failed: dict[str, list[LogMatch]] = field(default_factory=dict)
     """By node id, from status lines. Subtests and teardowns fail a test more than once."""
     order: dict[bool, dict[str, None]] = field(default_factory=lambda: {False: {}, True: {}})
     """Node ids in the order of their reports: under True, those of errors outside the call."""
-    rerun: dict[str, Finding] = field(default_factory=dict)
+    rerun: dict[str, LogMatch] = field(default_factory=dict)
     passed_after_rerun: set[str] = field(default_factory=set)
     bare_errors: list[Failure] = field(default_factory=list)
     """From `--tb=line`, which names no test."""
 
-    def add_status(self, node_id: str, finding: Finding, outside_call: bool) -> None:
+    def add_status(self, node_id: str, finding: LogMatch, outside_call: bool) -> None:
         self.order[outside_call][node_id] = None
         told = self.failed.setdefault(node_id, [])
         if told and finding.failure.message and not told[0].failure.message:
@@ -46,7 +46,7 @@ class Session:
     def count_statuses(self) -> int:
         return max(sum(map(len, self.failed.values())), sum(map(len, self.order.values())))
 
-    def failures(self) -> list[Finding]:
+    def failures(self) -> list[LogMatch]:
         by_title: dict[bool, dict[str, deque[str]]] = {}
         for outside_call, node_ids in self.order.items():
             by_title[outside_call] = defaultdict(deque)
@@ -66,7 +66,7 @@ class Session:
         reported = {finding.failure.test for finding in reports}
         reports += (f for test, told in self.failed.items() if test not in reported for f in told)
         explained = {f.failure.test for f in reports if not _PARENT.search(f.failure.line)}
-        found: dict[tuple[str | None, ...], Finding] = {}
+        found: dict[tuple[str | None, ...], LogMatch] = {}
         for finding in reports:
             failure = finding.failure
             if not (failure.test in explained and _PARENT.search(failure.line)):
@@ -93,7 +93,7 @@ class Session:
         titles = {title for title, _ in self.sections}
         return next((t for t in map(title_of, reversed(self.failed)) if t not in titles), "")
 
-    def flakes(self, all_failures_named: bool) -> list[Finding]:
+    def flakes(self, all_failures_named: bool) -> list[LogMatch]:
         """Tests that were run again and are known not to have failed in the end."""
         # A report with no status line may be that of any test with its title.
         in_doubt = {_PHASE.sub("", title, count=1) for title, _ in self.sections}
@@ -104,9 +104,9 @@ class Session:
             finished = all_failures_named or test in self.passed_after_rerun
             if finished and test not in self.failed and title_of(test) not in in_doubt:
                 finding = self.rerun_sections.get(title_of(test), status)
-                kind: Kind = "crash" if self.lost_worker and finding is status else "test"
+                kind: FailureKind = "crash" if self.lost_worker and finding is status else "test"
                 failure = replace(finding.failure, test=test, kind=kind, passed_on_retry=True)
-                flakes.append(Finding(Role.TEST, failure, finding.first, finding.last))
+                flakes.append(LogMatch(Role.TEST, failure, finding.first, finding.last))
         return flakes
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Failure
-from triage.names import name_parts, same_test
+from triage.core.failure import Failure
+from triage.core.names import name_parts, same_test
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Role, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import Role, on
 
 _QUOTED = re.compile(r"'([^']+)'")
 

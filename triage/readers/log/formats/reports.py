@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from triage.failure import Failure
+from triage.core.failure import Failure
 from triage.readers.error_text import describe_lines
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, Format, Role, first_text
+from triage.readers.log.matches import Format, LogMatch, Role, first_text
 
 
 class TestRunner(Format):
@@ -13,11 +13,11 @@ class TestRunner(Format):
 
     reports_tests = True
 
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
-        self.tests: dict[str, dict[str, Finding]] = {}
+        self.tests: dict[str, dict[str, LogMatch]] = {}
         """The current suite's failed tests, each by the first line of its error, or by ""."""
-        self._suites: dict[str, dict[str, dict[str, Finding]]] = {}
+        self._suites: dict[str, dict[str, dict[str, LogMatch]]] = {}
 
     def enter(self, suite: str | None = None) -> None:
         """Go on in the named suite or a new one: a name means the same test only within one."""

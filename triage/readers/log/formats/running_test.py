@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from triage.failure import Frame
+from triage.core.failure import Frame
 from triage.readers.log.cursor import Cursor
 
 _LOOK_BACK = 1 << 18

@@ -6,12 +6,12 @@ import re
 from collections.abc import Iterator
 from itertools import pairwise
 
-from triage.patterns import Phrases
+from triage.core.patterns import Phrases
 from triage.readers.error_text import BUGS, describe_lines
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Format, Role, on
 from triage.readers.log.formats.hub import add_hub_answer
 from triage.readers.log.formats.running_test import running_test
+from triage.readers.log.matches import Format, Role, on
 from triage.readers.stacks import python
 from triage.readers.wording import WARNING
 

@@ -6,7 +6,7 @@ import re
 
 from triage.readers.error_text import describe_lines
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Format, Role, failure_at, on
+from triage.readers.log.matches import Format, Role, failure_at, on
 
 _REPORT_END = re.compile(rb"\n(?:={70}|-{70}\nRan \d|Stdout:\n|Stderr:\n)")
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 import re
 
 from triage.readers.log.cursor import Cursor
-from triage.readers.log.findings import Finding, on
 from triage.readers.log.formats.reports import TestRunner
+from triage.readers.log.matches import LogMatch, on
 
 _NAME = r"(-\[[\w.]+ \w+\]|[\w.]+(?:\(\))?)"
 
 
 class XCTest(TestRunner):
-    def __init__(self, findings: list[Finding]) -> None:
+    def __init__(self, findings: list[LogMatch]) -> None:
         super().__init__(findings)
         self._running = ""
         """The test whose first failed assertion has been read. Later ones follow from it."""

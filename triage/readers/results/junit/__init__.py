@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 
-from triage.readers.document import Document
+from triage.core.document import Document
 from triage.readers.results.model import Results
 from triage.readers.results.stream import head_text
 

@@ -12,7 +12,7 @@ from junitparser import Error, Skipped
 from junitparser import Failure as FailureElement
 from junitparser.xunit2 import TestCase
 
-from triage.failure import Failure
+from triage.core.failure import Failure
 from triage.readers.results.junit.elements import Case, Placed
 from triage.readers.results.junit.reason import from_element, from_output, gives_reason, text_of
 

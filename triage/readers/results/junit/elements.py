@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from xml.etree.ElementTree import Element
 
-from triage.failure import InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import InputError
 from triage.readers.results.junit.markup import EntityDeclarationError, Scanner, Tag, plain
 from triage.readers.results.stream import Clip
 

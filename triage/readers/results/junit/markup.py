@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from triage.failure import InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import InputError
 from triage.readers.results.stream import Clip, Cursor, decoded, head_text
 
 MAX_MARKUP = 3_000_000

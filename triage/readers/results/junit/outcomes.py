@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass, field
 
-from triage.failure import Failure, InputError
-from triage.readers.document import Document
+from triage.core.document import Document
+from triage.core.failure import Failure, InputError
 from triage.readers.results.junit.attempt import Attempt, Outcome, attempt_of, one_per_cause
 from triage.readers.results.junit.elements import CaseReader, Suite
 from triage.readers.results.junit.names import name_of

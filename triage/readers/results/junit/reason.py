@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from xml.etree.ElementTree import Element
 
-from triage.failure import Failure
+from triage.core.failure import Failure
 from triage.readers.error_text import describe
 from triage.readers.results.junit.elements import Placed
 

@@ -1,0 +1,61 @@
+"""What the top of a comment tells its author."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.render.github import posts
+from triage.render.github.comment import render_comment
+
+
+def comment(jobs, **others):
+    return render_comment(posts.standings_of(jobs, **others), {})
+
+
+@pytest.mark.parametrize("standing", ["broken", "flaky", "infra"])
+def test_a_job_that_an_excused_failure_stopped_does_not_look_safe(standing):
+    body = comment({"first": [posts.failure(standing)], "second": [posts.waiting()]})
+    assert body.startswith("### ⚠️")
+    assert "`second`" in body.partition("**Not tested:**")[2].partition("\n")[0]
+    assert "<details open>" in body
+
+
+def test_a_gate_tests_nothing_so_it_is_never_untested():
+    body = comment({"test": [posts.failure("flaky")], "gate": [posts.waiting("downstream")]})
+    assert body.startswith("### ✅ 1 failure is not caused by this PR\n")
+    assert "<details open>" not in body
+
+
+def test_infra_stays_folded_beside_a_new_failure():
+    body = comment({"test": [posts.failure("new")], "gpu": [posts.failure("infra")]})
+    assert "**Not tested:** `gpu`" in body
+    assert "<details open>" not in body
+
+
+def test_a_test_that_no_other_pull_request_fails_is_named_within_its_cluster():
+    shared = posts.failure(
+        "new", environment_change=posts.update("torch", other_prs=3), test="a.py::test_a"
+    )
+    own = posts.failure(
+        "new", environment_change=posts.update("torch", doubt="only-here"), test="a.py::test_b"
+    )
+    assert "other PRs have it too" in comment({"test": [shared]})
+    body = comment({"test": [shared, own]})
+    assert "other PRs have it too" not in body
+    assert "**Seen only on this PR:** `a.py::test_b`" in body
+
+
+def test_a_test_name_is_no_option_or_command_in_the_line_to_copy():
+    def command(test):
+        failure = posts.failure("new", test=test)
+        failure.failure = replace(failure.failure, details={})
+        return comment({"test": [failure]}).partition("**Reproduce:** ")[2].partition("\n")[0]
+
+    assert command("a.py::test[$(id); x]") == "`pytest 'a.py::test[$(id); x]'`"
+    assert command("--basetemp=a.py::test") == ""
+
+
+@pytest.mark.parametrize("standing", posts.VERDICTS)
+def test_only_on_is_not_said_of_flakes_and_infra(standing):
+    body = comment({"test (macos, 3.12)": [posts.failure(standing)]}, passed=["test (linux, 3.12)"])
+    assert ("Only on" in body) == (standing in ("new", "unexplained", "broken"))

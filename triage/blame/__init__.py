@@ -1,0 +1,1 @@
+"""Decides whether the files that a change touches are related to a failure."""

@@ -1,0 +1,1 @@
+"""Copies workflow runs, logs, artifacts and settings from GitHub into the store."""

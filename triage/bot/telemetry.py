@@ -1,0 +1,102 @@
+"""Structured logs, and Sentry. Sentry is told where the service failed, and never on what text."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from datetime import UTC, datetime
+from importlib.metadata import version
+from typing import Any
+
+import sentry_sdk
+from sentry_sdk.utils import BadDsn
+
+from triage.core.failure import InputError
+from triage.core.safe_text import safe_line
+
+_LOG = logging.getLogger("triage")
+_TRACED_SHARE = 1.0
+_FRAME_FIELDS = ("filename", "function", "module", "lineno", "in_app")
+
+
+class _JsonLines(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        line: dict[str, object] = {
+            "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
+            "level": record.levelname.lower(),
+            "event": safe_line(record.getMessage()),
+            **getattr(record, "facts", {"logger": record.name}),
+        }
+        if record.exc_info and (error := record.exc_info[1]):
+            line["error"] = safe_line(f"{type(error).__name__}: {error}")
+            if not isinstance(error, InputError):
+                frames = traceback.extract_tb(error.__traceback__)[-8:]
+                line["stack"] = [f"{each.filename}:{each.lineno} {each.name}" for each in frames]
+        return json.dumps(line, default=str)
+
+
+def start(sentry_dsn: str) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_JsonLines())
+    logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    _LOG.setLevel(logging.INFO)
+    if not sentry_dsn:
+        return
+    try:
+        sentry_sdk.init(
+            sentry_dsn,
+            release=f"ci-triage@{version('ci-triage')}",
+            traces_sample_rate=_TRACED_SHARE,
+            # They would add log lines, queries, URLs with signatures and request bodies.
+            default_integrations=False,
+            auto_enabling_integrations=False,
+            before_send=_without_text,
+        )
+    except BadDsn:
+        raise InputError("SENTRY_DSN is malformed") from None
+
+
+def stop() -> None:
+    sentry_sdk.flush(timeout=2)
+
+
+def note(event: str, **facts: object) -> None:
+    _LOG.info(event, extra={"facts": facts})
+
+
+def warn(event: str, error: BaseException | None = None, **facts: object) -> None:
+    _LOG.warning(event, exc_info=error, extra={"facts": facts})
+
+
+def report(event: str, error: BaseException, **facts: object) -> None:
+    """For what somebody should look into."""
+    _LOG.error(event, exc_info=error, extra={"facts": facts})
+    sentry_sdk.capture_exception(error, tags={"event": event, "task": facts.get("task", "")})
+
+
+@contextmanager
+def traced(name: str, is_scheduled: bool) -> Iterator[None]:
+    with ExitStack() as stack:
+        stack.enter_context(sentry_sdk.isolation_scope())
+        sentry_sdk.new_trace()
+        stack.enter_context(sentry_sdk.start_span(name=name, attributes={"sentry.op": "task"}))
+        if is_scheduled:
+            stack.enter_context(sentry_sdk.monitor(monitor_slug=f"triage-{name}"))
+        yield
+
+
+def _without_text(event: Any, _: Any) -> Any:
+    """An error's message and a frame's variables can hold a log's text."""
+    for error in event.get("exception", {}).get("values", ()):
+        error["value"] = ""
+        stack = error.get("stacktrace") or {}
+        stack["frames"] = [
+            {name: frame.get(name) for name in _FRAME_FIELDS} for frame in stack.get("frames", ())
+        ]
+    for name in ("breadcrumbs", "extra", "logentry", "message", "request", "user"):
+        event.pop(name, None)
+    return event

@@ -1,0 +1,200 @@
+"""Secrets that are known by their name: variables, keys of a mapping, and command-line options.
+
+`token` is also a word of parsers and language models. So the less a line looks like a dump of
+settings, the more its value must look like a secret.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from triage.core.redact.spans import COLOUR, Span, is_placeholder, looks_random
+
+# fmt: off
+_PASSWORDS = {"password", "passwd", "passphrase", "pass", "pwd"}
+_SECRET_WORDS = _PASSWORDS | {
+    "token", "secret", "secrets", "key", "apikey", "credential", "credentials", "creds", "auth",
+    "pat", "cookie", "webhook",
+}
+# On their own these mean something else: `PWD`, `PASS: test_x`, `key=abc`.
+_NEED_A_QUALIFIER = {"pass", "pwd", "key", "pat", "auth", "secrets", "webhook"}
+_KINDS_OF_SECRET_KEY = {
+    "api", "access", "secret", "private", "signing", "encryption", "license", "deploy", "ssh",
+    "auth", "account", "master", "subscription",
+}
+# Before the secret word: `PAD_TOKEN`, `CACHE_KEY`, `SHOULD_PASS`.
+_HARMLESS_KINDS = {
+    "pad", "eos", "bos", "unk", "sep", "cls", "mask", "next", "last", "first", "stop", "start",
+    "end", "image", "special", "per", "max", "unexpected", "expected", "invalid", "bad", "cache",
+    "public", "primary", "foreign", "sort", "restore", "hash", "dispatch", "should", "test",
+    "tests", "must", "forward", "backward", "old", "no", "has", "use", "config", "step",
+}
+# After it: `TOKEN_FILE`, `SECRET_NAME`.
+_HARMLESS_ENDINGS = {
+    "id", "ids", "file", "path", "dir", "url", "uri", "name", "names", "type", "limit", "length",
+    "len", "size", "count", "budget", "timeout", "ttl", "sock", "user", "username", "source",
+    "enabled", "required", "expiration", "expiry", "helper", "provider", "stdin", "env", "var",
+    "mode", "method", "error", "missing", "present", "set", "rate", "prefix", "header", "endpoint",
+}
+# fmt: on
+
+_WORD = rb"(?:token|secret|passw(?:or)?d|passphrase|key|credential|creds|auth|cookie)"
+_UPPER_WORD = rb"(?:%b|PASS|PWD|PAT|WEBHOOK)" % _WORD.upper()
+_BEFORE_VALUE = rb"""(?:%b|[\\"' ])*[=:]""" % COLOUR
+HINTS = (
+    rb"(?i:%bs?|[_-](?:pass|pwd|pat))%b" % (_WORD, _BEFORE_VALUE),
+    rb"%b(?:S?_\w*|\d+)?%b" % (_UPPER_WORD.replace(b"PASS|", b"_PASS|"), _BEFORE_VALUE),
+    rb"""--[\w-]*(?i:%b|pass|pat)s?(?:%b|["',])*[ \t]""" % (_WORD, COLOUR),
+)
+
+_ASSIGNMENT = rb"""(?x)(?<![\w-])(?P<name>[\w-]++)
+    (?: (?P<quote>\\?["'])?\ *+(?P<sign>=(?![=>~])|:(?![:=]))(?P<gap>[ \t]*+)
+      | (?P<spaced>[ \t]++|["'],\ ["']?) )"""
+_QUOTED_VALUE = (
+    rb"""b?(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?|\\"((?:[^\\]|\\[^"])*+)(?:\\")?)"""
+)
+_BARE_VALUE = rb"""(?:[^\s"'`\\,;&]|[,;&](?![\w-]{1,40}=|[\s"',;&]|$))++"""
+# What may come before a variable in a dump: a timestamp, a stream's label, a shell's keyword.
+_DUMP_PREFIX = (
+    rb"(?:[^\t]*\t[^\t]*\t)?(?:\xef\xbb\xbf)?(?:\s|[\d:.TZ+-]{8,}+\s|\[[^\]]*\]:?|#\d+ [\d.]+ )*+"
+    rb"(?:export |declare -x |- )?"
+)
+_LONGEST_PREFIX = 300
+_PROSE = rb"(?i)(?:not?|is|was|must|unbound|command|parameter|invalid|missing|required|the)\b"
+
+
+def find(line: bytes) -> Iterator[Span]:
+    position = 0
+    search = re.compile(_ASSIGNMENT).search
+    while assignment := search(line, position):
+        position = assignment.end()
+        name = assignment["name"]
+        if len(name) > 100 or (assignment["spaced"] and not name.startswith(b"--")):
+            continue
+        if word := _secret_word(name):
+            start, position, is_quoted = _value_at(line, position)
+            end = _end_of_secret(assignment, word, line[start:position], position, is_quoted)
+            if end is not None:
+                yield start, end
+                position = max(position, end)
+
+
+@lru_cache(maxsize=1024)
+def _secret_word(name: bytes) -> str | None:
+    """The word that marks a name as a secret's, if there is one."""
+    parts: list[str] = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.decode())
+    words = [part.lower() for part in parts]
+    is_upper = name.isupper()
+    if not words or words[-1] in _HARMLESS_ENDINGS or name.startswith((b"test_", b"Test")):
+        return None
+    for index in reversed(range(len(words))):
+        word, kind = words[index], words[index - 1] if index else None
+        is_last = index == len(words) - 1
+        if word not in _SECRET_WORDS:
+            # Run together, as in PGPASSWORD.
+            word = next((end for end in ("password", "token", "secret") if word.endswith(end)), "")
+        if not word or kind in _HARMLESS_KINDS or not (is_last or is_upper):
+            continue
+        if word not in _NEED_A_QUALIFIER or (word == "key" and kind in _KINDS_OF_SECRET_KEY):
+            return word
+        if is_last and ((kind and is_upper) or name in (b"_auth", b"auth")):
+            return word
+    return None
+
+
+def _value_at(line: bytes, position: int) -> tuple[int, int, bool]:
+    if quoted := re.compile(_QUOTED_VALUE).match(line, position):
+        return *quoted.span(quoted.lastindex or 0), True
+    bare = re.compile(_BARE_VALUE).match(line, position)
+    return position, position + (len(bare[0].rstrip(b":)]}")) if bare else 0), False
+
+
+def _end_of_secret(
+    assignment: re.Match[bytes], word: str, value: bytes, end: int, is_quoted: bool
+) -> int | None:
+    """Where the secret ends, or None if the value is not one."""
+    line, name = assignment.string, assignment["name"]
+    if is_placeholder(value) and not _starts_a_phrase(assignment, word, value, end):
+        return None
+    if name.startswith(b"--"):
+        return end if _is_secret_argument(assignment, value, end, is_quoted) else None
+
+    if word == "key" and re.fullmatch(rb"[a-z]+(?:\.[A-Za-z]+)+", value):
+        return None  # The key of a setting, such as `server.port`.
+
+    is_strong = word in _PASSWORDS or name.isupper()
+    is_tight = assignment["sign"] == b"=" and not assignment["gap"]
+    if is_quoted:
+        is_specific = word not in ("token", "auth") or re.search(rb"[_-]|[a-z][A-Z]", name)
+        # In `print("TOKEN=", x)` the quote ends a string.
+        is_value = not value.startswith((b" ", b",", b")")) and not re.match(_PROSE + b" ", value)
+        return end if is_value and (is_strong or is_specific or looks_random(value)) else None
+
+    is_code = not name.isupper() and _is_source_code(assignment, value)
+    if _starts_a_dump_line(assignment):
+        rest = line[end:].partition(b"\r")[0].rstrip()
+        if name.isupper() and (is_tight or not (re.match(_PROSE, value) and rest)):
+            may_hold_spaces = word in _PASSWORDS | {"secret", "cookie", "auth"}
+            if (is_tight or assignment["sign"] == b":") and (may_hold_spaces or b" " not in rest):
+                return end + len(rest)
+        elif not rest and not is_code and (is_strong or is_tight or name.lower() != b"token"):
+            return end
+    if looks_random(value) and not re.fullmatch(rb"[a-z_]+\d*(?:\.[a-z_]+\d*)+", value):
+        return end
+    is_setting = is_tight and is_strong and not is_code
+    return end if is_setting and not _is_in_test_id(assignment) else None
+
+
+def _is_source_code(assignment: re.Match[bytes], value: bytes) -> bool:
+    """Tracebacks quote lines such as `next_token = self.token`."""
+    if value.endswith(assignment["name"]) or re.match(rb"[A-Za-z_.]*[(\[{]", value):
+        return True
+    is_indented = assignment.string.endswith(b"  ", 0, assignment.start())
+    is_spaced = assignment["sign"] == b"=" and bool(assignment["gap"])
+    is_a_name = value in assignment["name"] or re.fullmatch(rb"[A-Za-z]*[_.][A-Za-z_.]+", value)
+    return is_indented and is_spaced and bool(is_a_name)
+
+
+def _starts_a_phrase(assignment: re.Match[bytes], word: str, value: bytes, end: int) -> bool:
+    """A password of several words may begin with one such as `no`."""
+    return (
+        word in _PASSWORDS
+        and value.isalpha()
+        and assignment["sign"] == b"="
+        and assignment.string.startswith(b" ", end)
+        and _starts_a_dump_line(assignment)
+    )
+
+
+def _is_secret_argument(
+    assignment: re.Match[bytes], value: bytes, end: int, is_quoted: bool
+) -> bool:
+    line, name = assignment.string, assignment["name"]
+    if value.startswith((b"-", b"[-")):
+        return False
+    if looks_random(value):
+        return True
+    if assignment["sign"]:
+        is_tight = assignment["sign"] == b"=" and not assignment["gap"]
+        return is_tight and not _is_in_test_id(assignment)
+    if re.fullmatch(rb"[\[{]?[A-Z_]+", value) and value.endswith(name[-3:].upper()):
+        return False  # A usage line's `--token TOKEN`.
+    if is_quoted or not re.fullmatch(rb"\(?[A-Za-z][a-z]*[.:]?", value):
+        return True
+    # A plain word is the argument only where the command ends or goes on to another option.
+    is_prose = re.match(_PROSE + rb"|(?:flags?|options?|argument|instead|value)\b|.*[.:]$", value)
+    return not is_prose and re.compile(rb"""\s*(?:$|["'|&;\\])|\s+-""").match(line, end) is not None
+
+
+def _starts_a_dump_line(assignment: re.Match[bytes]) -> bool:
+    start = assignment.start()
+    return start < _LONGEST_PREFIX and bool(re.fullmatch(_DUMP_PREFIX, assignment.string[:start]))
+
+
+def _is_in_test_id(assignment: re.Match[bytes]) -> bool:
+    start = assignment.start()
+    before = assignment.string[max(0, start - _LONGEST_PREFIX) : start]
+    name, bracket, inside = before.rpartition(b"[")
+    return bool(bracket) and b"]" not in inside and b"test" in name.rpartition(b" ")[2].lower()

@@ -1,0 +1,1 @@
+"""Chooses the lines of a failed step that explain why it failed."""

@@ -1,0 +1,92 @@
+"""How much one line of output, taken alone, sounds like the reason for a failure."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from triage.core.patterns import Phrases
+from triage.readers.error_text import BUGS
+from triage.readers.wording import COMPARISON, WARNING, is_check_result, is_wrapper
+from triage.reason.causes import Recogniser
+
+
+class Score(IntEnum):
+    NOISE = 0
+    """Not output at all: echoed commands, the runner's marks, frames, rules of dashes."""
+    ORDINARY = 1
+    WRAPPER = 2
+    SUSPECT = 3
+    ERROR = 4
+    KNOWN = 5
+
+
+_NOISE = Phrases(
+    r"^(\++ |\$ |\[command\]|##\[|::\w+|#\d+ (DONE|CANCELED|CACHED|\[|sha256|\w+ing )|~~~ |--- :)",
+    r"^[^A-Za-z0-9]*$|^at \S|^File \"|^\d+ \||^(real|user|sys)\s+\d|^Dockerfile\S*:\d+$",
+    r"^(shell|env|with):|^section_(start|end):|^info Visit ",
+)
+_ERROR = Phrases(
+    r"(?i)^(#\d+ )?\W*(error|fatal|err|panic|fail|failure|critical|exception)( \w+)?\W*[:!\]] *\S",
+    r"\b(ERROR|FATAL|CRITICAL|SEVERE)\b[\]:|\- ]|^E: |^[EF]\d{4} \d\d:|level=(error|fatal)",
+    r"^\S+: (fatal |internal )?[Ee]rror\b|^([\w.]+: )?[\w.]*(Error|Exception)( \[\w+\])?: ",
+    r"^(❌|✖|✗|✘|×|⨯|⛔|🚨)|^\W*error \w|^Error (response|while|in |from )|^[A-Z]{4,}:.*\bfailed",
+    r"command not found$|: not found$|is not recognized as|: [Pp]ermission denied",
+    r": No such file or directory|: unbound variable|syntax error|^curl: \(\d+\)",
+    r"\b(FAIL|FAILED|FAILURE):",
+)
+_SUSPECT = Phrases(
+    r"(?i)(^|[\s\[(\"'])(errors?|fail(ed|s|ure|ures)?|fatal|cannot|can't|could ?n[o']t|unable to"
+    r"|not found|denied|refused|invalid|missing|mismatch|unexpected|unsupported|unknown|must"
+    r"|does ?n[o']t|not (allowed|supported|valid|set|match|formatted)|exceed(s|ed)?|no such"
+    r"|timed out|out of (date|sync)|conflict|violations?|aborted|dirty|too (many|large|long)"
+    r"|differs?|(below|above) (the )?(threshold|minimum|maximum|limit)"
+    r"|(more|less|higher|lower) than|vulnerabilit(y|ies))([\s\]):,.!]|$)",
+    r"^\S+:\d+(:\d+)?: ",
+)
+_HARMLESS = Phrases(
+    r"(?i)\b(0|no|without) (\w+ )?(errors?|fail(ed|ures?))\b|(errors?|fail(ed|ures?))[:= ]+0\b",
+    r"^(✓|✔|✅|ok\b|PASS|SKIP|XFAIL|Test .* passed)|\b(PASSED|SKIPPED|XFAIL)\b|\.\.\. ?ok$",
+    r"^-- (Performing|Looking|Could NOT|Check)|^checking .*\.\.\. |^(Compiling|Download\w+) ",
+    r"^(echo|if|print|raise|except|def|assert|#) |^=== (RUN|CONT|PAUSE)|^[A-Z_]+[=:] ?\S*$",
+    r"^For more information|^If (you|your|this) ",
+)
+_LABELLED_ERROR = Phrases(r"^\W*(ERROR|FATAL|[Ee]rror|[Ff]atal)\b", r"^[\w.]*(Error|Exception): ")
+# Experiment trackers print long summaries from an exit hook, after the program has died.
+_TRACKER = Phrases(r"^(wandb|swanlab|COMET INFO):|^\[neptune\] ")
+
+
+@dataclass(frozen=True, slots=True)
+class Line:
+    number: int
+    text: str
+    score: Score
+
+    @property
+    def stands_alone(self) -> bool:
+        """Whether it tells of a failed check or a bug, which no infra error beside it explains."""
+        if not Score.SUSPECT <= self.score < Score.KNOWN:
+            return False
+        return is_check_result(self.text) or any(f"{name}: " in self.text for name in BUGS)
+
+
+def score(text: str, is_known: Recogniser, is_marked: bool, is_near_end: bool) -> Score:
+    """`is_marked` says that the runner showed the line as an error."""
+    if _NOISE.found_in(text):
+        return Score.NOISE
+    is_error = is_marked or _ERROR.found_in(text)
+    if not is_error and _TRACKER.found_in(text):
+        return Score.NOISE
+    sounds_wrong = is_error or _SUSPECT.found_in(text)
+    # Asking the rules is what costs here.
+    known = (sounds_wrong or is_near_end) and is_known(text)
+    if not (known or sounds_wrong):
+        return Score.WRAPPER if is_wrapper(text) else Score.ORDINARY
+    labelled = is_marked or _LABELLED_ERROR.found_in(text)
+    if not labelled and (WARNING.found_in(text) or _HARMLESS.found_in(text)):
+        return Score.ORDINARY
+    if known and not COMPARISON.found_in(text):
+        return Score.KNOWN
+    if is_wrapper(text):
+        return Score.WRAPPER
+    return Score.ERROR if is_error else Score.SUSPECT

@@ -1,0 +1,89 @@
+"""The service's own settings, from the environment or the file that `triage setup` wrote."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from dotenv import dotenv_values
+
+from triage.core.failure import InputError
+from triage.github.api import PUBLIC_API, checked_url
+from triage.github.logins import GitHubApp
+
+ENV_FILE = Path("triage.env")
+
+
+def load_env_file(file: Path | None) -> None:
+    """What the environment already has wins. A worker process inherits the result."""
+    if file is None and not ENV_FILE.is_file():
+        return
+    path = file or ENV_FILE
+    try:
+        with path.open(encoding="utf-8-sig") as stream:
+            values = dotenv_values(stream=stream, interpolate=False)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"cannot read {path}: it is not UTF-8 text") from None
+    for name, value in values.items():
+        if value and not os.environ.get(name):
+            os.environ[name] = value
+
+
+def github_url(given: str | None = None) -> str:
+    return checked_url(given or _variable("TRIAGE_GITHUB_URL") or PUBLIC_API)
+
+
+@dataclass(frozen=True, slots=True)
+class Config:
+    app_id: str
+    webhook_secret: str = field(repr=False)
+    github_url: str
+    db: str = field(repr=False)
+    sentry_dsn: str = field(repr=False)
+    sweep_seconds: float
+
+    @classmethod
+    def from_environment(cls) -> Config:
+        sweep = _variable("TRIAGE_SWEEP_SECONDS") or "600"
+        if not (sweep.isascii() and sweep.isdigit() and 1 <= int(sweep) <= 86_400):
+            raise InputError("TRIAGE_SWEEP_SECONDS must be a whole number from 1 to 86400")
+        return cls(
+            app_id=_variable("TRIAGE_APP_ID"),
+            webhook_secret=_variable("TRIAGE_WEBHOOK_SECRET"),
+            github_url=github_url(),
+            db=_variable("TRIAGE_DB") or "triage.db",
+            sentry_dsn=_variable("SENTRY_DSN"),
+            sweep_seconds=int(sweep),
+        )
+
+    def app(self, dry_run: Callable[[str], None] | None = None) -> GitHubApp:
+        if not self.app_id:
+            raise InputError("TRIAGE_APP_ID is not set; `triage setup` creates the App")
+        if not (key := _private_key()):
+            raise InputError("neither TRIAGE_PRIVATE_KEY_FILE nor TRIAGE_PRIVATE_KEY is set")
+        return GitHubApp(self.github_url, self.app_id, key, dry_run)
+
+    def secret(self) -> bytes:
+        if not self.webhook_secret:
+            raise InputError(
+                "TRIAGE_WEBHOOK_SECRET is not set, and without it anyone could send events"
+            )
+        return self.webhook_secret.encode()
+
+
+def _variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def _private_key() -> str:
+    if not (file := _variable("TRIAGE_PRIVATE_KEY_FILE")):
+        # Most ways to set a variable cannot hold a line break.
+        return _variable("TRIAGE_PRIVATE_KEY").replace("\\n", "\n")
+    try:
+        return Path(file).expanduser().read_text(encoding="utf-8-sig", errors="replace")
+    except OSError as error:
+        raise InputError(f"cannot read TRIAGE_PRIVATE_KEY_FILE {file}: {error.strerror}") from None

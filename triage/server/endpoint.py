@@ -1,0 +1,76 @@
+"""The HTTP side. GitHub never sends an event twice by itself, so each is stored, then answered."""
+
+from __future__ import annotations
+
+import hmac
+
+from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import JSONResponse, PlainTextResponse, Response
+from starlette.routing import Route
+
+from triage.bot import telemetry
+from triage.bot.events import HANDLERS
+from triage.server.metrics import Metrics
+from triage.store import workers
+from triage.store.database import Database, StoreError
+from triage.store.inbox import Inbox
+
+_MAX_BODY_BYTES = 25 << 20
+
+
+def signature(secret: bytes, body: bytes) -> str:
+    return f"sha256={hmac.new(secret, body, 'sha256').hexdigest()}"
+
+
+def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
+    registry = CollectorRegistry()
+    registry.register(Metrics(database, inbox))
+
+    async def webhook(request: Request) -> Response:
+        if (body := await _body(request)) is None:
+            return PlainTextResponse("The body is incomplete, or larger than GitHub sends.", 413)
+        given = request.headers.get("x-hub-signature-256", "")
+        if not hmac.compare_digest(given.encode(), signature(secret, body).encode()):
+            return PlainTextResponse("The signature does not match the webhook secret.", 401)
+        if not body.lstrip().startswith(b"{"):
+            return PlainTextResponse("Set the webhook's content type to application/json.", 400)
+        if (event := request.headers.get("x-github-event", "")) not in HANDLERS:
+            return PlainTextResponse("Nothing to do.")
+        await run_in_threadpool(inbox.add, event, body)
+        return PlainTextResponse("Stored.", 202)
+
+    def health(_: Request) -> Response:
+        """Healthy as long as events can be stored. They wait for a worker if there is none."""
+        with database.reading() as connection:
+            return JSONResponse({"status": "ok", "workers": len(workers.alive(connection))})
+
+    def metrics(_: Request) -> Response:
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+    def unavailable(_: Request, error: Exception) -> Response:
+        telemetry.report("request failed", error)
+        is_store = isinstance(error, StoreError)
+        return PlainTextResponse(*(("The database is down.", 503) if is_store else ("Error.", 500)))
+
+    routes = [
+        Route("/webhook", webhook, methods=["POST"]),
+        Route("/healthz", health),
+        Route("/metrics", metrics),
+    ]
+    handlers = {StoreError: unavailable, Exception: unavailable}
+    return Starlette(routes=routes, exception_handlers=handlers)
+
+
+async def _body(request: Request) -> bytes | None:
+    body = bytearray()
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > _MAX_BODY_BYTES:
+                return None
+    except ClientDisconnect:
+        return None
+    return bytes(body)

@@ -1,0 +1,93 @@
+"""Create the App by GitHub's manifest flow, in which a person confirms it in a browser."""
+
+from __future__ import annotations
+
+import hmac
+import html
+import json
+import secrets
+from collections.abc import Callable
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from queue import Empty, SimpleQueue
+from threading import Thread
+from typing import Any
+from urllib.parse import parse_qs, quote, urlsplit
+
+import yaml
+
+from triage.core.bundled import bundled
+from triage.core.failure import InputError
+from triage.github.api import Api, Json, web_url
+from triage.github.logins import FixedToken
+
+# GitHub's own limit for the whole flow.
+_PATIENCE_SECONDS = 3600
+_FORM = """<!doctype html><title>Create the App</title>
+<form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
+<button>Continue to GitHub</button></form><script>document.forms[0].submit()</script>"""
+
+
+def manifest() -> dict[str, Any]:
+    loaded: dict[str, Any] = yaml.safe_load(bundled("app.yaml").read_bytes())
+    return loaded
+
+
+def manifest_for(webhook_url: str, name: str | None, may_rerun: bool) -> dict[str, Any]:
+    wanted, hook = manifest(), urlsplit(webhook_url)
+    if hook.scheme not in ("http", "https") or not hook.hostname:
+        raise InputError(f"{webhook_url} is not an address such as https://HOST/webhook")
+    home = f"{hook.scheme}://{hook.netloc}"
+    url = webhook_url if hook.path.strip("/") else f"{home}/webhook"
+    wanted |= {"url": home, "hook_attributes": {"url": url, "active": True}}
+    # Names are unique across GitHub.
+    wanted["name"] = name or f"{wanted['name']}-{secrets.token_hex(3)}"
+    if may_rerun:
+        wanted["default_permissions"]["actions"] = "write"
+    return wanted
+
+
+def create_app(
+    api_url: str, wanted: dict[str, Any], org: str | None, port: int, visit: Callable[[str], None]
+) -> Json:
+    """`visit` is given the page for the browser. Gives the App, with its key and secret."""
+    state, codes = secrets.token_urlsafe(24), SimpleQueue[str]()
+    owner = f"/organizations/{quote(org, safe='')}" if org else ""
+    action = f"{web_url(api_url)}{owner}/settings/apps/new?state={state}"
+
+    class Pages(BaseHTTPRequestHandler):
+        def do_GET(self) -> None:
+            query = {name: each[0] for name, each in parse_qs(urlsplit(self.path).query).items()}
+            if not hmac.compare_digest(query.get("state", "").encode(), state.encode()):
+                self._send(403, "Open the address that <code>triage setup</code> printed.")
+            elif "code" in query:
+                self._send(200, "The App is created. Go back to the terminal.")
+                codes.put(query["code"])
+            else:
+                whole = html.escape(json.dumps(wanted | {"redirect_url": here}))
+                self._send(200, _FORM.format(action=html.escape(action), manifest=whole))
+
+        def _send(self, status: int, page: str) -> None:
+            self.send_response(status)
+            self.send_header("Content-Type", "text/html; charset=utf-8")
+            self.end_headers()
+            self.wfile.write(page.encode())
+
+        def log_message(self, *_: object) -> None:
+            """The address holds the code that gives out the App's key."""
+
+    try:
+        server = ThreadingHTTPServer(("127.0.0.1", port), Pages)
+    except OSError as error:
+        raise InputError(f"cannot listen on port {port}: {error.strerror}") from None
+    here = f"http://127.0.0.1:{server.server_port}/"
+    with server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            visit(f"{here}?state={state}")
+            code = codes.get(timeout=_PATIENCE_SECONDS)
+        except Empty:
+            raise InputError("the App was not confirmed within an hour") from None
+        finally:
+            server.shutdown()
+    path = f"/app-manifests/{quote(code, safe='')}/conversions"
+    return Api(api_url, FixedToken(None)).write("POST", path)

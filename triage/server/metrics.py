@@ -1,0 +1,48 @@
+"""Prometheus metrics. They are read from the database, so they cover every worker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from datetime import UTC, datetime
+
+from prometheus_client.core import GaugeMetricFamily as Gauge
+from prometheus_client.registry import Collector
+from sqlalchemy import func, select
+
+from classifiers.verdict import WORST_FIRST
+from triage.store import schema, task_queue, workers
+from triage.store.app_schema import installations
+from triage.store.database import Database
+from triage.store.inbox import Inbox
+
+
+class Metrics(Collector):
+    def __init__(self, database: Database, inbox: Inbox) -> None:
+        self._database, self._inbox = database, inbox
+
+    def collect(self) -> Iterator[Gauge]:
+        # An event leaves the inbox only after its tasks are added, so this order misses no work.
+        queues: dict[str, tuple[int, datetime | None]] = {"inbox": self._inbox.backlog()}
+        verdict = schema.jobs.c.verdict
+        with self._database.reading() as connection:
+            queues |= dict.fromkeys(task_queue.LANES, (0, None)) | task_queue.backlog(connection)
+            jobs = dict.fromkeys((*WORST_FIRST, "passed"), 0)
+            jobs |= dict(connection.execute(select(verdict, func.count()).group_by(verdict)).all())
+            known = select(installations).where(installations.c.budget.is_not(None))
+            budgets = {str(row.id): row.budget for row in connection.execute(known)}
+            alive = workers.alive(connection)
+        now = datetime.now(UTC)
+        sizes = {name: size for name, (size, _) in queues.items()}
+        ages = {name: (now - (since or now)).total_seconds() for name, (_, since) in queues.items()}
+        yield _gauge("queue_size", "Events and tasks that are due.", "queue", sizes)
+        yield _gauge("queue_age_seconds", "How long the oldest has been due.", "queue", ages)
+        yield _gauge("jobs", "Recorded jobs, by their present verdict.", "verdict", jobs)
+        yield _gauge("api_budget", "Requests left in GitHub's hour.", "installation", budgets)
+        yield Gauge("triage_workers", "Workers that are alive.", len(alive))
+
+
+def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Gauge:
+    gauge = Gauge(f"triage_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge
