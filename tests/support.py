@@ -35,9 +35,7 @@ def judged(log, conclusion=None, artifacts=()):
 def summary(job):
     """The verdict, cause and headline."""
     worst = job.worst
-    return (
-        (job.outcome, worst.verdict.cause, worst.failure.line) if worst else ("passed", None, None)
-    )
+    return (job.outcome, worst.verdict.cause, worst.shown.line) if worst else ("passed", None, None)
 
 
 def step(script, output="", exit_code=0):

@@ -77,7 +77,7 @@ def test_a_downstream_job_is_unknown_until_its_cause_is_known():
 def test_the_line_that_matched_is_shown_even_at_the_end_of_a_long_one():
     line = "while running " + "step, " * 150 + OOM
     wrapper = Failure("Error: failed", errors=("Error: failed", line), error_numbers=(4, 9))
-    shown = job(wrapper).worst.failure
+    shown = job(wrapper).worst.shown
     assert "CUDA out of memory" in shown.line
     assert (shown.line_number, len(shown.line) <= 500) == (9, True)
 

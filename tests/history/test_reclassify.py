@@ -100,3 +100,23 @@ def test_an_interrupted_run_is_finished_by_the_next(past):
         reclassify(past, EVERYTHING, WISER, progress=interrupt)
     assert [past.verdict(job)[0] for job in jobs] == ["infra", "real", "real"]
     assert len(reclassify(past, EVERYTHING, WISER).revisions) == 2
+
+
+PIP_WITHOUT_DNS = """\
+WARNING: Retrying (Retry(total=0, connect=None, read=None, redirect=None, status=None)) after \
+connection broken by 'NewConnectionError(': Failed to establish a new connection: [Errno -3] \
+Temporary failure in name resolution')': /simple/scipy/
+ERROR: Could not find a version that satisfies the requirement scipy (from versions: none)
+ERROR: No matching distribution found for scipy
+"""
+
+
+def test_a_pruned_job_keeps_its_fingerprint_when_a_rule_chose_the_line_to_show(past):
+    job = past.add(github_log(step("pip install scipy", PIP_WITHOUT_DNS, 1)), "a", 1)
+    before = past.job(job).worst
+    assert "name resolution" in before.shown.line
+    assert "name resolution" not in before.failure.line
+    past.edit(inputs.prune, at(2))
+    reclassify(past, EVERYTHING, classifier())
+    after = past.job(job).worst
+    assert (after.signature, after.shown) == (before.signature, before.shown)

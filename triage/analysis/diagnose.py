@@ -9,7 +9,7 @@ from classifiers.decide import decide
 from classifiers.evidence import Evidence
 from classifiers.rulebook import RuleBook, RuleMatch, end_of_match, found_in
 from classifiers.verdict import WORST_FIRST, Reason
-from triage.analysis.results import Diagnosis, JobResult
+from triage.analysis.results import Diagnosis, Headline, JobResult
 from triage.core.failure import Failure, ParsedJob
 from triage.core.safe_text import MAX_LINE, safe_line
 from triage.fingerprint.signature import signature_of
@@ -18,11 +18,7 @@ from triage.fingerprint.signature import signature_of
 def diagnose(job: ParsedJob, rules: RuleBook, from_fork: bool = False) -> JobResult:
     failures = []
     for failure in job.failures:
-        # Taken first, so that a fingerprint does not depend on the rules.
-        signature = signature_of(failure)
         match = rules.match(failure.errors, is_test=failure.test is not None)
-        if match and match.rule.verdict != "real":
-            _show_matched_line(failure, match)
         evidence = Evidence(
             failure.kind,
             match.rule if match else None,
@@ -30,7 +26,9 @@ def diagnose(job: ParsedJob, rules: RuleBook, from_fork: bool = False) -> JobRes
             job.swallowed,
             from_fork,
         )
-        failures.append(Diagnosis(failure, signature, evidence, decide(evidence)))
+        diagnosis = Diagnosis(failure, signature_of(failure), evidence, decide(evidence))
+        diagnosis.headline = _matched_line(failure, match)
+        failures.append(diagnosis)
     _find_fall_out(failures)
     _pass_verdicts_on(failures)
     return JobResult(job, failures)
@@ -50,7 +48,7 @@ def _pass_verdicts_on(failures: list[Diagnosis]) -> None:
             cause = failures[judged.follows]
             # An excuse never spreads: fall-out follows only to a verdict as bad as its own.
             if _badness(cause) <= _badness(judged) or judged.evidence.kind != "test":
-                reason = Reason.of("fall-out", cause=cause.failure.test or cause.failure.line)
+                reason = Reason.of("fall-out", cause=cause.failure.test or cause.shown.line)
                 judged.verdict = replace(cause.verdict, reasons=(reason,))
     subtests: dict[str, list[Diagnosis]] = defaultdict(list)
     for judged in failures if any(each.failure.has_subtests for each in failures) else ():
@@ -115,18 +113,19 @@ def _find_fall_out(failures: list[Diagnosis]) -> None:
 _FALL_OUT_CAUSES = ("driver", "oom", "network", "other")
 
 
-def _show_matched_line(failure: Failure, match: RuleMatch) -> None:
-    """The line that proves the verdict is the one to show."""
+def _matched_line(failure: Failure, match: RuleMatch | None) -> Headline | None:
+    """The line that a rule excuses the failure by, unless that is the failure's own line."""
+    if match is None or match.rule.verdict == "real":
+        return None
+    if found_in(match.rule.patterns, [failure.line]):
+        return None
     line = failure.errors[match.index]
     if (end := end_of_match(match.rule, line)) > MAX_LINE - 50:
         line = f"{line[: MAX_LINE // 3]} … {line[end - MAX_LINE // 3 :]}"
     line = safe_line(line)
-    if found_in(match.rule.patterns, [failure.line]):
-        return
     numbers = failure.error_numbers
-    failure.line = line
-    failure.line_number = (
-        numbers[match.index] if match.index < len(numbers) else failure.line_number
-    )
-    if line not in failure.excerpt:
-        failure.excerpt = "\n".join(failure.errors[max(0, match.index - 2) : match.index + 4])
+    number = numbers[match.index] if match.index < len(numbers) else failure.line_number
+    excerpt = failure.excerpt
+    if line not in excerpt:
+        excerpt = "\n".join(failure.errors[max(0, match.index - 2) : match.index + 4])
+    return Headline(line, number, excerpt)

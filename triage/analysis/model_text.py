@@ -30,7 +30,7 @@ def failure_hint(failure: Failure, rules: Sequence[Rule]) -> Hint:
 
 
 def _telling(job: JobResult) -> list[Failure]:
-    failures = [judged.failure for judged in job.failures]
+    failures = [judged.shown for judged in job.failures]
     # A test that passed on a retry is not why the job failed.
     failures = [failure for failure in failures if not failure.passed_on_retry] or failures
     return failures[:_MOST_FAILURES]

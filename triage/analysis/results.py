@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from classifiers.evidence import Evidence
 from classifiers.verdict import WORST_FIRST, Verdict
@@ -12,6 +12,18 @@ from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
 from triage.fingerprint.signature import Signature
 from triage.readers.wording import is_wrapper
+
+
+@dataclass(frozen=True, slots=True)
+class Headline:
+    """The line to show for a failure, with its number and the lines around it."""
+
+    line: str
+    line_number: int | None
+    excerpt: str
+
+    def applied_to(self, failure: Failure) -> Failure:
+        return replace(failure, line=self.line, line_number=self.line_number, excerpt=self.excerpt)
 
 
 @dataclass(slots=True)
@@ -28,6 +40,13 @@ class Diagnosis:
     """What moved in the environment when it began, where that is known."""
     red_legs: tuple[str, ...] = ()
     """The stored jobs of its run that have it."""
+    headline: Headline | None = None
+    """Set where another line than the failure's own is the one to show."""
+
+    @property
+    def shown(self) -> Failure:
+        """The failure as it is shown to people. Never fingerprint or store this copy."""
+        return self.headline.applied_to(self.failure) if self.headline else self.failure
 
     @property
     def infra_cause(self) -> str | None:
@@ -80,7 +99,7 @@ class Classification:
 
 
 def _rank(judged: Diagnosis) -> tuple[bool, int, bool, bool]:
-    verdict, failure = judged.verdict, judged.failure
+    verdict, failure = judged.verdict, judged.shown
     is_secondary = judged.follows is not None or failure.has_subtests or is_wrapper(failure.line)
     rank = WORST_FIRST.index(verdict.outcome)
     return verdict.cause == "downstream", rank, verdict.preexisting, is_secondary

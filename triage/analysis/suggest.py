@@ -51,7 +51,7 @@ class Models:
             decide_again(job.failures)
 
     def _suggestion(self, judged: Diagnosis, for_job: Suggestion | None) -> Suggestion | None:
-        failure = judged.failure
+        failure = judged.shown
         # An excuse never spreads: a failure that looks real on its own stays real.
         if self._own and for_job:
             hint = failure_hint(failure, self._rules)

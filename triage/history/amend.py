@@ -53,7 +53,7 @@ def revise(
 def _inherits(connection: Connection, repo: Repository, old: Diagnosis, new: Diagnosis) -> bool:
     """A failure that is now read differently leaves its cluster, unless a person put it there."""
     cluster = clusters.get(connection, repo, old.cluster or "")
-    return old.failure.line == new.failure.line or bool(cluster and cluster.pinned)
+    return old.shown.line == new.shown.line or bool(cluster and cluster.pinned)
 
 
 def _facts(judged: Diagnosis) -> object:

@@ -125,7 +125,12 @@ def _read_again(
     except InputError:
         fresh = []
     by_place = {(failure.test, failure.line_number): failure for failure in fresh}
-    kept = [by_place.pop((f.test, f.line_number), replace(f)) for f in old.failures]
+    kept = [by_place.pop((f.test, f.line_number), f) for f in old.failures]
     tests = {failure.test for failure in kept}
     kept += [failure for failure in by_place.values() if failure.test and failure.test not in tests]
-    return classifier.diagnose_failures(replace(old, failures=kept), context.from_fork)
+    result = classifier.diagnose_failures(replace(old, failures=kept), context.from_fork)
+    for before, after in zip(stored.result.failures, result.failures, strict=False):
+        # Release 0.1.0 stored the shown line in place of the line that it had fingerprinted.
+        if after.failure is before.failure:
+            after.signature = before.signature
+    return result

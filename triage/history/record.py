@@ -54,7 +54,8 @@ def read(source: str, bundle: JobFiles, context: JobContext, classifier: Classif
 def prepare(source: str, bundle: JobFiles, context: JobContext, classifier: Classifier) -> Reading:
     reading = read(source, bundle, context, classifier)
     job = reading.result.job
-    lines = [each.line_number for each in job.failures if each.line_number and not each.document]
+    failures = [*job.failures, *(each.shown for each in reading.result.failures)]
+    lines = [each.line_number for each in failures if each.line_number and not each.document]
     for document in filter(None, [bundle.log, *bundle.artifacts]):
         is_log = document is bundle.log
         try:

@@ -31,7 +31,7 @@ def ancestors(old: list[Diagnosis], new: list[Diagnosis]) -> dict[int, Diagnosis
 
 
 def _place(judged: Diagnosis) -> Place:
-    return judged.failure.test, judged.failure.line
+    return judged.failure.test, judged.shown.line
 
 
 def _paired(old: list[Place], new: list[Place]) -> dict[int, int]:

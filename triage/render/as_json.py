@@ -28,7 +28,7 @@ def _job(job: JobResult, explain: bool, findings: dict[int, Finding]) -> dict[st
         "name": job.job.name,
         "verdict": job.outcome,
         "cause": worst.verdict.cause if worst else None,
-        "headline": (worst.failure.line or None) if worst else None,
+        "headline": (worst.shown.line or None) if worst else None,
         "swallowed": job.job.swallowed,
         "caused_by": job.caused_by.job.name if job.caused_by else None,
         "warnings": job.job.warnings,
@@ -62,7 +62,7 @@ def _shift(environment_change: EnvironmentChange) -> dict[str, Any]:
 
 
 def failure_json(judged: Diagnosis, explain: bool = False) -> dict[str, Any]:
-    failure, verdict, signature = judged.failure, judged.verdict, judged.signature
+    failure, verdict, signature = judged.shown, judged.verdict, judged.signature
     fields: dict[str, Any] = {
         "test": failure.test,
         "verdict": verdict.outcome,

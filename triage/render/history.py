@@ -53,7 +53,7 @@ def clusters_text(overviews: list[Overview], width: int) -> str:
             str(len(each.jobs)),
             _day(each.first_seen),
             _day(each.last_seen),
-            each.example.failure.line,
+            each.example.shown.line,
         ]
         for each in overviews
     ]
@@ -84,7 +84,7 @@ def overview_text(overview: Overview) -> str:
             *words.reasons(example.verdict),
             *filter(None, [overview.url]),
         ],
-        "example": (example.failure.excerpt or example.failure.line).split("\n"),
+        "example": (example.shown.excerpt or example.shown.line).split("\n"),
     }
     lines = [f"{'Cluster' if is_cluster else 'Test'} {overview.name} in {overview.repo}"]
     for label, values in rows.items():

@@ -47,7 +47,7 @@ def render_markdown(triage: Classification, explain: bool = False, everything: b
 
 
 def _finding(finding: Finding, explain: bool) -> str:
-    verdict, failure = finding.first.verdict, finding.first.failure
+    verdict, failure = finding.first.verdict, finding.first.shown
     size = f" ({finding.size})" if finding.size else ""
     parts = [f"### {verdict.outcome.capitalize()}: {words.label(verdict)}{size}"]
     parts += [block(failure.line)] if failure.line else []

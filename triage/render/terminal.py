@@ -48,7 +48,7 @@ class Terminal:
 
     def _finding(self, finding: Finding, explain: bool, everything: bool) -> list[str]:
         judged = finding.first
-        verdict, failure = judged.verdict, judged.failure
+        verdict, failure = judged.verdict, judged.shown
         notes = [words.label(verdict), finding.size, judged.cluster and f"cluster {judged.cluster}"]
         title = self.paint(verdict.outcome.upper(), _COLOURS[verdict.outcome])
         lines = [f"{title} {' · '.join(filter(None, notes))}"]

@@ -11,7 +11,7 @@ from typing import Any
 from classifiers.evidence import Evidence, Suggestion
 from classifiers.rule import Rule
 from classifiers.verdict import Reason, Verdict
-from triage.analysis.results import Diagnosis
+from triage.analysis.results import Diagnosis, Headline
 from triage.core.failure import Failure, Frame
 from triage.fingerprint.signature import Signature
 
@@ -28,7 +28,11 @@ def facts_of(judged: Diagnosis) -> Json:
         "rule": rule and {name: getattr(rule, name) for name in _RULE_FIELDS},
         "suggestion": suggestion and asdict(suggestion),
         "follows": judged.follows,
-    }
+    } | ({"headline": asdict(judged.headline)} if judged.headline else {})
+
+
+def headline_from(facts: Json) -> Headline | None:
+    return Headline(**facts["headline"]) if "headline" in facts else None
 
 
 def failure_from(facts: Json) -> Failure:

@@ -135,6 +135,7 @@ def _judged_failure(row: Row[Any], job: Row[Any]) -> Diagnosis:
         codec.verdict_from(row),
         row.facts["follows"],
         row.cluster,
+        headline=codec.headline_from(row.facts),
     )
 
 

@@ -34,8 +34,8 @@ class Finding:
 
     @property
     def other_errors(self) -> list[str]:
-        lines = dict.fromkeys(each.failure.line for each in self.others)
-        return [line for line in lines if line and line != self.first.failure.line]
+        lines = dict.fromkeys(each.shown.line for each in self.others)
+        return [line for line in lines if line and line != self.first.shown.line]
 
     @property
     def tests(self) -> list[str]:
@@ -50,7 +50,7 @@ class Finding:
 
     @property
     def place(self) -> str:
-        failure = self.first.failure
+        failure = self.first.shown
         line = f", line {failure.line_number}" if failure.line_number else ""
         return f"{failure.document or job_label(self.job)}{line}"
 
@@ -204,7 +204,7 @@ def _key(judged: Diagnosis) -> Hashable:
         verdict.outcome,
         verdict.cause,
         verdict.preexisting,
-        same or judged.cluster or judged.failure.line,
+        same or judged.cluster or judged.shown.line,
     )
 
 

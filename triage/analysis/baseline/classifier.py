@@ -82,7 +82,7 @@ def with_baselines(plain: Classifier, paths: Sequence[str]) -> Iterator[Classifi
 def _green(plain: Classifier, path: str, bundle: JobFiles, log: Document) -> _Green:
     judged = plain.diagnose(path, JobFiles(bundle.name, log))
     is_red = judged.outcome in ("real", "infra") and not judged.job.swallowed
-    failure = judged.worst.failure.line if is_red and judged.worst else None
+    failure = judged.worst.shown.line if is_red and judged.worst else None
     return _Green(judged.job.name, log, _environment(log, []), failure)
 
 

@@ -35,12 +35,12 @@ def discounted(
         if not (latest.worst and kept <= _identities(latest) and _is_no_milder(latest, first)):
             continue
         # A line that the green log has too is no better a reason, but may be better than an excuse.
-        if first.outcome == "infra" or not any(shared_lines([latest.worst.failure], red, green)):
+        if first.outcome == "infra" or not any(shared_lines([latest.worst.shown], red, green)):
             best, best_shared = latest, shared
     for each, _ in best_shared:
         _remark(each, Reason("in-baseline"))
     if best is not first and best.worst and (lost := _first_lost(first, best)):
-        _remark(best.worst, Reason.of("discounted", line=lost.failure.line))
+        _remark(best.worst, Reason.of("discounted", line=lost.shown.line))
     return best
 
 
@@ -51,7 +51,7 @@ def _shared(job: JobResult, red: Document, green: Document) -> Shared:
         if each.failure.errors
         and not (each.failure.test or each.failure.document or each.failure.passed_on_retry)
     ]
-    lines = shared_lines([each.failure for each in found], red, green)
+    lines = shared_lines([each.shown for each in found], red, green)
     return [(each, numbers) for each, numbers in zip(found, lines, strict=True) if numbers]
 
 
@@ -65,7 +65,7 @@ def _first_lost(first: JobResult, best: JobResult) -> Diagnosis | None:
 
 
 def _identity(judged: Diagnosis) -> tuple[object, ...]:
-    return judged.failure.test, judged.failure.line, judged.failure.passed_on_retry
+    return judged.failure.test, judged.shown.line, judged.failure.passed_on_retry
 
 
 def _identities(job: JobResult) -> set[tuple[object, ...]]:

@@ -53,7 +53,7 @@ def in_full(standings: Standings, finding: Finding, kind: Standing, issues: Issu
     own = only_here(finding)
     facts = {
         "What changed": _what_changed(finding),
-        "Seen only on this PR": parts.names(each.failure.test or each.failure.line for each in own),
+        "Seen only on this PR": parts.names(each.failure.test or each.shown.line for each in own),
         "Only on": only_on and parts.name(only_on),
         "Test": parts.names(finding.tests) if _is_name_lost(finding, details) else None,
         "Tests": parts.names(finding.tests) if len(finding.tests) > 1 else None,
@@ -81,7 +81,7 @@ def as_row(standings: Standings, finding: Finding, issues: Issues, is_brief: boo
         fall_out,
         *names,
     ]
-    lines = [subject(finding), evidence.error_line(first.failure, 300)]
+    lines = [subject(finding), evidence.error_line(first.shown, 300)]
     if not is_brief:
         why = [*words.reasons(first.verdict, parts.name), _what_changed(finding)]
         advice = words.advice(first.verdict)
@@ -92,7 +92,7 @@ def as_row(standings: Standings, finding: Finding, issues: Issues, is_brief: boo
 
 
 def subject(finding: Finding) -> str:
-    verdict, failure, tests = finding.first.verdict, finding.first.failure, finding.tests
+    verdict, failure, tests = finding.first.verdict, finding.first.shown, finding.tests
     size = f" ({finding.size})" if finding.size else ""
     if verdict.outcome == "infra":
         return f"{'likely ' * (verdict.basis == 'model')}**{verdict.cause}**{size}"
@@ -127,8 +127,8 @@ def _most_telling(finding: Finding) -> Failure:
     """Of the legs on which it fails, only some may have written a report."""
     first = finding.first
     same = (each for each in finding.members if each.cluster == first.cluster)
-    legs = (each.failure for each in same if each.failure.test == first.failure.test)
-    return max([first.failure, *legs], key=lambda failure: len(failure.details))
+    legs = (each.shown for each in same if each.failure.test == first.failure.test)
+    return max([first.shown, *legs], key=lambda failure: len(failure.details))
 
 
 def _what_changed(finding: Finding) -> str | None:

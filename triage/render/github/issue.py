@@ -57,7 +57,7 @@ def render_issue(wanted: PlannedIssue, repo_url: str, mention_owners: bool) -> T
     facts["Owners"] = parts.some(owners, 10) if mention_owners else parts.names(owners, 10)
     facts["ID"] = example.cluster and parts.name(example.cluster) * (len(stories) == 1)
     body = parts.paragraphs(
-        head, f"**{_opening(stories)}**", evidence.excerpt(example.failure), parts.rows(facts)
+        head, f"**{_opening(stories)}**", evidence.excerpt(example.shown), parts.rows(facts)
     )
     ending = f"<sub>{_ending(stories)} Close it as not planned to hear no more of it.</sub>"
     rest = listed(stories * (len(stories) > 1), parts.MAX_BYTES - parts.size(body + ending))
@@ -90,11 +90,11 @@ def _title(stories: list[ProblemDetails]) -> str:
         return f"Runner {topic.scope} keeps failing: {example.verdict.cause}"
     if topic.kind == "infra":
         rule = example.evidence.rule
-        return f"Infra, {example.verdict.cause}: {rule.summary if rule else example.failure.line}"
+        return f"Infra, {example.verdict.cause}: {rule.summary if rule else example.shown.line}"
     if topic.kind == "flaky":
-        return f"Flaky: {subject}: {example.failure.line}"
+        return f"Flaky: {subject}: {example.shown.line}"
     if len(stories) == 1 and not story.incident:
-        return f"Broken on {topic.scope}: {subject}: {example.failure.line}"
+        return f"Broken on {topic.scope}: {subject}: {example.shown.line}"
     suspect = (
         example.environment_change.suspect
         if example.environment_change and story.incident
@@ -148,7 +148,7 @@ def _facts(stories: list[ProblemDetails], repo_url: str) -> dict[str, str | None
         "Runners": parts.names(machines, 5) if topic.kind == "infra" else None,
         "Seen": _seen(seen),
         "Why": " ".join(words.reasons(replace(example.verdict, reasons=told), parts.name)),
-        **(evidence.details(example.failure) if is_of_code else {}),
+        **(evidence.details(example.shown) if is_of_code else {}),
         "Next": example.verdict.advice or _next(story),
     }
 

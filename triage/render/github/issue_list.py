@@ -45,7 +45,7 @@ def _kind(story: ProblemDetails) -> str:
 def _line(story: ProblemDetails, with_kind: bool, with_log: bool) -> str:
     seen, example = story.topic.sightings, story.example
     subject = parts.names(tests_of([story]) or [each.name for each in seen], 1)
-    told = [_kind(story) * with_kind, subject, evidence.error_line(example.failure, 160)]
+    told = [_kind(story) * with_kind, subject, evidence.error_line(example.shown, 160)]
     facts = [
         ": ".join(filter(None, told)),
         parts.link("log", seen[-1].url) if with_log and seen[-1].url else None,

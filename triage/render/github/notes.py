@@ -16,7 +16,7 @@ def notes_of(standings: Standings, changed: Collection[str]) -> list[Annotation]
     """GitHub shows their text as it is."""
     found: dict[tuple[str, int], Annotation] = {}
     for member in (each for finding in standings.of["new"] for each in finding.members):
-        failure = member.failure
+        failure = member.shown
         places = evidence.places(failure, changed)
         if place := min(places, key=lambda each: each[0] not in changed, default=None):
             note: Annotation = {"path": place[0], "start_line": place[1], "end_line": place[1]}

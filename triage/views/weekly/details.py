@@ -39,4 +39,5 @@ class Details:
         ]
         link = max(links, key=lambda each: each.is_open, default=None)
         issue = Issue(link.number, link.url, link.is_open) if link else None
-        return ExampleError(failure.line, row.cluster, row.url, issue), self._owners.of(failure)
+        line = (codec.headline_from(row.facts) or failure).line
+        return ExampleError(line, row.cluster, row.url, issue), self._owners.of(failure)
