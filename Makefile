@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: install demo test lint
+.PHONY: install demo quick test lint
 
 install: .venv/.installed
 
@@ -13,6 +13,9 @@ install: .venv/.installed
 
 demo: install
 	$(BIN)/triage demo
+
+quick: install
+	$(BIN)/python -m pytest -q -n auto --maxprocesses 6 --dist worksteal -m "not slow"
 
 test: install
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 6 --dist worksteal

@@ -9,6 +9,14 @@ from sqlalchemy import create_engine
 from triage.store.database import Database, database_url
 
 
+def pytest_collection_modifyitems(items):
+    for item in items:
+        database = item.callspec.params.get("db") if hasattr(item, "callspec") else None
+        needs_postgres = database == "postgres" or "postgres" in item.fixturenames
+        if needs_postgres or item.nodeid.startswith("tests/server/"):
+            item.add_marker(pytest.mark.slow)
+
+
 @contextmanager
 def new_postgres(template=None):
     server = os.environ.get("TRIAGE_TEST_POSTGRES")
