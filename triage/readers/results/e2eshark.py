@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from triage.core.document import Document
 from triage.core.failure import InputError
@@ -63,9 +64,11 @@ def read(document: Document) -> Results:
             before = len(results.failures)
             if not _read_row(header, cells, line.rstrip().endswith("|"), settings, results):
                 incomplete.append(number)
-            for failure in results.failures[before:]:
-                failure.document, failure.line_number = document.name, number
-                failure.excerpt = f"| {' | '.join(header)} |\n| {' | '.join(cells)} |"
+            excerpt = f"| {' | '.join(header)} |\n| {' | '.join(cells)} |"
+            results.failures[before:] = [
+                replace(failure, document=document.name, line_number=number, excerpt=excerpt)
+                for failure in results.failures[before:]
+            ]
     if holds_statuses and not rows:
         raise InputError("the e2eshark status report lists no tests")
     note_incomplete_rows(results, document, incomplete)

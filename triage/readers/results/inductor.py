@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import csv
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from triage.core.document import Document
@@ -83,9 +83,10 @@ def read(document: Document) -> Results:
                 if sum(map(bool, cells)) > 1 or cells[:1] in (["xpu"], ["cuda"], ["cpu"]):
                     incomplete.append(number)
             elif failure := _read_row(row, header, run, results):
-                failure.document, failure.line_number = document.name, number
-                failure.excerpt = f"{','.join(header.columns)}\n{','.join(cells)}"
-                results.failures.append(failure)
+                excerpt = f"{','.join(header.columns)}\n{','.join(cells)}"
+                results.failures.append(
+                    replace(failure, document=document.name, line_number=number, excerpt=excerpt)
+                )
     if header is None:
         raise InputError("the inductor CSV has no header row")
     note_incomplete_rows(results, document, incomplete)

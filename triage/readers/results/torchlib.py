@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from triage.core.document import Document
@@ -53,11 +54,7 @@ def read(document: Document) -> Results:
         raise InputError("the torchlib report does not name its test")
     stack = _fenced(sections.get("Full error stack", ""))
     failure = _failure(summary[: named.start()], stack)
-    failure.test, failure.document = named[1], document.name
-    failure.line_number = first_lines.get("Full error stack") or first_lines.get("Summary", 1)
-    failure.frames = tuple(
-        Frame(file, function, int(line)) for file, line, function in _FRAME.findall(stack)
-    )[-_MAX_FRAMES:]
+    frames = [Frame(file, function, int(line)) for file, line, function in _FRAME.findall(stack)]
     opinfo = _OPINFO.search(named[1])
     versions = _VERSION.findall(sections.get("Environment", ""))
     model = sections.get("The ONNX model text", "").split("\n")
@@ -69,8 +66,15 @@ def read(document: Document) -> Results:
         "reproduce": _command(named[1]),
         "report": PurePosixPath(document.name).name,
     }
-    failure.details |= {name: value for name, value in facts.items() if value}
-    return Results(reports=[failure])
+    report = replace(
+        failure,
+        test=named[1],
+        document=document.name,
+        line_number=first_lines.get("Full error stack") or first_lines.get("Summary", 1),
+        frames=tuple(frames[-_MAX_FRAMES:]),
+        details={**failure.details, **{name: value for name, value in facts.items() if value}},
+    )
+    return Results(reports=[report])
 
 
 def _sections(document: Document) -> tuple[dict[str, str], dict[str, int]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 from xml.etree.ElementTree import Element
 
@@ -72,8 +72,8 @@ def _failed(outcome: Outcome, case: Placed, children: list[Element]) -> Attempt:
         failures = one_per_cause(map(from_element, explained))
     else:
         # Output also holds errors that were caught, so it counts only for want of anything else.
-        failures = [from_output(output) if output else from_element(causes[0])]
-        failures[0].line_number = case.line
+        failure = from_output(output) if output else from_element(causes[0])
+        failures = [replace(failure, line_number=case.line)]
     stack = text_of(causes[0])
     on_jvm = bool(_JVM_FRAME.search(stack)) and "org.testng." not in stack
     return Attempt(outcome, failures, not explained and not output, on_jvm)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from triage.core.document import Document
 from triage.core.failure import Failure, InputError
@@ -44,11 +44,10 @@ def read_outcomes(document: Document) -> Results:
     reader = CaseReader(document)
     tests = _gather(reader)
     results = Results()
+    parents = _go_parents(tests)
     for test in tests:
-        _settle(test, results, intact=reader.damage is None)
-    _mark_go_parents(tests)
-    for failure in results.failures:
-        failure.document = document.name
+        _settle(test, results, reader.damage is None, (test.suite, test.name) in parents)
+    results.failures = [replace(failure, document=document.name) for failure in results.failures]
     if reader.damage and not (results.failures or any(test.name for test in tests)):
         raise InputError(f"{reader.damage}, and no test result could be saved from it")
     if reader.damage:
@@ -86,9 +85,9 @@ def _repeats_are_retries(suite: Suite, method: str, attempt: Attempt) -> bool:
     return attempt.by_junit_on_jvm and not by_surefire and bool(_JVM_METHOD.fullmatch(method))
 
 
-def _settle(test: _Test, results: Results, intact: bool) -> None:
+def _settle(test: _Test, results: Results, intact: bool, is_parent: bool) -> None:
     if test.failed:
-        results.failures += _failures(test, test.failed, intact)
+        results.failures += _failures(test, test.failed, intact, is_parent)
     if test.name is None:
         return
     if test.failed is None and "expected failure" in test.outcomes:
@@ -99,17 +98,22 @@ def _settle(test: _Test, results: Results, intact: bool) -> None:
             results.failures.append(_silent_rerun(test))
 
 
-def _failures(test: _Test, failed: Attempt, intact: bool) -> list[Failure]:
+def _failures(test: _Test, failed: Attempt, intact: bool, is_parent: bool) -> list[Failure]:
     failures = failed.failures
     # Bazel writes one test to a suite, and its log as the suite's output.
     if failed.unexplained and test.suite.cases == 1 and test.suite.output.strip():
-        failures = [from_output(test.suite.output)]
-        failures[0].line_number = test.line
-    for failure in failures:
-        failure.test = test.name
-        failure.line = failure.line or f"{test.name or 'A test suite'} failed"
-        failure.passed_on_retry = _passed_on_retry(test, intact)
-    return failures
+        failures = [replace(from_output(test.suite.output), line_number=test.line)]
+    return [
+        replace(
+            failure,
+            test=test.name,
+            line=failure.line or f"{test.name or 'A test suite'} failed",
+            passed_on_retry=_passed_on_retry(test, intact),
+            # A parent with an error of its own is classified by that error.
+            has_subtests=is_parent and failed.unexplained,
+        )
+        for failure in failures
+    ]
 
 
 def _passed_on_retry(test: _Test, intact: bool) -> bool:
@@ -144,15 +148,10 @@ def _silent_rerun(test: _Test) -> Failure:
     )
 
 
-def _mark_go_parents(tests: list[_Test]) -> None:
-    ancestors = {
+def _go_parents(tests: list[_Test]) -> set[tuple[Suite, str]]:
+    return {
         (test.suite, test.name[: slash.start()])
         for test in tests
         if test.name and test.failed and test.suite.by_go
         for slash in re.finditer("/", test.name[:1000])
     }
-    for test in tests:
-        # A parent with an error of its own is judged by that error.
-        if test.failed and test.failed.unexplained and (test.suite, test.name) in ancestors:
-            for failure in test.failed.failures:
-                failure.has_subtests = True

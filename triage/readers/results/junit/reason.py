@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from xml.etree.ElementTree import Element
 
 from triage.core.failure import Failure
@@ -45,7 +46,8 @@ def from_element(child: Element) -> Failure:
     else:
         failure = Failure(line=child.get("type", "").strip(), kind="test")
     if isinstance(child, Placed):
-        failure.line_number = child.line + text.count("\n", 0, max(text.find(failure.line), 0))
+        offset = text.count("\n", 0, max(text.find(failure.line), 0))
+        return replace(failure, line_number=child.line + offset)
     return failure
 
 
@@ -60,7 +62,7 @@ def from_output(output: str) -> Failure:
         failure = _described("\n".join(lines[last : last + 1 + names_place]), "", "")
     # The test went on after that error, so it may have been caught: shown, but never an excuse.
     if sum(not line[0].isspace() for line in lines[last + 1 :]) > _CLOSING_LINES:
-        failure.errors = describe(lines[-1]).errors
+        return replace(failure, errors=describe(lines[-1]).errors)
     return failure
 
 
@@ -71,10 +73,10 @@ def _described(text: str, summary: str, label: str) -> Failure:
     if preamble := _PREAMBLE.match(text):
         failure = describe(text[preamble.end() :])
         if preamble["location"]:
-            failure.details["location"] = preamble["location"]
+            details = {**failure.details, "location": preamble["location"]}
+            failure = replace(failure, details=details)
     else:
         # Converters from Xcode's results put a category and the test's name in the summary.
         only_labels = _NO_REASON.fullmatch(summary) or (label and summary.startswith(label))
         failure = describe(text, "" if only_labels and text.strip() else summary)
-    failure.kind = "crash" if failure.kind == "crash" else "test"
-    return failure
+    return failure if failure.kind in ("crash", "test") else replace(failure, kind="test")
