@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from classifiers import guards
 from classifiers.evidence import Evidence
+from classifiers.flakes import flakes_that_excuse
 from classifiers.rule import Rule
 from classifiers.verdict import CAUSES, Reason, Verdict
 
@@ -90,7 +91,7 @@ def _passed_on_same_code(evidence: Evidence) -> Verdict | None:
 
 
 def _known_flake(evidence: Evidence) -> Verdict | None:
-    flakes, history = guards.proven_flakes(evidence), evidence.history
+    flakes, history = flakes_that_excuse(evidence), evidence.history
     if not (flakes and history) or guards.doubt(history):
         return None
     days = (history.time - flakes[0].time).days
@@ -163,7 +164,7 @@ def _remarks(evidence: Evidence, verdict: Verdict) -> Iterator[Reason]:
             yield Reason.of(
                 "dependency-fix", packages=", ".join(history.later_pass.changed_packages)
             )
-        had_excuse = guards.proven_flakes(evidence) or evidence.suggestion or history.correction
+        had_excuse = flakes_that_excuse(evidence) or evidence.suggestion or history.correction
         if had_excuse and (doubt := guards.doubt(history)):
             yield doubt
     elif verdict.outcome == "flaky" and history.changes_test:

@@ -39,7 +39,7 @@ class BaseResults:
         ):
             return replace(base, has_same_failure=True, unmerged_pr=parent)
         fixed = any(
-            each.context.time > result.context.time and each.shows_pass_of(judged.failure.test)
+            each.context.time > result.context.time and each.has_passed(judged.failure.test)
             for each in self._latest
         )
         return replace(base, has_same_failure=True, since_fixed=fixed)
@@ -49,7 +49,7 @@ class BaseResults:
         if result.stored.state != "green":
             return False
         last = judged.infra_cause and self._last_of_any_kind
-        return not (last and last.has_cause(judged.infra_cause))
+        return not (last and last.has_infra_cause(judged.infra_cause))
 
     @cached_property
     def _last_of_any_kind(self) -> JobOutcomes | None:

@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import takewhile
 
 from classifiers.evidence import Correction, Flake, History, LaterPass
-from classifiers.guards import FLAKE_WINDOW
+from classifiers.flakes import FLAKE_WINDOW
 from triage.analysis.results import Diagnosis
 from triage.blame.relevance import ChangedFiles, changes_environment
 from triage.core.context import JobContext
@@ -50,7 +50,7 @@ class Gatherer:
             base=self._base.of(judged),
             attempts_in_a_row=self._attempts_in_a_row(judged),
             cause_repeats=bool(judged.infra_cause)
-            and any(other.has_cause(judged.infra_cause) for other in self._adjacent),
+            and any(other.has_infra_cause(judged.infra_cause) for other in self._adjacent),
             changes_test=self._changed.hold_test_of(judged.failure),
             changes_environment=self._changes_environment,
         )
@@ -92,8 +92,8 @@ class Gatherer:
     def _later_pass(self, judged: Diagnosis) -> LaterPass | None:
         passes = []
         for peer in self._peers:
-            if _repeats(peer.context, self._context) and peer.shows_pass_of(
-                judged.failure.test, by_name=self._job.result.job.swallowed
+            if _repeats(peer.context, self._context) and peer.has_passed(
+                judged.failure.test, trust_green=not self._job.result.job.swallowed
             ):
                 moved = relevant(changes(self._job.packages, peer.stored.packages), judged.failure)
                 same_run = peer.context.run == self._context.run

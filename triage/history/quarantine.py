@@ -11,7 +11,8 @@ from typing import Any
 
 from sqlalchemy import Row, select
 
-from classifiers.guards import FLAKE_WINDOW, FLAKES_NEEDED, TOO_OFTEN
+from classifiers.flakes import FLAKE_WINDOW, FLAKES_NEEDED
+from classifiers.guards import TOO_OFTEN
 from triage.history.cache import HistoryCache
 from triage.history.outcomes import is_same_subject
 from triage.history.streak import failing_streak
