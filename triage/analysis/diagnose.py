@@ -11,6 +11,7 @@ from classifiers.rulebook import RuleBook, RuleMatch, end_of_match, found_in
 from classifiers.verdict import WORST_FIRST, Reason
 from triage.analysis.results import Diagnosis, Headline, JobResult
 from triage.core.failure import Failure, ParsedJob
+from triage.core.names import JobName
 from triage.core.safe_text import MAX_LINE, safe_line
 from triage.fingerprint.signature import signature_of
 
@@ -83,7 +84,7 @@ def link_downstream(jobs: list[JobResult]) -> None:
 
 
 def _matrix_values(job: JobResult) -> str:
-    return (job.job.name or "").partition("(")[2].partition(")")[0]
+    return JobName.parse(job.job.name or "").matrix_text
 
 
 def _badness(judged: Diagnosis) -> int:

@@ -10,6 +10,7 @@ from datetime import datetime
 from fnmatch import fnmatchcase
 
 from triage.core.failure import Conclusion
+from triage.core.names import JobName
 
 # Among changed files: there are more, which GitHub does not list.
 ANY_FILE = "**"
@@ -75,5 +76,4 @@ class JobContext:
     @property
     def matrix(self) -> list[str]:
         """The values that GitHub puts in brackets after a job's name."""
-        groups = re.findall(r"\(([^()]*)\)", self.name)
-        return [value.strip() for group in groups for value in group.split(",")]
+        return list(JobName.parse(self.name).matrix_values)

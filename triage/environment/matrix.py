@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from itertools import combinations
 
-# GitHub cuts a long name short, and its closing bracket with it.
-_BRACKETS = re.compile(r"\(([^()]*)(?:\)|$)")
+from triage.core.names import JobName
+
 _SEPARATOR = re.compile(r"([-_ /]+)")
 _MAX_PIECES, _MAX_VALUES, _MAX_ALTERNATIVES = 25, 20, 3
 
@@ -39,11 +39,12 @@ def _siblings(red: list[str], green: Collection[str]) -> list[str]:
 
 
 def _kind(name: str) -> str:
-    return name.partition("(")[0].strip() if "(" in name else _SEPARATOR.split(name)[0]
+    return JobName.parse(name).prefix if "(" in name else _SEPARATOR.split(name)[0]
 
 
 def _values(name: str) -> list[str]:
-    values = [value.strip() for group in _BRACKETS.findall(name) for value in group.split(",")]
+    parsed = JobName.parse(name)
+    values = parsed.matrix_values + parsed.truncated_values
     return [value for value in values if value][:_MAX_VALUES] or [name]
 
 
