@@ -36,7 +36,7 @@ _FLAGS = ("weak", "outside_tests", "rerun")
 _SHARED = ("cause", "verdict", "unless")
 
 
-def parse_rules(content: bytes | str, origin: str) -> list[Rule]:
+def parse_rules(content: bytes | str, origin: str) -> list[Rule]:  # FORWARD: only str
     """The rules of one file. Its `cause`, `verdict` and `unless` apply to each of them."""
     return rules_from(load_yaml(content, origin), origin)
 

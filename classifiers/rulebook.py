@@ -96,7 +96,7 @@ def found_in(patterns: tuple[str, ...], lines: Iterable[str]) -> bool:
 @cache
 def built_in_rules() -> tuple[Rule, ...]:
     files = sorted((Path(__file__).parent / "rules").glob("*.yaml"))
-    return tuple(rule for file in files for rule in parse_rules(file.read_bytes(), file.name))
+    return tuple(rule for file in files for rule in parse_rules(file.read_text("utf-8"), file.name))
 
 
 def _best(matches: list[RuleMatch]) -> RuleMatch | None:

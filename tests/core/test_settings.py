@@ -5,7 +5,8 @@ import yaml
 
 from triage.core.context import Repository
 from triage.core.failure import InputError
-from triage.core.settings import Settings, decoded, parse_settings
+from triage.core.settings import Settings, parse_settings
+from triage.core.text import decode_text
 
 FILE = "# Für später\nissues:\n  per_day: 2\nignore_jobs: docs [nightly]*\n"
 
@@ -13,7 +14,7 @@ FILE = "# Für später\nissues:\n  per_day: 2\nignore_jobs: docs [nightly]*\n"
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_a_file_as_editors_save_it(encoding, newline):
-    settings = parse_settings(decoded(FILE.replace("\n", newline).encode(encoding)))
+    settings = parse_settings(decode_text(FILE.replace("\n", newline).encode(encoding)))
     assert settings.issues.per_day == 2
     assert settings.ignores("Docs [nightly] (3.12)")
     assert not settings.ignores("docs n")

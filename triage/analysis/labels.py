@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 import json
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,6 +10,7 @@ from typing import Any
 
 from classifiers.learning.example import VERDICTS
 from triage.core.failure import InputError
+from triage.core.text import decode_text
 
 _MAX_BYTES = 64 << 20
 _SAMPLE = '{"file": "logs/1.log", "verdict": "real"}'
@@ -56,9 +56,7 @@ def _lines(file: Path) -> list[str]:
         raise InputError(f"cannot read the labels in {file}: {error.strerror}") from None
     if len(content) > _MAX_BYTES:
         raise InputError(f"{file} is larger than {_MAX_BYTES >> 20} MB")
-    # PowerShell's `>` writes UTF-16.
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    text = content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")
+    text = decode_text(content)
     if text.lstrip().startswith("["):
         raise InputError(f"{file} is a JSON list; write one object a line, such as {_SAMPLE}")
     return text.replace("\r\n", "\n").replace("\r", "\n").split("\n")

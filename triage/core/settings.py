@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import codecs
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
@@ -17,6 +16,7 @@ from classifiers.rulebook import RuleBook
 from classifiers.yaml_file import RuleError, load_yaml
 from triage.core.context import WATCHED_BY_DEFAULT, Repository
 from triage.core.failure import InputError
+from triage.core.text import decode_text  # FORWARD
 
 PATH = ".github/triage.yml"
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -112,14 +112,7 @@ def matches(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
 
 
-def decoded(content: bytes) -> str:
-    """Windows editors save UTF-16, or a code page in which only a comment's accents differ."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
+decoded = decode_text  # FORWARD
 
 
 @lru_cache(maxsize=64)
