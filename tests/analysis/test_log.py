@@ -175,7 +175,7 @@ def test_a_missing_artifact_is_downstream():
         (f"{traceback(BUG)}{SHUTDOWN}\n{CANCELLED}", ("real", "other")),
     ],
 )
-def test_interruptions(output, expected):
+def test_timeouts_and_cancellations(output, expected):
     assert verdict_of(step("./ci.sh", output)) == expected
 
 
@@ -190,7 +190,7 @@ def test_interruptions(output, expected):
     ],
     ids=["gitlab", "buildkite", "jenkins", "terminal"],
 )
-def test_other_systems(shape, error, verdict):
+def test_logs_of_other_ci_systems(shape, error, verdict):
     found = summary(judged(shape.format(error=traceback(error), dns=DNS)))
     assert (found[0], found[2]) == (verdict, error)
 

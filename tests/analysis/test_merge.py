@@ -35,7 +35,7 @@ def junit(error="KeyError: 'weights'"):
     )
 
 
-def test_a_failure_told_twice_is_one_and_keeps_its_line_in_the_log():
+def test_a_failure_reported_twice_is_one_and_keeps_its_line_in_the_log():
     job = judged(pytest_run({TEST: "KeyError: 'weights'"}), artifacts=[junit()])
     (only,) = job.failures
     assert (only.failure.test, only.failure.line_number, only.failure.document) == (TEST, 11, None)

@@ -25,7 +25,7 @@ def test_an_infra_test_does_not_excuse_what_failed_beside_it(order, line, cause)
     assert summary(failed_step(order.format(line=line, tests=STARVED))) == ("real", cause, line)
 
 
-def test_a_compiler_error_that_a_later_build_got_over_does_not_count():
+def test_a_compiler_error_that_a_later_build_recovered_from_does_not_count():
     probe = "a.cc:3:1: error: unknown type name 'half'\nSuccessfully built widgets\n"
     assert failed_step(probe + STARVED).outcome == "infra"
 
@@ -62,5 +62,5 @@ def test_an_announced_retry_that_passes_is_a_flake(output):
     ],
     ids=["unannounced", "another Python", "other packages", "an earlier run was not retried"],
 )
-def test_other_passes_make_up_for_nothing(output):
+def test_other_passes_are_not_retries(output):
     assert failed_step(output, exit_code=0).outcome == "real"

@@ -326,14 +326,14 @@ def test_a_real_failure_is_not_excused(name, read):
 
 
 @pytest.mark.parametrize("name", OUTLIVED)
-def test_an_error_that_the_step_outlived_does_not_explain_its_exit(name):
+def test_an_error_that_the_step_continued_after_does_not_explain_its_exit(name):
     assert failed_step(OUTLIVED[name]).outcome in ("real", "unknown")
 
 
 @pytest.mark.parametrize(
     ("code", "verdict", "cause"), [(137, "infra", "oom"), (139, "real", "crash")]
 )
-def test_the_exit_code_explains_a_silent_death(code, verdict, cause):
+def test_the_exit_code_explains_a_silent_crash(code, verdict, cause):
     assert summary(failed_step(WORK, code))[:2] == (verdict, cause)
 
 

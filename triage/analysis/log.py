@@ -1,28 +1,42 @@
-"""Read a whole log, and decide which of its steps failed the job."""
+"""Read a whole log, and decide which of its steps failed the job.
+
+A log seldom says which failures `continue-on-error` tolerated, so that is inferred from the
+steps that ran next.
+"""
 
 from __future__ import annotations
 
 import re
 from dataclasses import dataclass, field
 
-from triage.analysis.failed_steps import FailedStep, is_housekeeping, steps_that_failed_job
 from triage.analysis.steps import failures_in_step
 from triage.core.document import Document
-from triage.core.failure import Conclusion, Failure, InputError
+from triage.core.failure import Conclusion, Failure, FailureKind, InputError
 from triage.core.patterns import Phrases
 from triage.readers.log.clean import clean_chunks
-from triage.readers.log.matches import Role
-from triage.readers.log.steps import Step, StepSplitter
-from triage.reason.causes import Recogniser
+from triage.readers.log.matches import MatchRole
+from triage.readers.log.steps import LogStep, StepSplitter
+from triage.reason.finder import ReasonFinder
 
 MAX_FAILED_STEPS = 5000
-# How many lines may follow a success at the end of a log.
-_EPILOGUE_LINES = {Role.TESTS_PASSED: 40, Role.SUCCESS: 5}
+# A log without the runner's final lines counts as green if a success is this close to its end.
+_MAX_LINES_AFTER_SUCCESS = {MatchRole.TESTS_PASSED: 40, MatchRole.SUCCESS: 5}
+# Successes that only prepare for the job's work.
 _PREPARATION = Phrases(r"^(Successfully installed|Installed|added|Status:|Login|-- Build files) ")
 _NEW_WORK = re.compile(
     rb"(?:\++|\$) (?!exit|echo|set |rm |true)\S"
     rb"|\#\#\[group\]Run |Traceback |=++ test session starts"
 )
+# Steps that commonly run whether or not the job has failed.
+_HOUSEKEEPING = Phrases(
+    r"(?i)upload|artifact|codecov|coveralls|report|summary|clean.?up|tear.?down|notif|slack"
+    r"|comment|chown|chmod|\blogs?\b|\.log\b|\|\| true|^(rm|cat|ls|zip|tar|cp|mv|df|find|echo) "
+    r"|docker.(compose )?(stop|rm|kill|down|system)|cache/save|credentials|metrics|\bstats\b",
+)
+# This many successful steps after a failed one, housekeeping aside, show that it was tolerated.
+_STEPS_TO_SHOW_TOLERANCE = 2
+_REDIRECT = re.compile(r">>? ?\S+|\| ?tee .*")
+_ONLY_EXITS = Phrases(r"(?m)^\s*(exit 1|false)\s*$")
 
 
 @dataclass(slots=True)
@@ -30,31 +44,49 @@ class LogOutcome:
     job_name: str | None = None
     failures: list[Failure] = field(default_factory=list)
     model_errors: list[Failure] = field(default_factory=list)
+    """Why ML models did not run. They are failures only if a result file lists the model."""
     green: bool = False
-    """The job succeeded. Its failures are retried tests, or failed tests that it swallowed."""
+    """The job succeeded. Any failures are retried tests, or test failures that it ignored."""
 
 
-def read_log(log: Document, is_known: Recogniser, conclusion: Conclusion | None) -> LogOutcome:
+@dataclass(slots=True)
+class _FailedStep:
+    step: LogStep
+    failures: list[Failure]
+    work_done_before: int
+    """How many earlier steps had succeeded, not counting housekeeping."""
+
+    @property
+    def tests(self) -> list[Failure]:
+        return [failure for failure in self.failures if failure.test]
+
+    def has_only(self, *kinds: FailureKind) -> bool:
+        return all(failure.kind in kinds for failure in self.failures)
+
+
+def read_log(log: Document, reasons: ReasonFinder, conclusion: Conclusion | None) -> LogOutcome:
+    """Return the log's failures. `conclusion` is GitHub's for the job, if it is known."""
     splitter = StepSplitter(log.first_line)
-    failed: list[FailedStep] = []
+    failed: list[_FailedStep] = []
     retried: list[Failure] = []
-    swallowed: list[Failure] = []
+    swallowed: list[Failure] = []  # Tests that failed in steps that did not fail the job.
     model_errors: list[Failure] = []
     work_done = 0
     ended_well = False
     for step in splitter.split(clean_chunks(log.chunks())):
         step.unfinished = step.unfinished and conclusion != "success"
-        found = failures_in_step(step, is_known)
+        found = failures_in_step(step, reasons)
         retried += (failure for failure in found if failure.passed_on_retry)
         found = [failure for failure in found if not failure.passed_on_retry]
         if found and (step.failed or step.unfinished):
-            failed.append(FailedStep(step, found, work_done))
+            failed.append(_FailedStep(step, found, work_done))
             if len(failed) > MAX_FAILED_STEPS:
                 raise InputError(f"too many failed steps: the limit is {MAX_FAILED_STEPS:,}")
         else:
             swallowed += found
-            work_done += not is_housekeeping(step)
-        model_errors += (f.failure for f in step.scan.findings if f.role is Role.MODEL_ERROR)
+            if not _is_housekeeping(step):
+                work_done += 1
+        model_errors += (m.failure for m in step.scan.matches if m.role is MatchRole.MODEL_ERROR)
         ended_well = _ends_with_success(step)
         step.scan.release()
 
@@ -65,7 +97,7 @@ def read_log(log: Document, is_known: Recogniser, conclusion: Conclusion | None)
     if conclusion == "success":
         swallowed, failed = swallowed + _tests(failed), []
     if failed:
-        outcome.failures = steps_that_failed_job(failed, swallowed) + retried
+        outcome.failures = _failures_that_failed_job(failed, swallowed) + retried
     else:
         looks_green = splitter.reached_cleanup or ended_well
         outcome.green = conclusion == "success" or (looks_green and conclusion is None)
@@ -73,19 +105,66 @@ def read_log(log: Document, is_known: Recogniser, conclusion: Conclusion | None)
     return outcome
 
 
-def _ends_with_success(step: Step) -> bool:
-    """Whether the log stops soon after a build or a test run succeeded, with nothing begun."""
+def _ends_with_success(step: LogStep) -> bool:
+    """Return whether the step ends soon after a build or tests succeeded, with no new command."""
     scan = step.scan
-    epilogues = [
-        scan.last_number - finding.last
-        for finding in scan.findings
-        if scan.last_number - finding.last <= _EPILOGUE_LINES.get(finding.role, -1)
-        and not _PREPARATION.found_in(finding.failure.line)
+    distances = [
+        distance
+        for match in scan.matches
+        if (distance := scan.last_number - match.last_line)
+        <= _MAX_LINES_AFTER_SUCCESS.get(match.role, -1)
+        and not _PREPARATION.found_in(match.failure.line)
     ]
-    if not epilogues:
+    if not distances:
         return False
-    return not any(map(_NEW_WORK.match, scan.text.rsplit(b"\n", min(epilogues))[1:]))
+    return not any(map(_NEW_WORK.match, scan.text.rsplit(b"\n", min(distances))[1:]))
 
 
-def _tests(steps: list[FailedStep]) -> list[Failure]:
+def _tests(steps: list[_FailedStep]) -> list[Failure]:
     return [failure for each in steps for failure in each.tests]
+
+
+def _is_housekeeping(step: LogStep) -> bool:
+    return step.is_cleanup or _HOUSEKEEPING.found_in(_REDIRECT.sub("", step.title or ""))
+
+
+def _failures_that_failed_job(failed: list[_FailedStep], swallowed: list[Failure]) -> list[Failure]:
+    failed = [each for each in failed if not each.step.tolerated] or failed
+    counted = failed[:1]
+    for later in failed[1:]:
+        counted = _with_later_step(counted, later)
+    failures = [failure for each in counted for failure in each.failures]
+    if swallowed and all(each.has_only("silent", "downstream") for each in counted):
+        return swallowed
+    # A failed upload or clean-up must not hide the tests that failed in earlier, green steps.
+    only_housekeeping = all(_is_housekeeping(each.step) and not each.tests for each in counted)
+    return swallowed + failures if only_housekeeping else failures
+
+
+def _with_later_step(counted: list[_FailedStep], later: _FailedStep) -> list[_FailedStep]:
+    """Return the failed steps that count against the job, given that `later` failed too."""
+    last = counted[-1]
+    if later.step.is_cleanup and later.step.title == last.step.title:
+        # The runner may say why it stopped a step only after the step's exit code.
+        explains_stop = last.has_only("cancelled") and later.step.failed and later.has_only("other")
+        return [*counted[:-1], later] if explains_stop else counted
+    job_continued = later.work_done_before - last.work_done_before >= _STEPS_TO_SHOW_TOLERANCE
+    has_results = any(each.test or each.kind in ("build", "lint") for each in later.failures)
+    is_housekeeping = _is_housekeeping(later.step)
+    if _only_reports(later, job_continued):
+        return counted
+    if is_housekeeping and not (has_results or job_continued):
+        return counted
+    if (job_continued and not is_housekeeping) or _is_housekeeping(last.step):
+        # Keep failed tests, because the later steps may have run under `if: always()`.
+        counted = [each for each in counted if each.tests and not has_results]
+    explains_more = has_results and all(each.has_only("other") for each in counted)
+    return [later, *counted] if explains_more else [*counted, later]
+
+
+def _only_reports(later: _FailedStep, job_continued: bool) -> bool:
+    """Return whether the step only exists to fail the job for an earlier, tolerated failure."""
+    if not later.has_only("silent", "downstream"):
+        return False
+    is_gate = later.has_only("downstream") or _ONLY_EXITS.found_in(later.step.script)
+    return is_gate or not job_continued

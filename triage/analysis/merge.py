@@ -1,11 +1,12 @@
-"""Read all files of one job. One failure told by several of them is one failure."""
+"""Read a job's log and artifacts, and merge the failures that several of them report."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from triage.analysis import annotations as job_notes
+from triage.analysis import annotations as job_annotations
 from triage.analysis.log import LogOutcome, read_log
 from triage.core.document import JobFiles
 from triage.core.failure import Conclusion, Failure, InputError, ParsedJob
@@ -14,146 +15,175 @@ from triage.core.safe_text import make_safe, safe_line
 from triage.readers.results import read_results
 from triage.readers.results.model import Results
 from triage.readers.wording import is_wrapper
-from triage.reason.causes import Recogniser, is_excused
+from triage.reason.features import InfraRules
+from triage.reason.finder import ReasonFinder
 
 
 def read_job(
-    source: str, bundle: JobFiles, is_known: Recogniser, conclusion: Conclusion | None = None
+    source: str,
+    files: JobFiles,
+    excuses_line: Callable[[str], bool],
+    conclusion: Conclusion | None = None,
 ) -> ParsedJob:
-    """Raises InputError where nothing of the job can be read."""
-    notes = [document for document in bundle.artifacts if job_notes.recognises(document)]
-    bundle = replace(bundle, artifacts=[each for each in bundle.artifacts if each not in notes])
-    results = _read_artifacts(bundle)
+    """Parse all files of one job. Raise InputError if none of them can be read.
+
+    `excuses_line` returns whether an infra rule matches a line of output.
+    """
+    rules = InfraRules(excuses_line)
+    notes = [document for document in files.artifacts if job_annotations.recognises(document)]
+    files = replace(files, artifacts=[each for each in files.artifacts if each not in notes])
+    results = _read_artifacts(files)
     log = None
     try:
-        log = read_log(bundle.log, is_known, conclusion) if bundle.log else None
-    except InputError as refusal:
-        if not (bundle.log and (results.failures or results.passed)):
+        log = read_log(files.log, ReasonFinder(rules), conclusion) if files.log else None
+    except InputError as error:
+        if not (files.log and (results.failures or results.passed)):
             raise
-        results.note_gap(bundle.log, str(refusal))
-    failures = _join(log or LogOutcome(), results.failures)
+        results.note_gap(files.log, str(error))
+    failures = _merge(log or LogOutcome(), results.failures)
     has_results = results.failures or results.passed or results.expected_failures
     if log is None and conclusion != "success" and not has_results:
-        # Whoever hands over a report and nothing else asks about that report.
+        # With no log and no test results, the user is asking about the error reports themselves.
         failures = _one_per_test(results.reports)
     else:
-        _add_reports(failures, results.reports)
+        failures = _with_report_details(failures, results.reports)
     green = log.green if log else conclusion == "success"
     if not green and notes:
-        failures = job_notes.with_ending(failures, notes[0], is_known)
-    if not green and all(failure.passed_on_retry for failure in failures):
-        failures += _without_an_error(log, conclusion)
-    # A red log names the failed tests too. Without one, what was not read may be a real failure.
+        failures = job_annotations.with_stop_reason(failures, notes[0], rules)
+    is_unexplained = not green and all(failure.passed_on_retry for failure in failures)
+    if is_unexplained and (log or conclusion):
+        failures.append(Failure("", "silent"))
+    # An unreadable result file may hold a real failure, unless a failed log names the tests too.
     has_red_log = log is not None and not green
     if results.unreadable and all(
-        failure.passed_on_retry or (not has_red_log and is_excused(failure, is_known))
+        failure.passed_on_retry or (not has_red_log and rules.excuses(failure))
         for failure in failures
     ):
         failures.append(Failure(f"Results may be missing from {results.unreadable[0]}", "silent"))
-    name = bundle.name if log is None else log.job_name or bundle.name
+    name = files.name if log is None else log.job_name or files.name
     return ParsedJob(
         source,
         safe_line(name) if name else None,
         [make_safe(failure) for failure in failures],
         swallowed=green and any(not failure.passed_on_retry for failure in failures),
         passed_tests=results.passed,
-        warnings=[safe_line(warning) for warning in bundle.warnings + results.warnings],
+        warnings=[safe_line(warning) for warning in files.warnings + results.warnings],
     )
 
 
-def _read_artifacts(bundle: JobFiles) -> Results:
+def _read_artifacts(files: JobFiles) -> Results:
+    """Read the result files. If there is a log to fall back on, an error is only a warning."""
     try:
-        return read_results(bundle.artifacts)
-    except InputError as refusal:
-        if bundle.log is None:
+        return read_results(files.artifacts)
+    except InputError as error:
+        if files.log is None:
             raise
         results = Results()
-        results.note_gap(bundle.artifacts[0], str(refusal))
+        results.note_gap(files.artifacts[0], str(error))
         return results
 
 
-def _without_an_error(log: LogOutcome | None, conclusion: Conclusion | None) -> list[Failure]:
-    if log is None and conclusion is None:
-        return []
-    return [Failure("", "silent")]
+class _TestIndex:
+    """Finds the failures of a test in a list, however its name is spelled there."""
 
-
-class _ByTest:
     def __init__(self, failures: list[Failure]) -> None:
-        self._by_function: dict[str, list[tuple[tuple[str, ...], Failure]]] = defaultdict(list)
-        for failure in failures:
+        self._by_function: dict[str, list[tuple[tuple[str, ...], int]]] = defaultdict(list)
+        for index, failure in enumerate(failures):
             if failure.test:
                 parts = name_parts(failure.test)
-                self._by_function[parts[-1]].append((parts, failure))
+                self._by_function[parts[-1]].append((parts, index))
 
-    def find(self, test: str | None, last_parts: int = 0) -> list[Failure]:
+    def find(self, test: str | None, last_parts: int = 0) -> list[int]:
+        """Return the failures' indexes. `last_parts` compares only the end of the name."""
         parts = name_parts(test or "")[-last_parts:]
-        return [f for other, f in self._by_function.get(parts[-1], ()) if same_test(parts, other)]
+        return [n for other, n in self._by_function.get(parts[-1], ()) if same_test(parts, other)]
 
 
-def _join(log: LogOutcome, filed: list[Failure]) -> list[Failure]:
-    """The log gives line numbers and what happened around a test; result files give the rest."""
-    # A log names a failed model alone. Its row in a status table also names the run's settings.
-    models = {failure.details["model"] for failure in filed if "model" in failure.details}
-    joined = [f for f in log.failures if f.frames or f.test not in models]
-    _explain_rows(filed, log.model_errors)
-    by_test = _ByTest(joined)
-    for failure in filed:
-        twins = [twin for twin in by_test.find(failure.test) if _may_be_one(twin, failure)]
-        if not twins:
-            joined.append(failure)
-        for twin in twins:
-            if failure.frames and not twin.frames and len(twins) == 1:
-                _fill_in(twin, failure)
-            twin.details = failure.details | twin.details
-            twin.passed_on_retry |= failure.passed_on_retry and log.green
-    if any(not failure.passed_on_retry for failure in filed):
+def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
+    """Merge the failures of result files into those of the log, which have line numbers."""
+    # For a failed model, prefer its row in a status table, which also names the run's settings.
+    models = {result.details["model"] for result in results if "model" in result.details}
+    merged = [failure for failure in log.failures if failure.frames or failure.test not in models]
+    tests = _TestIndex(merged)
+    for result in _with_model_errors(results, log.model_errors):
+        indexes = [n for n in tests.find(result.test) if _may_be_same(merged[n], result)]
+        if not indexes:
+            merged.append(result)
+        for index in indexes:
+            logged = merged[index]
+            if result.frames and not logged.frames and len(indexes) == 1:
+                logged = _with_error_of(logged, result)
+            merged[index] = replace(
+                logged,
+                details={**result.details, **logged.details},
+                passed_on_retry=logged.passed_on_retry or (result.passed_on_retry and log.green),
+            )
+    if any(not result.passed_on_retry for result in results):
         # A step that only says "exit code 1" or "3 failed" is explained by the failed tests.
-        joined = [
-            f for f in joined if f.test or not (f.kind in ("silent", "test") or is_wrapper(f.line))
+        return [
+            f for f in merged if f.test or not (f.kind in ("silent", "test") or is_wrapper(f.line))
         ]
-    elif filed:
-        joined = [f for f in joined if f.test or not f.passed_on_retry]
-    return joined
+    if results:
+        # The result files name the retried tests that the log only counts.
+        return [failure for failure in merged if failure.test or not failure.passed_on_retry]
+    return merged
 
 
-def _explain_rows(filed: list[Failure], errors: list[Failure]) -> None:
-    """A model runs once for each setting, which the log does not name, so all runs must agree."""
-    told: dict[tuple[str | None, str | None], list[Failure]] = defaultdict(list)
+def _with_model_errors(rows: list[Failure], errors: list[Failure]) -> Iterator[Failure]:
+    """Yield the results, giving each failed model the exception that it printed in the log.
+
+    A model runs once for each setting, which the log does not name, so all runs must agree.
+    """
+    by_model: dict[tuple[str | None, str | None], list[Failure]] = defaultdict(list)
     for error in errors:
-        told[error.details["model"], error.details["status"]].append(error)
-    keys = [(row.details.get("model"), row.error_type) for row in filed]
-    rows = Counter(keys)
-    for key, row in zip(keys, filed, strict=True):
-        own = told.get(key, [])
-        if len(own) >= rows[key] and all(e.frames and e.errors == own[0].errors for e in own):
-            _fill_in(row, own[0])
+        by_model[error.details["model"], error.details["status"]].append(error)
+    keys = [(row.details.get("model"), row.error_type) for row in rows]
+    row_counts = Counter(keys)
+    for key, row in zip(keys, rows, strict=True):
+        runs = by_model.get(key, [])
+        if len(runs) >= row_counts[key] and all(
+            run.frames and run.errors == runs[0].errors for run in runs
+        ):
+            row = _with_error_of(row, runs[0])
+        yield row
 
 
-def _may_be_one(logged: Failure, filed: Failure) -> bool:
-    """One test can fail twice, and an excuse for one failure must not swallow the other."""
-    if logged.passed_on_retry and not filed.passed_on_retry:
+def _may_be_same(logged: Failure, result: Failure) -> bool:
+    """Return False if a test failed twice, so that one failure cannot excuse the other."""
+    if logged.passed_on_retry and not result.passed_on_retry:
         return False
-    return not (logged.frames and filed.frames) or logged.error_type == filed.error_type
+    return not (logged.frames and result.frames) or logged.error_type == result.error_type
 
 
-def _fill_in(logged: Failure, filed: Failure) -> None:
-    logged.line, logged.line_number, logged.document = filed.line, filed.line_number, filed.document
-    logged.error_type, logged.message, logged.frames = filed.error_type, filed.message, filed.frames
-    logged.errors, logged.error_numbers, logged.excerpt = filed.errors, (), filed.excerpt
+def _with_error_of(failure: Failure, fuller: Failure) -> Failure:
+    """Return the failure with the error, stack and position that another file gives for it."""
+    return replace(
+        fuller,
+        kind=failure.kind,
+        test=failure.test,
+        error_numbers=(),
+        step=failure.step,
+        passed_on_retry=failure.passed_on_retry,
+        has_subtests=failure.has_subtests,
+        details=failure.details,
+    )
 
 
-def _add_reports(failures: list[Failure], reports: list[Failure]) -> None:
-    by_test = _ByTest(failures)
+def _with_report_details(failures: list[Failure], reports: list[Failure]) -> list[Failure]:
+    """Add the details in error reports, such as a command to reproduce, to their tests."""
+    failures = list(failures)
+    tests = _TestIndex(failures)
     for report in reports:
         # A report's module varies with how the tests were started, so go by class and method.
-        for failure in by_test.find(report.test, last_parts=2):
+        for index in tests.find(report.test, last_parts=2):
+            failure = failures[index]
             if failure.kind == report.kind:
-                failure.details = report.details | failure.details
+                failures[index] = replace(failure, details={**report.details, **failure.details})
+    return failures
 
 
 def _one_per_test(reports: list[Failure]) -> list[Failure]:
     first: dict[tuple[str | None, str | None], Failure] = {}
     for report in reports:
-        first.setdefault((report.test, report.error_type), replace(report))
+        first.setdefault((report.test, report.error_type), report)
     return list(first.values())

@@ -1,89 +1,123 @@
-"""The failures of one step, from what the formats found in it and how the runner ended it."""
+"""Turn the matches in one step into its failures: failed tests, and errors outside tests."""
 
 from __future__ import annotations
 
-from functools import partial
+from bisect import bisect_left
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from dataclasses import replace
 
-from triage.analysis.failed_tests import failed_tests
 from triage.core.failure import Failure
-from triage.readers.log.matches import LogMatch, Role
-from triage.readers.log.scan import Scan
-from triage.readers.log.steps import Step
-from triage.readers.wording import STOPPED, is_wrapper
-from triage.reason.causes import Recogniser, likeliest_cause
-from triage.reason.ending import Ending
-from triage.reason.last_word import interruption, with_last_word
-from triage.reason.tail import Tail
+from triage.readers.log.formats.retries import all_retries_passed
+from triage.readers.log.matches import TEST_SUMMARIES, LogMatch, MatchRole
+from triage.readers.log.steps import LogStep
+from triage.readers.wording import REFERS_BACK, SERVER_GONE, blames_another_process, is_wrapper
+from triage.reason.finder import ReasonFinder
 
-_JUST_BEFORE = 30
+_MAX_CAUSES = 20
 
 
-def failures_in_step(step: Step, is_known: Recogniser) -> list[Failure]:
-    """For a step that succeeded, these are its retried tests and the failed ones it swallowed."""
-    in_doubt = step.failed or step.unfinished
-    scan = step.scan
-    scan.finish(tests_only=not in_doubt)
-    findings = scan.findings
-    explain = partial(_error_in_output, is_known=is_known)
-    failures = failed_tests(findings, not step.failed, explain, is_known)
-    if in_doubt:
-        others = _other_failures(step, failures, is_known)
+def failures_in_step(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
+    """Return the step's failures. A successful step can only have retried or ignored tests."""
+    may_have_failed = step.failed or step.unfinished
+    step.scan.finish(tests_only=not may_have_failed)
+    failures = _failed_tests(step, reasons)
+    if may_have_failed:
+        others = reasons.failures_outside_tests(step, failures)
         # A build that fails after the tests have run is what ended the step.
         last_test = max((each.line_number or 0 for each in failures), default=0)
         builds = [each for each in others if each.kind == "build"]
         ends_in_build = any((each.line_number or 0) > last_test for each in builds)
         failures = others + failures if ends_in_build else failures + others
-    elif not any(finding.role is Role.TESTS_FAILED for finding in findings):
+    elif not any(match.role is MatchRole.TESTS_FAILED for match in step.scan.matches):
         failures = [failure for failure in failures if failure.passed_on_retry]
     distinct: dict[tuple[object, ...], Failure] = {}
     for failure in failures:
-        failure.step = step.title
         key = (failure.test, failure.line, failure.errors, failure.passed_on_retry)
         distinct.setdefault(key, failure)
-    return list(distinct.values())
+    return [replace(failure, step=step.title) for failure in distinct.values()]
 
 
-def _other_failures(step: Step, tests: list[Failure], is_known: Recogniser) -> list[Failure]:
-    scan = step.scan
-    findings = scan.findings
-    tail = Tail(scan.text, scan.last_number, findings, is_known)
-    ending = Ending(findings, tail, is_known)
-    stop = interruption(step, is_known)
-    if any(not test.passed_on_retry for test in tests):
-        return _beside_tests(findings, ending) + stop
-    if stop:
-        deaths = ending.last_deaths(scan.last_number - _JUST_BEFORE)
-        deaths = [each for each in deaths if not any(map(STOPPED.found_in, each.errors))]
-        if stop[0].kind == "other":
-            # The machine went away, which explains other infra errors and nothing else.
-            own = [each for each in deaths if not (ending.excuses(each) or is_wrapper(each.line))]
-            return ending.diagnostics() + own + stop
-        return ending.diagnostics() or deaths or stop
-    if not step.failed and tests and not ending.last_deaths(0):
-        return ending.diagnostics()
-    failures = ending.failures(surely_failed=step.failed)
-    return with_last_word(step, failures, is_known) if step.failed else failures
+def _failed_tests(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
+    """Return the failed tests, each with the crash or the other process's error that caused it."""
+    matches = step.scan.matches
+    tests = [match for match in matches if match.role is MatchRole.TEST]
+    if not tests:
+        return []
+    if not step.failed and all_retries_passed(matches):
+        for test in tests:
+            test.mark_passed_on_retry()
+    _attach_crashes(matches, tests)
+    unexplained = [test for test in tests if blames_another_process(test.failure.line)]
+    for test, printed in _with_printed_errors(matches, unexplained):
+        cause = reasons.error_in_output(*test.output) if test.output else None
+        if cause := cause or reasons.likeliest_cause(printed):
+            test.failure = _with_error_of(test.failure, cause)
+    return [test.failure for test in tests]
 
 
-def _beside_tests(findings: list[LogMatch], ending: Ending) -> list[Failure]:
-    """What went wrong outside the test runs, which failed tests must not hide."""
-    reports = (Role.TEST, Role.TESTS_FAILED)
-    last = max(finding.last for finding in findings if finding.role in reports)
-    loose = [finding for finding in findings if not finding.settled]
-    crashes = [f.failure for f in loose if f.role is Role.CRASH and f.first <= last]
-    deaths = [] if ending.diagnostics(after=last) else ending.last_deaths(last)
-    others = [each for each in crashes + ending.diagnostics() + deaths if each.kind != "test"]
-    if any(f.failure.kind == "crash" for f in findings if f.role in (Role.TEST, Role.CRASH)):
-        return others
-    signals = [f.failure for f in loose if f.role is Role.SIGNAL]
-    return others + [each for each in signals if not ending.excuses(each)][-1:]
+def _with_printed_errors(
+    matches: list[LogMatch], tests: list[LogMatch]
+) -> Iterator[tuple[LogMatch, list[LogMatch]]]:
+    """Yield each test with the exceptions and crashes that other processes printed as it ran."""
+    if not tests:
+        return
+    summary_lines = [m.first_line for m in matches if m.role in TEST_SUMMARIES]
+
+    def session_of(match: LogMatch) -> int:
+        return bisect_left(summary_lines, match.first_line)
+
+    by_test: dict[str | None, list[LogMatch]] = defaultdict(list)
+    by_session: dict[int, list[LogMatch]] = defaultdict(list)  # Errors of no known test.
+    for match in matches:
+        is_error = match.role in (MatchRole.EXCEPTION, MatchRole.CRASH) and not match.handled
+        if is_error and not is_wrapper(match.failure.line):
+            if match.during_test:
+                by_test[match.during_test].append(match)
+            else:
+                by_session[session_of(match)].append(match)
+    # With several tests and several exception types, it is unknown which belongs to which.
+    test_counts = Counter(map(session_of, tests))
+    for session, errors in by_session.items():
+        if test_counts[session] > 1 and len({each.failure.error_type for each in errors}) > 1:
+            errors.clear()
+    for test in tests:
+        errors, line = by_session[session_of(test)], test.failure.line
+        refers_back = REFERS_BACK.found_in(line) or SERVER_GONE.found_in(line)
+        if not (refers_back and errors and errors[0].first_line < test.first_line):
+            errors = []
+        yield test, by_test.get(test.failure.test) or errors[-_MAX_CAUSES:]
 
 
-def _error_in_output(output: bytes, first_number: int, is_known: Recogniser) -> Failure | None:
-    scan = Scan(first_number)
-    scan.feed(output)
-    scan.finish(tests_only=False)
-    tail = Tail(scan.text, scan.last_number, scan.findings, is_known)
-    ending = Ending(scan.findings, tail, is_known)
-    found = [each for each in ending.failures(surely_failed=False) if not is_wrapper(each.line)]
-    return likeliest_cause(found, is_known)
+def _attach_crashes(matches: list[LogMatch], tests: list[LogMatch]) -> None:
+    """Give the tests whose process crashed the signal and the stack of the crash dump.
+
+    Workers print in any order, so this is done only if all dumps agree.
+    """
+    dumps = [match for match in matches if match.role is MatchRole.CRASH]
+    crashed = [test for test in tests if test.failure.kind == "crash"]
+    if not (dumps and crashed):
+        return
+    for dump in dumps:
+        dump.accounted_for = dump.accounted_for or dump.first_line < tests[-1].last_line
+    first = dumps[0].failure
+    if any(dump.failure.error_type != first.error_type for dump in dumps):
+        return
+    same_stack = all(dump.failure.frames[-3:] == first.frames[-3:] for dump in dumps)
+    for test in crashed:
+        if same_stack and not test.failure.frames:
+            test.failure = _with_error_of(test.failure, first)
+        else:
+            test.failure = replace(test.failure, details={**first.details, **test.failure.details})
+
+
+def _with_error_of(test: Failure, cause: Failure) -> Failure:
+    """Return the failed test with its error replaced by that of `cause`."""
+    return replace(
+        cause,
+        kind="crash" if cause.kind == "crash" else test.kind,
+        test=test.test,
+        passed_on_retry=test.passed_on_retry,
+        has_subtests=test.has_subtests,
+        details={**cause.details, **test.details},
+    )

@@ -1,11 +1,12 @@
-"""The vocabulary that readers, fingerprints and renderers share."""
+"""The failures that readers parse out of a job's logs and artifacts."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-# What a reader can tell from the shape of an error. Rules may name a better cause.
+# The kind of failure, as far as the error's format shows it. A rule may give a more exact cause.
 FailureKind = Literal[
     "test",
     "crash",
@@ -36,9 +37,12 @@ class Frame:
     native: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Failure:
-    """One thing that went wrong: a failed test, a crash, a compiler error, a dead step."""
+    """One parsed failure: a failed test, a crash, a compiler error or a failed step.
+
+    The field names are also the keys of stored JSON.
+    """
 
     line: str
     """The one line that best explains it."""
@@ -49,7 +53,7 @@ class Failure:
     message: str = ""
     """That exception's message. Fingerprints use `line` where this is empty."""
     errors: tuple[str, ...] = ()
-    """The failure's own error lines, first cause first. Rules see these and nothing else."""
+    """The failure's own error lines, root cause first. Rules are matched against these alone."""
     error_numbers: tuple[int, ...] = ()
     """The line number of each of `errors`, where they are known."""
     frames: tuple[Frame, ...] = ()
@@ -58,18 +62,18 @@ class Failure:
     line_number: int | None = None
     """Where `line` is, in the job's log or else in `document`."""
     document: str | None = None
-    """The artifact that told of it, when the log did not."""
+    """The name of the artifact that reported the failure, or None if the log did."""
     step: str | None = None
     passed_on_retry: bool = False
     has_subtests: bool = False
-    """It failed only because its subtests did, and takes their verdict."""
-    details: dict[str, str] = field(default_factory=dict)
-    """Named facts: `op`, `status`, `signal`, `location`, `reproduce`, `versions`, `report`."""
+    """The test failed only because its subtests did, so it gets their verdict."""
+    details: Mapping[str, str] = field(default_factory=dict)
+    """Extra facts by name, such as `op`, `status`, `signal`, `location` and `reproduce`."""
 
 
 @dataclass(slots=True)
 class ParsedJob:
-    """What one job's log and artifacts say, before any verdict."""
+    """The failures and passed tests in one job's log and artifacts, before any verdict."""
 
     source: str
     name: str | None = None

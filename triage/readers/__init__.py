@@ -1,1 +1,1 @@
-"""Bytes in, failures out. `sources` opens a path as jobs, and `job.read_job` reads each."""
+"""Parse job logs (`log`) and test result files (`results`). Readers apply no rules."""

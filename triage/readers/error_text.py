@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from triage.core.failure import Failure, Frame
 from triage.core.redact import redact
-from triage.readers import onnx_runtime
-from triage.readers.stacks import go, managed, native, python
-from triage.readers.stacks.raised import Raised
-from triage.readers.wording import is_wrapper, own_errors
+from triage.readers.library_errors import onnx_error_details, onnx_model_operators
+from triage.readers.stacks import go, native
+from triage.readers.stacks.exceptions import (
+    TRACEBACK_HEADER,
+    ParsedException,
+    read_managed_chain,
+    read_python_chain,
+)
+from triage.readers.wording import error_lines, is_wrapper
 
 MAX_LINE_CHARS = 4000
 _KEPT_END = 200
@@ -18,8 +24,8 @@ _TEXT_HEAD, _TEXT_TAIL = 3000, 2000
 _MAX_CHAIN = 20
 _COLOUR = re.compile(r"(?:\x1b|#x1B|\^\[)\[[0-9;]*m")
 
-# Mistakes in code. One of these in an `except` block is a bug, whatever was being handled.
-BUGS = frozenset(
+# Exceptions that show a mistake in the code, even when raised while another was being handled.
+BUG_EXCEPTIONS = frozenset(
     [
         "AssertionError",
         "AttributeError",
@@ -34,44 +40,46 @@ BUGS = frozenset(
 )
 # Raised to be caught, as in `try: cache[key] except KeyError: compute()`.
 _CONTROL_FLOW = frozenset({"KeyError", "StopIteration", "Empty", "CancelledError", "WouldBlock"})
-# Mistakes that code seldom catches on purpose, so what fails while one unwinds is its fall-out.
-_NEVER_EXPECTED = BUGS - {"KeyError", "IndexError", "AttributeError"}
-_SAYS_NOTHING = frozenset({"AssertionError", "RuntimeError", "ValueError", "Exception", "Error"})
+# Code seldom catches these on purpose, so an exception raised while one unwinds is a side effect.
+_NEVER_EXPECTED = BUG_EXCEPTIONS - {"KeyError", "IndexError", "AttributeError"}
+_GENERIC = frozenset({"AssertionError", "RuntimeError", "ValueError", "Exception", "Error"})
+_NO_MESSAGE = "failed, with no message"
 
 
-def describe(text: str, summary: str = "") -> Failure:
-    """The failure in a report's text. `summary` is the report's own one-line account of it."""
+def parse_error_text(text: str, summary: str = "") -> Failure:
+    """Parse an error from a result file. `summary` is the file's one-line message for it."""
     lines = _split(text)
     headline = _split(summary)
     if go.is_test_output(lines):
         lines = lines[go.failing_entry(lines)]
     elif headline and not _is_python(lines) and headline[0].strip() not in text:
         lines = headline + lines
-    failure = describe_lines(lines or ["failed, with no message"])
-    failure.line_number, failure.error_numbers = None, ()
-    return failure
+    return replace(parse_error_lines(lines or [_NO_MESSAGE]), line_number=None, error_numbers=())
 
 
-def describe_lines(lines: list[str], first_number: int = 1) -> Failure:
-    """The failure in lines of a log, the first of which is line `first_number`."""
-    chain = _own_part(python.read_chain(lines)) if _is_python(lines) else []
+describe = parse_error_text  # FORWARD
+
+
+def parse_error_lines(lines: list[str], first_number: int = 1) -> Failure:
+    """Parse an error from lines of a log, the first of which is line `first_number`."""
+    chain = _drop_handled(read_python_chain(lines)) if _is_python(lines) else []
     if chain:
         shown = next((raised for raised in chain if not is_wrapper(raised.lines[0])), chain[0])
         return _from_chain(chain, shown, shown, lines, first_number)
-    chain = managed.read_chain(lines) or [Raised(lines=["failed, with no message"])]
-    # These runtimes repeat or explain the cause in the outer message, so that is the one to show.
-    speaking = (raised for raised in reversed(chain) if raised.message or any(raised.lines[1:]))
-    outer = (raised for raised in speaking if not is_wrapper(raised.lines[0]))
+    chain = read_managed_chain(lines) or [ParsedException(lines=[_NO_MESSAGE])]
+    # The JVM, .NET and JavaScript repeat or explain the cause in the outer message, so show that.
+    with_message = (raised for raised in reversed(chain) if raised.message or any(raised.lines[1:]))
+    outer = (raised for raised in with_message if not is_wrapper(raised.lines[0]))
     return _from_chain(chain, chain[0], next(outer, chain[0]), lines, first_number)
 
 
 def shorten(line: str) -> str:
-    """Bound a line, cutting between words so that half a secret is never left to recognise."""
+    """Cut the middle out of a long line, between words: half a secret would escape redaction."""
     if len(line) <= MAX_LINE_CHARS:
         return line
     head = line[: MAX_LINE_CHARS - _KEPT_END - 3]
-    # A line that quotes a long command ends with what became of it. It is redacted first, as the
-    # cut could part a secret from the name that gives it away.
+    # Keep the end, where a line that quotes a long command says how it failed. Redact it first,
+    # because the cut could separate a secret from the variable name that identifies it.
     tail = redact(line[-MAX_LINE_CHARS:])[-_KEPT_END:].partition(" ")[2]
     return f"{head.rpartition(' ')[0] or head} … {tail}".rstrip()
 
@@ -85,69 +93,87 @@ def _split(text: str) -> list[str]:
 
 def _is_python(lines: list[str]) -> bool:
     return any(
-        line.startswith("E  ") or python.HEADER in line or line.lstrip().startswith('File "')
+        line.startswith("E  ") or TRACEBACK_HEADER in line or line.lstrip().startswith('File "')
         for line in lines
     )
 
 
-def _own_part(chain: list[Raised]) -> list[Raised]:
-    """Drop exceptions that were dealt with and did not cause the ones after them."""
+def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:
+    """Drop the exceptions that were handled and did not cause the ones after them."""
     del chain[_MAX_CHAIN // 2 : -_MAX_CHAIN // 2]
     if chain and chain[-1].name.endswith("ExceptionGroup"):
-        # Members fail side by side, so no other member accounts for a bug in one.
-        return [raised for raised in chain if raised.name in BUGS][:1] or chain
+        # A group's members are independent, so a bug in one is not explained by another.
+        return [raised for raised in chain if raised.name in BUG_EXCEPTIONS][:1] or chain
     for position in range(len(chain) - 1, 0, -1):
         handled, raised = chain[position - 1], chain[position]
         was_expected = handled.name in _CONTROL_FLOW and raised.name != handled.name
-        is_new_bug = raised.name in (*BUGS, "NotImplementedError") and handled.name not in BUGS
-        only_waited = handled.name == "Empty"
-        if only_waited or (raised.while_handling and (was_expected or is_new_bug)):
+        is_new_bug = (
+            raised.name in (*BUG_EXCEPTIONS, "NotImplementedError")
+            and handled.name not in BUG_EXCEPTIONS
+        )
+        was_polling_a_queue = handled.name == "Empty"
+        if was_polling_a_queue or (raised.while_handling and (was_expected or is_new_bug)):
             return chain[position:]
     return chain
 
 
 def _from_chain(
-    chain: list[Raised], root: Raised, shown: Raised, lines: list[str], first_number: int
+    chain: list[ParsedException],
+    root: ParsedException,
+    shown: ParsedException,
+    lines: list[str],
+    first_number: int,
 ) -> Failure:
-    offset = _telling_line(shown)
+    """Build a failure with the type and stack of `root`, and the headline of `shown`."""
+    offset = _headline_offset(shown)
     index = shown.index + offset
-    message = root.message or root.lines[_telling_line(root)].strip()
     errors: dict[int, str] = {}
     for raised in chain:
         if raised is not root and raised.while_handling and root.name in _NEVER_EXPECTED:
             break
-        errors |= own_errors(raised.lines, first_number + raised.index)
+        errors |= error_lines(raised.lines, first_number + raised.index)
     failure = Failure(
         line=shown.lines[offset].strip(),
         error_type=root.type,
-        message=message,
+        message=root.message or root.lines[_headline_offset(root)].strip(),
         errors=tuple(errors.values()),
         error_numbers=tuple(errors),
         frames=_whole_stack(root, chain) or native.read_stack(root.lines),
         excerpt="\n".join(lines[max(0, index - _EXCERPT_BEFORE) : index + _EXCERPT_AFTER]),
         line_number=first_number + index,
+        details=onnx_error_details(" ".join(root.lines[:3])),
     )
-    failure.details = onnx_runtime.error_details(" ".join(root.lines[:3]))
-    if chain[-1].name == "OrtAbortedError":
-        failure.kind, failure.line = "crash", chain[-1].lines[0]
-        failure.line_number = first_number + chain[-1].index
-        if operators := onnx_runtime.model_operators(chain[-1].lines):
-            failure.details["op"] = operators
-    return failure
+    last = chain[-1]
+    if last.name != "OrtAbortedError":
+        return failure
+    # onnxscript's tests raise this when the process that ran ONNX Runtime has crashed.
+    if operators := onnx_model_operators(last.lines):
+        failure = with_details(failure, op=operators)
+    return replace(failure, kind="crash", line=last.lines[0], line_number=first_number + last.index)
 
 
-def _whole_stack(root: Raised, chain: list[Raised]) -> tuple[Frame, ...]:
-    """A cause's traceback starts where it was caught. The next one shows how it got there."""
+def with_details(failure: Failure, **details: str) -> Failure:
+    """Return a copy of the failure with these details added or replaced."""
+    return replace(failure, details={**failure.details, **details})
+
+
+def _whole_stack(root: ParsedException, chain: list[ParsedException]) -> tuple[Frame, ...]:
+    """Return the root's frames, preceded by those of its callers.
+
+    A cause's traceback starts where it was caught. The callers are in the outer tracebacks.
+    """
     frames = root.frames
-    for outer in chain[chain.index(root) + 1 :] if frames else ():
+    if not frames:
+        return ()
+    for outer in chain[chain.index(root) + 1 :]:
         places = [(frame.file, frame.function) for frame in outer.frames]
         if (catcher := (frames[0].file, frames[0].function)) in places:
             frames = outer.frames[: places.index(catcher)] + frames
     return tuple(frames)
 
 
-def _telling_line(raised: Raised) -> int:
-    """Which line of a message to show: NumPy, for one, begins its messages with a line break."""
-    if raised.message or raised.name not in _SAYS_NOTHING:
+def _headline_offset(raised: ParsedException) -> int:
+    """Return which line of a message to show. NumPy, for one, starts with a line break."""
+    if raised.message or raised.name not in _GENERIC:
         return 0
     return next((n for n, line in enumerate(raised.lines[:4]) if n and line.strip()), 0)

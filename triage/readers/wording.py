@@ -1,4 +1,4 @@
-"""What a line's wording says about its part in a failure, whichever tool wrote it."""
+"""Phrases, common to many tools, that tell an error apart from warnings and secondary errors."""
 
 from __future__ import annotations
 
@@ -21,29 +21,13 @@ REFERS_BACK = Phrases(
     r"(WorkerProc|[Ww]orker proc.*) (initialization failed|died unexpectedly)",
 )
 
-# A client lost the job's own server. The server's output says why, if anything does.
+# A client could not reach a server that the job started. The cause is in the server's output.
 SERVER_GONE = Phrases(
     r"APIConnectionError: Connection error|(ConnectionRefused|ConnectError: .*refused)",
     r"ConnectionPool\(host='(localhost|127\.0\.0\.1|0\.0\.0\.0)'.*Max retries exceeded",
 )
 
-# What the other ranks say when one of them has died.
-PEER_LOST = Phrases(
-    r"Watchdog caught collective operation timeout|remote process exited|ncclRemoteError",
-    r"gloo/transport.*(Connection (closed|reset) by peer|Timed out waiting)",
-)
-
-# A process that was told to stop, which is no error of its own.
-STOPPED = Phrases(r"KeyboardInterrupt|SignalException|CancelledError|SystemExit|SIG(INT|TERM)\b")
-
-# Says that something could not be done, as programs do after the error that prevented it.
-FOLLOW_UP = Phrases(
-    r"(?i)fail|unable|could ?n[o']t|can ?not|can't|abort|exit|timed? ?out|attempt|missing|no such",
-    r"(?i)\bnot (found|available|running|ready|healthy|recoverable)|unavailable|unhealthy",
-    r"(?i)error (\w+ing|while|during|occurred|response|code)|(an|unknown|unexpected) error",
-)
-
-# Says only that something else failed.
+# A "wrapper" error: it reports that a command or a child process failed, but not why.
 WRAPPER = Phrases(
     r"(?i)\b(exit(ed)?|return(ed)?|fail(ed|ure)|completed|finished|ended|terminated)"
     r"( with)?( an?)?( non-?zero| error| exit| return)* ?(code|status|value):? ?['\"(]?-?\d+"
@@ -86,18 +70,13 @@ WARNING = Phrases(
     r"^(\S+:\d+: )?\w+Warning: ",
 )
 
-# The program means to carry on.
+# The program says that it will retry or continue.
 CARRIES_ON = Phrases(
     r"(?i)\b(retrying|will retry|retry in|trying again|falling back|falls? back to|ignoring)\b",
     r"(?i)\b(continuing|proceeding) ?(\.\.\.|$|with|any)|non-?fatal|\(ignored\)|[-,;] skipping",
 )
 
-GAVE_UP = Phrases(
-    r"(?i)giving up|gave up|after \d+ (attempts|retries|tries)|(all|final) (\d+ )?attempts? failed",
-    r"(?i)(retries|attempts) (exceeded|exhausted)|max(imum)? (number of )?(retries|attempts)",
-)
-
-# A test quoting the values that it compared. Error words in there are data.
+# An assertion quotes the values that it compared. Error words in those values are only data.
 COMPARISON = Phrases(
     r"^([\w.]+(Error|Failure): )?assert(ion)?[ (]",
     r"^[\w.]*(AssertionError|AssertionFailedError|ComparisonFailure)\b.*( != | == | found in )",
@@ -107,34 +86,23 @@ COMPARISON = Phrases(
     r"\bgot\b.*\bwant|\bwant\b.*\bgot|^(Error: )?expect\(|XCTAssert|Not equal:|^Expected( |$)",
 )
 
-# A check giving its result. That is a failure of its own, whatever went wrong before it.
-_CHECK_RESULT = Phrases(
-    r"(?i)\b(expected|mismatch(es|ed)?|regress\w+|threshold|toleran\w+|assert\w*|differs?)\b",
-    r"(?i)\b(accuracy|coverage|out of date|up.to.date|not formatted|violations?)\b",
-    r"(?i)\b[1-9]\d* (tests?|checks?|cases?) failed",
-)
-# C and C++ programs assert that a call succeeded, after the callee has logged why it did not.
-_PASSES_ON_A_STATUS = Phrases(
-    r"(?i)assert.*(failed with|status|error)( status| code)?:? 0x[0-9a-f]"
-)
 
-
-def is_check_result(line: str) -> bool:
-    return _CHECK_RESULT.found_in(line) and not _PASSES_ON_A_STATUS.found_in(line)
-
-
-def asks_for_a_cause(line: str) -> bool:
-    """Whether what another process printed may explain a test that failed with this error."""
+def blames_another_process(line: str) -> bool:
+    """Return whether the cause of this error would be in another process's output."""
     return is_wrapper(line) or SERVER_GONE.found_in(line)
 
 
 @lru_cache(maxsize=1024)
 def is_wrapper(line: str) -> bool:
+    """Return whether the line only reports that something else failed, as "exit code 1" does."""
     return WRAPPER.found_in(line) or REFERS_BACK.found_in(line)
 
 
-def own_errors(lines: list[str], first_number: int) -> dict[int, str]:
-    """The lines of an error message that speak of this failure, and not of data or retries."""
+def error_lines(lines: list[str], first_number: int) -> dict[int, str]:
+    """Return the lines of an error message that describe the error, by line number.
+
+    Compared values, warnings, retry notices and the middle of a long message are left out.
+    """
     kept: dict[int, str] = {}
     for number, line in enumerate(map(str.strip, lines), first_number):
         if not line or _MESSAGE_HEAD <= number - first_number < len(lines) - _MESSAGE_TAIL:

@@ -1,1 +1,1 @@
-"""Chooses the lines of a failed step that explain why it failed."""
+"""Choose the lines that explain why a step failed. The entry point is `finder.ReasonFinder`."""

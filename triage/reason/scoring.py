@@ -1,4 +1,4 @@
-"""How much one line of output, taken alone, sounds like the reason for a failure."""
+"""Score how much one line of output, taken alone, reads like the reason for a failure."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from triage.core.patterns import Phrases
-from triage.readers.error_text import BUGS
-from triage.readers.wording import COMPARISON, WARNING, is_check_result, is_wrapper
-from triage.reason.causes import Recogniser
+from triage.readers.error_text import BUG_EXCEPTIONS
+from triage.readers.wording import COMPARISON, WARNING, is_wrapper
+from triage.reason.features import InfraRules, is_check_result
 
 
 class Score(IntEnum):
@@ -16,9 +16,11 @@ class Score(IntEnum):
     """Not output at all: echoed commands, the runner's marks, frames, rules of dashes."""
     ORDINARY = 1
     WRAPPER = 2
+    """Only says that something else failed."""
     SUSPECT = 3
     ERROR = 4
-    KNOWN = 5
+    INFRA = 5
+    """An error that an infra rule excuses."""
 
 
 _NOISE = Phrases(
@@ -57,36 +59,38 @@ _TRACKER = Phrases(r"^(wandb|swanlab|COMET INFO):|^\[neptune\] ")
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class ScoredLine:
     number: int
     text: str
     score: Score
 
     @property
-    def stands_alone(self) -> bool:
-        """Whether it tells of a failed check or a bug, which no infra error beside it explains."""
-        if not Score.SUSPECT <= self.score < Score.KNOWN:
+    def is_check_or_bug(self) -> bool:
+        """Whether it reports a failed check or a bug, which no infra error nearby explains."""
+        if not Score.SUSPECT <= self.score < Score.INFRA:
             return False
-        return is_check_result(self.text) or any(f"{name}: " in self.text for name in BUGS)
+        return is_check_result(self.text) or any(
+            f"{name}: " in self.text for name in BUG_EXCEPTIONS
+        )
 
 
-def score(text: str, is_known: Recogniser, is_marked: bool, is_near_end: bool) -> Score:
-    """`is_marked` says that the runner showed the line as an error."""
+def score(text: str, rules: InfraRules, is_marked: bool, is_near_end: bool) -> Score:
+    """Score a line. `is_marked` says that the runner showed it as an error."""
     if _NOISE.found_in(text):
         return Score.NOISE
     is_error = is_marked or _ERROR.found_in(text)
     if not is_error and _TRACKER.found_in(text):
         return Score.NOISE
     sounds_wrong = is_error or _SUSPECT.found_in(text)
-    # Asking the rules is what costs here.
-    known = (sounds_wrong or is_near_end) and is_known(text)
-    if not (known or sounds_wrong):
+    # Matching the rules is the slow part, so most ordinary lines skip it.
+    is_excused = (sounds_wrong or is_near_end) and rules.excuses_line(text)
+    if not (is_excused or sounds_wrong):
         return Score.WRAPPER if is_wrapper(text) else Score.ORDINARY
     labelled = is_marked or _LABELLED_ERROR.found_in(text)
     if not labelled and (WARNING.found_in(text) or _HARMLESS.found_in(text)):
         return Score.ORDINARY
-    if known and not COMPARISON.found_in(text):
-        return Score.KNOWN
+    if is_excused and not COMPARISON.found_in(text):
+        return Score.INFRA
     if is_wrapper(text):
         return Score.WRAPPER
     return Score.ERROR if is_error else Score.SUSPECT

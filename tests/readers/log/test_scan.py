@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import SAMPLES
+from tests.readers.log.formats.helpers import SAMPLES
 from tests.support import failed_step
 
 

@@ -1,1 +1,1 @@
-"""Job logs: cleaned, cut into steps, scanned for known formats, and judged step by step."""
+"""Read job logs: `clean` the text, split it into `steps`, and `scan` each for known `formats`."""

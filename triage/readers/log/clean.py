@@ -1,4 +1,7 @@
-"""Take away what runners and launchers add to a program's output. Line numbers stay as they are."""
+"""Remove the timestamps, colours and prefixes that CI runners and launchers add to output.
+
+No line is added or removed, so line numbers stay valid.
+"""
 
 from __future__ import annotations
 
@@ -26,11 +29,11 @@ _PREFIX = re.compile(
     rb"|\[(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(?:\.\d++)?Z?\] ?"  # Buildkite, Jenkins
     rb")++"
 )
-_WORTH_KEEPING = re.compile(rb"(?i)error|fatal|fail|killed|traceback")
+_ERROR_WORD = re.compile(rb"(?i)error|fatal|fail|killed|traceback")
 
 
 def clean_chunks(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Whole, clean lines. Each line has its line break in front of it, and none behind."""
+    """Yield cleaned chunks of whole lines. Each line starts with its line break."""
     pending = b"\n"
     for chunk in with_line_feeds(iter(chunks)):
         pending += chunk
@@ -44,7 +47,10 @@ def clean_chunks(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    """A lone CR ends a line only where the first megabyte has no LF. Elsewhere it redraws one."""
+    """Convert CR line endings to LF if the first megabyte has no LF.
+
+    In any other log, a lone CR redraws the line, as progress bars do.
+    """
     head = bytearray()
     for chunk in chunks:
         head += chunk
@@ -56,6 +62,7 @@ def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 
 def clean(text: bytes) -> bytes:
+    """Clean whole lines, each of which starts with its line break."""
     if b"\xef" in text:
         text = text.replace(_BOM, b"")
     if b"\xc2" in text:
@@ -75,15 +82,15 @@ def clean(text: bytes) -> bytes:
 
 
 def _without_redraws(text: bytes) -> bytes:
-    """Of a line that was drawn again and again, keep the last state, or the error it covered."""
+    """Reduce each line that CRs redraw to its last error, or else to its last state."""
     pieces: list[bytes] = []
     done = 0
-    while (at := text.find(b"\r", done)) >= 0:
-        start = text.rfind(b"\n", done, at) + 1
-        end = text.find(b"\n", at)
+    while (redraw := text.find(b"\r", done)) >= 0:
+        start = text.rfind(b"\n", done, redraw) + 1
+        end = text.find(b"\n", redraw)
         end = len(text) if end < 0 else end
         states = [*filter(None, map(bytes.rstrip, text[start:end].split(b"\r")))] or [b""]
-        errors = (state for state in reversed(states) if _WORTH_KEEPING.search(state))
+        errors = (state for state in reversed(states) if _ERROR_WORD.search(state))
         pieces += (text[done:start], next(errors, states[-1]) if len(states) > 1 else states[0])
         done = end
     return b"".join([*pieces, text[done:]])

@@ -1,4 +1,4 @@
-"""A place in a log, from which a format reads the lines around it."""
+"""A position in a log, from which a format's parser reads the surrounding lines."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _MAX_BLOCK_BYTES = 4 << 20
 
 
 def decode_lines(text: bytes) -> list[str]:
-    """The lines of text in which each line has its line break in front."""
+    """Decode cleaned text, in which each line starts with its line break, into lines."""
     decoded = text.decode(errors="replace").replace("\n" + ERROR_MARK, "\n")
     lines = decoded.split("\n")[1:]
     if len(decoded) > MAX_LINE_CHARS and max(map(len, lines)) > MAX_LINE_CHARS:
@@ -21,12 +21,16 @@ def decode_lines(text: bytes) -> list[str]:
 
 
 @cache
-def _line_run(count: int) -> re.Pattern[bytes]:
+def _next_lines_pattern(count: int) -> re.Pattern[bytes]:
     return re.compile(rb"(?:\n[^\n]*+){0,%d}+" % count)
 
 
-class Cursor:
-    """The line that set off a trigger. Lines that are taken set off no others."""
+class LogCursor:
+    """Points at the line that a format's pattern matched.
+
+    The `take` methods consume the following lines, so that no other format sees them.
+    `lines_after` and `lines_before` only look.
+    """
 
     __slots__ = ("data", "end", "last_number", "line", "number", "start")
 
@@ -42,16 +46,17 @@ class Cursor:
 
     @property
     def text(self) -> str:
+        """The line without its indentation, shortened if it is very long."""
         return shorten(self.line.lstrip())
 
     @property
     def indent(self) -> int:
         return len(self.line) - len(self.line.lstrip())
 
-    def ahead(self, count: int) -> list[str]:
+    def lines_after(self, count: int) -> list[str]:
         return decode_lines(self.data[self.end : self._after(count)])
 
-    def behind(self, count: int) -> list[str]:
+    def lines_before(self, count: int) -> list[str]:
         start = self.start
         for _ in range(count):
             start = max(0, self.data.rfind(b"\n", 0, start))
@@ -60,22 +65,26 @@ class Cursor:
     def take(self, count: int) -> list[str]:
         return decode_lines(self._advance(self._after(count)))
 
-    def take_bytes_until(self, stop: re.Pattern[bytes], most: int | None = None) -> bytes:
-        """Up to the line break at which `stop` matches, and at most `most` lines."""
-        limit = self._after(most) if most else self.data.find(b"\n", self.end + _MAX_BLOCK_BYTES)
+    def take_bytes_until(self, stop: re.Pattern[bytes], max_lines: int | None = None) -> bytes:
+        """Consume up to the line break at which `stop` matches, but at most `most` lines."""
+        limit = (
+            self._after(max_lines)
+            if max_lines
+            else self.data.find(b"\n", self.end + _MAX_BLOCK_BYTES)
+        )
         limit = len(self.data) if limit < 0 else limit
         found = stop.search(self.data, self.end, limit)
         return self._advance(found.start() if found else limit)
 
-    def take_until(self, stop: re.Pattern[bytes], most: int) -> list[str]:
-        return decode_lines(self.take_bytes_until(stop, most))
+    def take_until(self, stop: re.Pattern[bytes], max_lines: int) -> list[str]:
+        return decode_lines(self.take_bytes_until(stop, max_lines))
 
-    def take_indented(self, most: int) -> list[str]:
-        """The following lines that are blank or indented further than this one."""
-        return self.take_until(_dedent(self.indent), most)
+    def take_indented(self, max_lines: int) -> list[str]:
+        """Consume the following lines that are blank or indented further than this one."""
+        return self.take_until(_dedent(self.indent), max_lines)
 
     def _after(self, count: int) -> int:
-        run = _line_run(count).match(self.data, self.end)
+        run = _next_lines_pattern(count).match(self.data, self.end)
         return run.end() if run else self.end
 
     def _advance(self, end: int) -> bytes:

@@ -1,119 +1,65 @@
-"""What formats find in a step's output, before it is known which of it counts."""
+"""What the formats find in a step's output, before it is decided which matches are failures."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum, auto
-from typing import ClassVar, TypeVar
 
-from triage.core.failure import Failure, FailureKind
-from triage.readers.log.cursor import Cursor
-from triage.readers.wording import own_errors
-
-_EXCERPT_LINES = 12
+from triage.core.failure import Failure
 
 
-class Role(Enum):
+class MatchRole(Enum):
+    """What a match contributes to explaining its step."""
+
     TEST = auto()
+    """A failed test, including one that passed on a retry."""
     CRASH = auto()
     DIAGNOSTIC = auto()
-    """A compiler's or linter's error, which counts however far from the end it is."""
+    """A compiler or linter error. It counts however far from the step's end it is."""
     EXCEPTION = auto()
     TOOL = auto()
-    """A tool's closing account of why it failed. Diagnostics and tests say it better."""
+    """A tool's final error message. Diagnostics and failed tests are preferred to it."""
     SIGNAL = auto()
-    """A shell's word that a process was killed. Whatever the process said comes first."""
+    """A report that a signal killed a process. The process's own error is preferred to it."""
     MODEL_ERROR = auto()
-    """Why a model did not run. Only its row in a table says whether that was unexpected."""
+    """Why an ML model did not run. It counts only if a result file lists the model as failed."""
     TESTS_FAILED = auto()
+    """The summary line of a test session with failures."""
     TESTS_PASSED = auto()
     SUCCESS = auto()
-    """Something finished well, so errors before it were got over."""
+    """A build or an installation succeeded, so the step recovered from earlier errors."""
     RETRY = auto()
+    """A script announced that it will try again."""
 
 
-MILESTONES = (Role.TESTS_FAILED, Role.TESTS_PASSED, Role.SUCCESS, Role.RETRY)
+TEST_SUMMARIES = (MatchRole.TESTS_FAILED, MatchRole.TESTS_PASSED)
+PROGRESS_ROLES = (*TEST_SUMMARIES, MatchRole.SUCCESS, MatchRole.RETRY)
 
 
 @dataclass(slots=True)
 class LogMatch:
-    role: Role
-    failure: Failure
-    first: int
-    last: int
-    """The numbers of the lines that it covers."""
-    fatal: bool = True
-    """It ended its process, as opposed to being logged by one that may have gone on."""
-    settled: bool = False
-    """It was handled, or printed inside a test run whose own results are known."""
-    handled: bool = False
-    """The program printed it as a warning, or said that it ignored it."""
-    environment: str = ""
-    """For a test run's summary: the platform and interpreter, where the runner names them."""
-    during: str | None = None
-    """The test that was running."""
-    output: tuple[bytes, int] | None = None
-    """What a test printed and the number of its first line, where its error explains nothing."""
+    """A range of log lines that a format recognised.
 
-
-Handler = TypeVar("Handler", bound=Callable[..., object])
-
-
-def on(*patterns: str) -> Callable[[Handler], Handler]:
-    """Call the method, with the match and a Cursor, for each line that matches a pattern.
-
-    `^` stands after the line's indentation. Write patterns in the syntax that `re` and RE2
-    share, with no bounded gaps and no non-ASCII character inside brackets. A method that
-    returns False leaves the line to the formats after it.
+    Later lines can add to what is known, so formats may change a match until the step ends.
     """
 
-    def mark(method: Handler) -> Handler:
-        method.__dict__["triggers"] = (*patterns, *getattr(method, "triggers", ()))
-        return method
+    role: MatchRole
+    failure: Failure
+    """For the `PROGRESS_ROLES`, which are not errors, this only holds the line."""
+    first_line: int
+    last_line: int
+    fatal: bool = True
+    """The error ended its process. False if it was logged by a process that may have continued."""
+    accounted_for: bool = False
+    """The error was handled, or was printed in a test session that reported its own results."""
+    handled: bool = False
+    """The program printed the error as a warning, or said that it ignored it."""
+    environment: str = ""
+    """For a test summary: the platform and interpreter, if the test runner prints them."""
+    during_test: str | None = None
+    """The test that was running when the error was printed."""
+    output: tuple[bytes, int] | None = None
+    """A test's output and the number of its first line, kept if the test's error gives no cause."""
 
-    return mark
-
-
-class Format:
-    """Reads one tool's output. An instance lasts for one step."""
-
-    reports_tests: ClassVar[bool] = False
-    """Whether it also reads steps that succeeded, for retries and swallowed failures."""
-
-    def __init__(self, findings: list[LogMatch]) -> None:
-        self.findings = findings
-
-    def finish(self) -> None:
-        """Called at the end of the step."""
-
-    def add(self, role: Role, failure: Failure, at: Cursor) -> LogMatch:
-        finding = LogMatch(role, failure, at.number, at.last_number)
-        self.findings.append(finding)
-        return finding
-
-    def mark(self, role: Role, at: Cursor) -> LogMatch:
-        return self.add(role, Failure(at.text, line_number=at.number), at)
-
-    def mark_tests(self, failed: bool, at: Cursor) -> LogMatch:
-        return self.mark(Role.TESTS_FAILED if failed else Role.TESTS_PASSED, at)
-
-
-def failure_at(
-    at: Cursor, kind: FailureKind, body: list[str] | None = None, shown: int = 0
-) -> Failure:
-    """The failure told by the cursor's line and its `body`. `shown` picks the headline."""
-    lines = [at.text, *(body or [])]
-    errors = own_errors(lines, at.number)
-    return Failure(
-        line=lines[shown].strip(),
-        kind=kind,
-        errors=tuple(errors.values()),
-        error_numbers=tuple(errors),
-        excerpt="\n".join(lines[max(0, shown - 3) :][:_EXCERPT_LINES]).rstrip(),
-        line_number=at.number + shown,
-    )
-
-
-def first_text(lines: list[str], start: int = 0) -> int | None:
-    return next((n for n in range(start, len(lines)) if lines[n].strip()), None)
+    def mark_passed_on_retry(self) -> None:
+        self.failure = replace(self.failure, passed_on_retry=True)

@@ -1,10 +1,11 @@
-"""The tests that a verbose log says passed."""
+"""Find the names of passed tests in the logs of verbose test runners."""
 
 from __future__ import annotations
 
 import re
 
 _NODE = rb"[^\s:]{1,300}+::[^\s\[]++(?:\[[^\n]{0,400}?\])?"
+# Each pattern is paired with a literal, which is much faster to search for.
 _PASSES = (
     (b" PASSED", re.compile(rb"\n(" + _NODE + rb") (?:<- \S++ )?PASSED")),
     (
@@ -20,7 +21,7 @@ MAX_PASSES = 1_000_000
 
 
 def read_passes(text: bytes, into: set[str]) -> None:
-    """Add the passes in cleaned lines."""
-    for clue, pattern in _PASSES:
-        if clue in text and len(into) < MAX_PASSES:
+    """Add the names of the tests that passed in the cleaned `text` to `into`."""
+    for literal, pattern in _PASSES:
+        if literal in text and len(into) < MAX_PASSES:
             into.update(name.decode(errors="replace") for name in pattern.findall(text))

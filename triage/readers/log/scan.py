@@ -1,4 +1,7 @@
-"""Find the few lines of a step that a format knows, without visiting the others in Python."""
+"""Run the formats over a step's output.
+
+RE2 searches for all of their patterns at once, so Python only sees the few lines that match.
+"""
 
 from __future__ import annotations
 
@@ -9,24 +12,26 @@ from functools import cache
 import re2
 
 from triage.core.patterns import Pattern
-from triage.readers.log.cursor import Cursor
+from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats import FORMATS
-from triage.readers.log.matches import Format, LogMatch, Role
+from triage.readers.log.formats.base import LogFormat
+from triage.readers.log.matches import LogMatch, MatchRole
 
-# A step is held until it ends or outgrows the window. Formats may read this far past a line.
+# A step's output is buffered until it ends or fills the window. The other two sizes are how many
+# bytes after and before a line a format can rely on being in the buffer.
 _WINDOW = 16 << 20
 _LOOK_AHEAD = 4 << 20
 _LOOK_BEHIND = 1 << 20
-_MAX_LOOSE_FINDINGS = 4000
+_MAX_MATCHES_PER_ROLE = 4000
 _COMMAND_ECHOES = ("+ ", "++ ", "+++ ", "$ ", "[command]")
 _LINE_START = r"^(?:##\[error\])?[ \t]*"
 
 
 class _Triggers:
-    """The patterns of some formats: one automaton to find lines, and one to say whose they are."""
+    """The formats' patterns, compiled: `finder` finds a line, and `owners` its `handlers`."""
 
-    def __init__(self, formats: tuple[type[Format], ...]) -> None:
-        self.handlers: list[tuple[type[Format], Callable[..., object], Pattern]] = [
+    def __init__(self, formats: tuple[type[LogFormat], ...]) -> None:
+        self.handlers: list[tuple[type[LogFormat], Callable[..., object], Pattern]] = [
             (format_, method, Pattern(source))
             for format_ in formats
             for method in vars(format_).values()
@@ -53,18 +58,18 @@ def _triggers(tests_only: bool) -> _Triggers:
     return _Triggers(tuple(each for each in FORMATS if each.reports_tests or not tests_only))
 
 
-class Scan:
-    """One step's output on its way through the formats, in bounded memory."""
+class StepScan:
+    """Collects the matches in one step's output, in bounded memory."""
 
     def __init__(self, first_number: int) -> None:
-        self.findings: list[LogMatch] = []
+        self.matches: list[LogMatch] = []
         self.text = b""
-        """The part that is held: after `finish`, the step's last megabyte or more."""
+        """The buffered output. After `finish`, it holds at least the step's last megabyte."""
         self._pieces: list[bytes] = []
         self._size = 0
         self._position = 0
         self._number = first_number
-        self._formats: dict[type[Format], Format] = {}
+        self._formats: dict[type[LogFormat], LogFormat] = {}
 
     def feed(self, lines: bytes) -> None:
         self._pieces.append(lines)
@@ -76,14 +81,16 @@ class Scan:
             self.text, self._position = self.text[keep:], self._position - keep
 
     def finish(self, tests_only: bool) -> None:
+        """Scan the rest of the output. `tests_only` skips the formats that report no tests."""
         self._gather()
         self._run(len(self.text), tests_only)
         for format_ in self._formats.values():
             format_.finish()
-        self.findings.sort(key=lambda finding: finding.first)
+        self.matches.sort(key=lambda match: match.first_line)
 
     def release(self) -> None:
-        self.text, self.findings = b"", []
+        """Free the output and the matches."""
+        self.text, self.matches = b"", []
 
     @property
     def last_number(self) -> int:
@@ -103,12 +110,12 @@ class Scan:
             self._position = start
             if hit:
                 end = text.find(b"\n", hit.end())
-                cursor = Cursor(text, start, len(text) if end < 0 else end, self._number)
+                cursor = LogCursor(text, start, len(text) if end < 0 else end, self._number)
                 self._dispatch(cursor, triggers)
                 self._position, self._number = cursor.end, cursor.last_number + 1
-        self._forget_surplus()
+        self._drop_excess_matches()
 
-    def _dispatch(self, cursor: Cursor, triggers: _Triggers) -> None:
+    def _dispatch(self, cursor: LogCursor, triggers: _Triggers) -> None:
         if cursor.line.startswith(_COMMAND_ECHOES):
             return
         line = cursor.line.lstrip()
@@ -117,20 +124,20 @@ class Scan:
             if not (match := pattern.search(line)):
                 continue
             if format_ not in self._formats:
-                self._formats[format_] = format_(self.findings)
+                self._formats[format_] = format_(self.matches)
             if method(self._formats[format_], match, cursor) is not False:
                 return
 
-    def _forget_surplus(self) -> None:
-        """A log can print a million tracebacks. Keep the first and the last of each role."""
-        counts = Counter(finding.role for finding in self.findings)
-        if all(n <= _MAX_LOOSE_FINDINGS or role is Role.TEST for role, n in counts.items()):
+    def _drop_excess_matches(self) -> None:
+        """Keep all tests, and the first and last matches of other roles, to bound memory."""
+        counts = Counter(match.role for match in self.matches)
+        if all(n <= _MAX_MATCHES_PER_ROLE or role is MatchRole.TEST for role, n in counts.items()):
             return
-        seen: Counter[Role] = Counter()
+        seen: Counter[MatchRole] = Counter()
         kept = []
-        for finding in self.findings:
-            seen[finding.role] += 1
-            from_an_end = min(seen[finding.role], counts[finding.role] - seen[finding.role])
-            if finding.role is Role.TEST or from_an_end <= _MAX_LOOSE_FINDINGS // 2:
-                kept.append(finding)
-        self.findings[:] = kept
+        for match in self.matches:
+            seen[match.role] += 1
+            from_an_end = min(seen[match.role], counts[match.role] - seen[match.role])
+            if match.role is MatchRole.TEST or from_an_end <= _MAX_MATCHES_PER_ROLE // 2:
+                kept.append(match)
+        self.matches[:] = kept

@@ -1,4 +1,7 @@
-"""Cut a log into steps, and tell how each one ended. A log with no such marks is one step."""
+"""Split a log into steps by the CI runner's markers, and record how each step ended.
+
+A log without markers is one step.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +12,7 @@ from dataclasses import dataclass, field
 
 from triage.core.patterns import Phrases
 from triage.readers.error_text import shorten
-from triage.readers.log.scan import Scan
+from triage.readers.log.scan import StepScan
 
 _MARK = re.compile(
     rb"\n(?=[#PCERJUFD~$\xf0])(?:"
@@ -33,11 +36,12 @@ _HEADER_FIELDS = re.compile(rb"\nshell: |\A(?:\nwith:|\nenv:|\Z)")
 _MAX_HEADER_BYTES = 1 << 20
 _MAX_ERRORS = 20
 
-# The runner's last word on a step. Other `##[error]` lines in a `run:` step are only annotations.
-_LAST_WORD = Phrases(
+# The runner ends a step with one of these. A script can print other `##[error]` lines and pass.
+_STEP_END = Phrases(
     r"^Process completed with exit code|^(Bash|Cmd\.exe|PowerShell|Script) (exited|failed) with",
     r"^(The operation|A task) was cancell?ed|^The action .*has timed out",
 )
+# Errors of the runner itself, which fail even a script step.
 _RUNNER_ERROR = Phrases(
     r"^The (runner has received|job .*exceeded|template is not|process .* failed)",
     r"^(An error occurred trying|Unable to process|Can't find '|Error when evaluating|System\.)",
@@ -47,33 +51,38 @@ _RUNNER_ERROR = Phrases(
 
 
 @dataclass(slots=True)
-class Step:
-    scan: Scan
+class LogStep:
+    scan: StepScan
     title: str | None = None
     script: str = ""
     is_script: bool = False
+    """It is a `run:` step or a shell command, as opposed to an action."""
     is_cleanup: bool = False
+    """It is a post-job step, or what the runner printed after a step's exit code."""
     errors: deque[tuple[int, str]] = field(default_factory=lambda: deque(maxlen=_MAX_ERRORS))
     """The runner's last error lines, with their numbers."""
     failed: bool = False
     tolerated: bool = False
+    """The runner reported that it failed under `continue-on-error`."""
     unfinished: bool = False
-    """The log stops in it, so only its errors can tell how it went."""
+    """The log ends inside the step, so only its output can show whether it failed."""
 
 
 class StepSplitter:
+    """Splits one log. `job_name` and `reached_cleanup` are final once `split` is exhausted."""
+
     def __init__(self, first_number: int = 1) -> None:
         self.job_name: str | None = None
         self.reached_cleanup = False
         self._number = first_number
-        self._step = Step(Scan(first_number))
+        self._step = LogStep(StepScan(first_number))
         self._previous = self._step
-        self._closed: list[Step] = []
-        self._muted = False
+        self._closed: list[LogStep] = []
+        self._skipping_output = False
         self._one_step_per_command = False
 
-    def split(self, chunks: Iterable[bytes]) -> Iterator[Step]:
-        """The steps, each as soon as it has ended. Takes the output of `clean_chunks`."""
+    def split(self, chunks: Iterable[bytes]) -> Iterator[LogStep]:
+        """Yield each step as soon as it has ended. `chunks` come from `clean_chunks`."""
         held = b""
         for chunk in chunks:
             held = self._read(held + chunk, more_to_come=True)
@@ -84,7 +93,7 @@ class StepSplitter:
         yield from (*self._closed, self._step)
 
     def _read(self, text: bytes, more_to_come: bool) -> bytes:
-        """Hand the text to its steps, and return the end of it if that needs what follows."""
+        """Feed the text to its steps. Return an incomplete step header, to be read again."""
         done = position = 0
         while mark := _MARK.search(text, position):
             line_end = text.find(b"\n", mark.end())
@@ -112,7 +121,7 @@ class StepSplitter:
         script, shell, _ = body.partition(b"\nshell: ")
         # Container hooks announce themselves in the middle of the step that they run.
         if title.startswith("'") and title.endswith(".js'") and not self._step.errors:
-            self._step.scan = Scan(self._number)
+            self._step.scan = StepScan(self._number)
         else:
             self._open(title)
             self._step.script, self._step.is_script = _decode(script), bool(shell)
@@ -121,14 +130,14 @@ class StepSplitter:
         kind = mark.lastgroup
         rest = _decode(line[len(mark[0]) :])
         if kind == "section" or (kind == "command" and self._one_step_per_command):
-            if not self._muted:
+            if not self._skipping_output:
                 self._open(rest)
                 self._step.is_script = True
         elif kind == "cleanup":
             self.reached_cleanup = True
             self._open(_decode(line), is_cleanup=True)
         elif kind == "epilogue":
-            self._muted = True
+            self._skipping_output = True
         elif kind == "green":
             self.reached_cleanup = True
         elif kind == "gitlab":
@@ -143,12 +152,12 @@ class StepSplitter:
             self._on_error(number, rest)
         elif kind == "red":
             self._step.errors.append((number, _decode(line)))
-            self._step.failed = self._muted = True
+            self._step.failed = self._skipping_output = True
 
     def _on_error(self, number: int, message: str) -> None:
         step = self._step
         step.errors.append((number, message))
-        if _LAST_WORD.found_in(message):
+        if _STEP_END.found_in(message):
             step.failed = True
             self._open(step.title, is_cleanup=True)
         elif not step.is_script or _RUNNER_ERROR.found_in(message):
@@ -157,12 +166,12 @@ class StepSplitter:
     def _open(self, title: str | None, is_cleanup: bool = False) -> None:
         self._closed.append(self._step)
         self._previous = self._step
-        self._step = Step(Scan(self._number), title, is_cleanup=is_cleanup)
-        self._muted = False
+        self._step = LogStep(StepScan(self._number), title, is_cleanup=is_cleanup)
+        self._skipping_output = False
 
     def _feed(self, lines: bytes) -> None:
         self._number += lines.count(b"\n")
-        if lines and not self._muted:
+        if lines and not self._skipping_output:
             self._step.scan.feed(lines)
 
 

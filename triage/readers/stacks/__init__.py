@@ -1,1 +1,1 @@
-"""Stack traces, as Python, the JVM, JavaScript and native tools print them."""
+"""Parse stack traces, as Python, the JVM, JavaScript, Go and native tools print them."""

@@ -1,4 +1,4 @@
-"""Native stacks from gdb, lldb, the sanitizers, c10 and glog."""
+"""Parse native stack traces from gdb, lldb, the sanitizers, PyTorch's c10 and glog."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from triage.core.patterns import Pattern
 
 _UNNAMED = "??"
 _MAX_FRAMES = 64
-# Each gives the function, then its file or library.
+# Each pattern captures the function, then its file or library.
 _LAYOUTS = (
     Pattern(r"frame #\d+: (.+?) \+ 0x[0-9a-f]+ \(0x[0-9a-f]+ in (.+)\)"),
     Pattern(r"#\d+ +(?:0x[0-9a-f]+ in )?(.+?) \(.*\) (?:at|from) (\S+?)(?::\d+)?$"),
@@ -19,31 +19,31 @@ _LAYOUTS = (
 _LLDB = Pattern(r"(?:\* )?frame #\d+: 0x[0-9a-f]+ (\S+)`(.+?)(?: \+ \d+| at \S+)?$")
 
 
-def read_frame(line: str) -> Frame | None:
+def _read_frame(line: str) -> Frame | None:
     text = line.strip()
     if not text.startswith(("#", "frame #", "* frame #", "@ ")):
         return None
     if found := _LLDB.match(text):
-        return Frame(found[1], _bare(found[2]), native=True)
+        return Frame(found[1], _without_arguments(found[2]), native=True)
     for layout in _LAYOUTS:
         if found := layout.match(text):
             place = "" if (found[2] or "").startswith(" (") else found[2] or ""
-            return Frame(place, _bare(found[1] or _UNNAMED), native=True)
+            return Frame(place, _without_arguments(found[1] or _UNNAMED), native=True)
     return None
 
 
 def read_stack(lines: list[str]) -> tuple[Frame, ...]:
-    """The first stack in the lines, outermost first."""
+    """Return the frames of the first stack in the lines, outermost first."""
     frames: list[Frame] = []
     for line in lines:
         if frames and line.lstrip().startswith(("#0 ", "frame #0:")):
             break
-        if frame := read_frame(line):
+        if frame := _read_frame(line):
             frames.append(frame)
     return tuple(reversed(frames[:_MAX_FRAMES]))
 
 
-def _bare(function: str) -> str:
+def _without_arguments(function: str) -> str:
     """A symbol without its arguments."""
     if function.startswith(("<unknown", "(unknown")):
         return _UNNAMED

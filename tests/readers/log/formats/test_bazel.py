@@ -1,6 +1,6 @@
 """Bazel's build errors and test targets."""
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 
 
 def with_output(status):
@@ -21,7 +21,7 @@ def test_a_target_without_output_is_a_test_even_in_a_green_step():
 
 
 def test_the_tests_that_a_target_printed_take_its_place():
-    assert told(read(with_output("FAILED"))) == told(read(sample("gtest")))
+    assert summaries(read(with_output("FAILED"))) == summaries(read(sample("gtest")))
 
 
 def test_a_flaky_target_excuses_its_own_tests_and_no_others():
@@ -43,4 +43,4 @@ def test_an_analysis_error():
     error = "ERROR: /home/runner/work/app/io/BUILD:3:10: no such target '//math:gone'"
     output = f"{error}\nINFO: Elapsed time: 0.3s\nERROR: Build did NOT complete successfully"
 
-    assert told(read(output)) == [(None, "real/build", error)]
+    assert summaries(read(output)) == [(None, "real/build", error)]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told
+from tests.readers.log.formats.helpers import read, sample, summaries
 
 
 def test_a_passing_run_is_passed():
@@ -21,14 +21,14 @@ def test_a_passing_run_is_passed():
     ],
 )
 def test_the_reason_is_the_headline(name, cause, headline):
-    [(test, verdict, line)] = told(read(sample(name)))
+    [(test, verdict, line)] = summaries(read(sample(name)))
 
     assert (test, verdict) == (None, f"real/{cause}")
     assert headline in line
 
 
 def test_a_broken_pom():
-    assert told(read(sample("maven_pom")))[0] == (
+    assert summaries(read(sample("maven_pom")))[0] == (
         None,
         "real/build",
         "[FATAL] 'groupId' is missing. @ line 1, column 10",
@@ -39,4 +39,4 @@ def test_gradle_gives_the_reason_under_the_task():
     reason = "> Could not resolve all files for configuration ':app:classpath'."
     output = f"* What went wrong:\nExecution failed for task ':app:jar'.\n{reason}\n\n* Try:"
 
-    assert [line for _, _, line in told(read(output))] == [reason]
+    assert [line for _, _, line in summaries(read(output))] == [reason]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told
+from tests.readers.log.formats.helpers import read, sample, summaries
 
 
 def test_a_passing_run_is_passed():
@@ -18,7 +18,7 @@ def test_failures_in_a_green_step_are_swallowed(name):
 
 @pytest.mark.parametrize("name", ["cargo_test", "cargo_quiet", "cargo_nocapture"])
 def test_tests_of_one_name_in_two_binaries_are_two_failures(name):
-    found = told(read(sample(name)))
+    found = summaries(read(sample(name)))
 
     assert found[:2] == [
         ("loads", "infra/oom", "CUDA error: out of memory"),
@@ -28,7 +28,7 @@ def test_tests_of_one_name_in_two_binaries_are_two_failures(name):
 
 
 def test_failures_that_are_no_panic_and_doctests():
-    assert [(test, line) for test, _, line in told(read(sample("cargo_test")))[2:]] == [
+    assert [(test, line) for test, _, line in summaries(read(sample("cargo_test")))[2:]] == [
         ("parses", 'Error: "bad header"'),
         ("rejects", "note: test did not panic as expected at tests/b.rs:3:28"),
         ("src/lib.rs - one (line 1)", "assertion failed: app::one() == 2"),
@@ -42,7 +42,7 @@ def test_a_later_pass_is_no_retry():
 
 
 def test_nextest_credits_a_retry_only_in_its_own_binary():
-    assert sorted(told(read(sample("nextest")))) == [
+    assert sorted(summaries(read(sample("nextest")))) == [
         ("loads", "flaky/test", "not ready"),
         ("loads", "real/test", "bad header"),
     ]

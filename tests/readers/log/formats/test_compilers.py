@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from tests.readers.log.formats.reading import read, sample, told, verdicts
     ],
 )
 def test_the_error_is_the_headline(name, cause, headline):
-    [(test, verdict, line)] = told(read(sample(name)))
+    [(test, verdict, line)] = summaries(read(sample(name)))
 
     assert (test, verdict) == (None, f"real/{cause}")
     assert headline in line
@@ -40,4 +40,4 @@ def test_quoted_source_excuses_nothing():
 def test_warnings_are_not_the_reason():
     warning = sample("gcc").replace("error:", "warning:").replace("bad.c", "old.c")
 
-    assert told(read(warning + sample("ld_library"))) == told(read(sample("ld_library")))
+    assert summaries(read(warning + sample("ld_library"))) == summaries(read(sample("ld_library")))

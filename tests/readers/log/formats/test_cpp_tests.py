@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 
 
 @pytest.mark.parametrize("name", ["gtest_green", "ctest_green"])
@@ -22,7 +22,7 @@ UNEQUAL = "Expected equality of these values:"
 
 
 def test_gtest_gives_each_test_its_first_failure():
-    assert told(read(sample("gtest"))) == [
+    assert summaries(read(sample("gtest"))) == [
         ("Math.Divides", "real/test", UNEQUAL),
         ("Gpu.Allocates", "infra/oom", NO_MEMORY),
         ("Gpu.Both", "real/test", "Value of: 1 > 2"),
@@ -33,7 +33,7 @@ def test_gtest_gives_each_test_its_first_failure():
 def test_gtest_with_brief_output():
     brief = [line for line in sample("gtest").split("\n") if not line.startswith("[ RUN")]
 
-    assert told(read("\n".join(brief))) == told(read(sample("gtest")))
+    assert summaries(read("\n".join(brief))) == summaries(read(sample("gtest")))
 
 
 def test_tests_of_one_name_in_two_binaries_are_two_failures():
@@ -57,7 +57,7 @@ def test_a_crash_is_not_hidden_by_an_earlier_infra_failure():
 
 @pytest.mark.parametrize("name", ["ctest", "ctest_verbose"])
 def test_ctest_takes_errors_from_each_tests_output(name):
-    assert told(read(sample(name)))[:2] == [
+    assert summaries(read(sample(name)))[:2] == [
         ("gpu", "infra/oom", "CUDA error: out of memory"),
         ("Math.Divides", "real/test", UNEQUAL),
     ]

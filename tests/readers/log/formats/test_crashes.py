@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import functions, read, sample, told, verdicts
+from tests.readers.log.formats.helpers import functions, read, sample, summaries, verdicts
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ from tests.readers.log.formats.reading import functions, read, sample, told, ver
 def test_a_crash_is_one_failure_with_its_innermost_frames(name, headline, error_type, stack):
     job = read(sample(name), exit_code=139)
 
-    [(_, verdict, line)] = told(job)
+    [(_, verdict, line)] = summaries(job)
     assert (verdict, job.worst.failure.error_type) == ("real/crash", error_type)
     assert headline in line
     assert functions(job)[-2:] == stack

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import functions, read, sample, told, verdicts
+from tests.readers.log.formats.helpers import functions, read, sample, summaries, verdicts
 
 
 def test_a_passing_run_is_passed():
@@ -21,7 +21,7 @@ NO_SPACE = ("TestLoad", "infra/disk", "a_test.go:3: write /tmp/x: no space left 
 
 @pytest.mark.parametrize("name", ["go_test", "go_verbose"])
 def test_tests_of_one_name_in_two_packages_are_two_failures(name):
-    assert told(read(sample(name))) == [
+    assert summaries(read(sample(name))) == [
         NO_SPACE,
         ("TestLoad", "real/test", "b_test.go:3: got 2, want 3"),
         ("TestSizes", "real/test", "--- FAIL: TestSizes (0.00s)"),
@@ -29,7 +29,7 @@ def test_tests_of_one_name_in_two_packages_are_two_failures(name):
     ]
 
 
-def test_a_silent_failure_does_not_borrow_the_error_of_its_namesake():
+def test_a_silent_failure_does_not_borrow_the_error_of_a_test_with_the_same_name():
     first = sample("go_verbose").partition("FAIL\n")[0] + "FAIL\tacme.dev/app/a\t0.1s\n"
     second = "=== RUN   TestLoad\n--- FAIL: TestLoad (0.00s)\nFAIL\tacme.dev/app/b\t0.1s"
 
@@ -43,7 +43,7 @@ def test_a_pass_in_another_package_is_no_retry():
 
 
 def test_a_package_that_does_not_build_is_not_hidden_by_a_failed_test():
-    assert told(read(sample("go_build"))) == [
+    assert summaries(read(sample("go_build"))) == [
         (None, "real/build", "d/d.go:2:23: undefined: count"),
         NO_SPACE,
     ]
@@ -53,7 +53,7 @@ def test_a_package_that_exits_is_not_hidden_by_a_failed_test():
     exits = "error: bad schema\nFAIL\tacme.dev/app/db\t0.1s\n"
     fails = f"--- FAIL: TestLoad (0.00s)\n    {NO_SPACE[2]}\nFAIL\tacme.dev/app/a\t0.1s"
 
-    assert told(read(exits + fails)) == [(None, "real/test", "error: bad schema"), NO_SPACE]
+    assert summaries(read(exits + fails)) == [(None, "real/test", "error: bad schema"), NO_SPACE]
 
 
 def test_a_panic_has_its_stack():
@@ -65,7 +65,7 @@ def test_a_panic_has_its_stack():
 
 
 def test_a_timeout_names_the_test_that_hung():
-    assert told(read(sample("go_timeout"))) == [
+    assert summaries(read(sample("go_timeout"))) == [
         NO_SPACE,
         ("TestHangs", "real/crash", "panic: test timed out after 200ms"),
     ]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 
 
 @pytest.mark.parametrize("name", ["jest_green", "vitest_green", "mocha_green", "node_green"])
@@ -32,7 +32,7 @@ def test_failures_in_a_green_step_are_swallowed(name):
 def test_tests_of_one_name_in_two_files_are_two_failures(name, test, headline):
     job = read(sample(name))
 
-    lines = {verdict: line for each, verdict, line in told(job) if each.endswith(test)}
+    lines = {verdict: line for each, verdict, line in summaries(job) if each.endswith(test)}
     assert "EAI_AGAIN" in lines["infra/network"]
     assert headline in lines["real/test"]
     assert job.outcome == "real"
@@ -40,7 +40,7 @@ def test_tests_of_one_name_in_two_files_are_two_failures(name, test, headline):
 
 @pytest.mark.parametrize("name", ["jest", "vitest"])
 def test_a_file_that_cannot_be_loaded(name):
-    found = {test: (verdict, line) for test, verdict, line in told(read(sample(name)))}
+    found = {test: (verdict, line) for test, verdict, line in summaries(read(sample(name)))}
 
     assert found["b/broken.test.js"][0] == "real/dependency"
     assert "Cannot find module './gone'" in found["b/broken.test.js"][1]
@@ -49,11 +49,13 @@ def test_a_file_that_cannot_be_loaded(name):
 def test_jest_repeating_its_failures_adds_none():
     report = sample("jest")
 
-    assert told(read(f"{report}Summary of all failing tests\n{report}")) == told(read(report))
+    assert summaries(read(f"{report}Summary of all failing tests\n{report}")) == summaries(
+        read(report)
+    )
 
 
 def test_an_unhandled_rejection_fails_a_run_whose_tests_pass():
-    found = told(read(sample("vitest_unhandled")))
+    found = summaries(read(sample("vitest_unhandled")))
 
     assert found == [(None, "real/test", "TypeError: socket is closed")]
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import functions, read, sample, told, verdicts
+from tests.readers.log.formats.helpers import functions, read, sample, summaries, verdicts
 
 
 @pytest.mark.parametrize("name", ["surefire", "gradle"])
@@ -25,7 +25,7 @@ def test_a_passing_run_is_passed():
 def test_surefire_names_tests_with_their_packages():
     job = read(sample("surefire"))
 
-    assert told(job) == [
+    assert summaries(job) == [
         ("dev.acme.gpu.StoreTest.loads", "infra/disk", NO_SPACE),
         ("dev.acme.io.StoreTest.loads", "real/test", f"{UNEQUAL}: expected: <3> but was: <2>"),
     ]
@@ -47,7 +47,7 @@ def test_a_flake_in_another_module_is_no_retry():
 
 
 def test_gradle_tests_of_one_name_in_two_projects_are_two_failures():
-    assert told(read(sample("gradle"))) == [
+    assert summaries(read(sample("gradle"))) == [
         ("StoreTest > loads()", "infra/disk", NO_SPACE),
         ("StoreTest > loads()", "real/test", f"{UNEQUAL} at StoreTest.java:20"),
     ]

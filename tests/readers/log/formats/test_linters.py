@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told
+from tests.readers.log.formats.helpers import read, sample, summaries
 
 
 @pytest.mark.parametrize(
@@ -27,7 +27,7 @@ from tests.readers.log.formats.reading import read, sample, told
     ],
 )
 def test_the_first_finding_is_the_headline(name, cause, headline):
-    [(test, verdict, line)] = told(read(sample(name)))
+    [(test, verdict, line)] = summaries(read(sample(name)))
 
     assert (test, verdict) == (None, f"real/{cause}")
     assert headline in line

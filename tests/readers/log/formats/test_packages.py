@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 
 
 @pytest.mark.parametrize(
@@ -17,7 +17,7 @@ from tests.readers.log.formats.reading import read, sample, told, verdicts
     ],
 )
 def test_the_reason_is_the_headline(name, cause, headline):
-    [(test, verdict, line)] = told(read(sample(name)))
+    [(test, verdict, line)] = summaries(read(sample(name)))
 
     assert (test, verdict) == (None, f"real/{cause}")
     assert headline in line
@@ -41,4 +41,4 @@ def test_pip_is_excused_only_if_it_could_not_reach_that_package(page, verdict):
 def test_removing_a_missing_container_is_not_the_reason():
     output = sample("pip_version") + "Error response from daemon: No such container: app"
 
-    assert told(read(output)) == told(read(sample("pip_version")))
+    assert summaries(read(output)) == summaries(read(sample("pip_version")))

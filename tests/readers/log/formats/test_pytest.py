@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 from tests.support import OOM, pytest_run
 
 NO_MEMORY = "RuntimeError: CUDA error: out of memory"
@@ -99,7 +99,7 @@ def run(tmp_path):
 def test_each_style_gives_each_test_its_own_error(run, options):
     job = read(run(options, **SUITE))
 
-    found = {test: line for test, _, line in told(job)}
+    found = {test: line for test, _, line in summaries(job)}
     if options == "-rN":
         # Nothing says in which file the test of a broken fixture is.
         assert found.pop("test_connect") == "KeyError: 'url'"
@@ -123,7 +123,7 @@ def test_reports_find_their_files_whatever_order_the_summary_has(run):
     """
     job = read(run(test_gpu=SUITE["test_gpu"], test_io=broken_fixture))
 
-    assert sorted(told(job)) == [
+    assert sorted(summaries(job)) == [
         ("test_gpu.py::test_load", "infra/oom", NO_MEMORY),
         ("test_io.py::test_load", "real/test", "KeyError: 'url'"),
     ]
@@ -143,7 +143,7 @@ def test_failures_in_a_green_step_are_swallowed(run):
 def test_collection_errors(run):
     job = read(run(test_a="import gone", test_b="def f(:"), exit_code=2)
 
-    assert [(test, line) for test, _, line in told(job)] == [
+    assert [(test, line) for test, _, line in summaries(job)] == [
         ("test_a.py", "ModuleNotFoundError: No module named 'gone'"),
         ("test_b.py", "SyntaxError: invalid syntax"),
     ]
@@ -153,7 +153,9 @@ def test_collection_errors(run):
 def test_a_broken_conftest(run):
     job = read(run(conftest="import gone"), exit_code=4)
 
-    assert told(job) == [(None, "real/dependency", "ModuleNotFoundError: No module named 'gone'")]
+    assert summaries(job) == [
+        (None, "real/dependency", "ModuleNotFoundError: No module named 'gone'")
+    ]
 
 
 @pytest.mark.parametrize("options", ["-v", "--tb=no"])
@@ -181,7 +183,9 @@ def test_subtests_that_all_lack_memory_are_infra(run):
                 raise RuntimeError("CUDA error: out of memory")
     """
 
-    assert told(read(run(test_a=source))) == [("test_a.py::test_sizes", "infra/oom", NO_MEMORY)]
+    assert summaries(read(run(test_a=source))) == [
+        ("test_a.py::test_sizes", "infra/oom", NO_MEMORY)
+    ]
 
 
 @pytest.mark.parametrize("options", ["-v", "-rR", f"{XDIST} -n1 -v"])
@@ -204,7 +208,7 @@ def test_a_rerun_excuses_only_the_test_that_passed(run):
 def test_a_pass_under_last_failed_is_flaky(run):
     job = read(run(test_a=FAILS_ONCE) + run("--lf"), exit_code=0)
 
-    assert told(job) == [("test_a.py::test_settles", "flaky/test", "ValueError: not ready")]
+    assert summaries(job) == [("test_a.py::test_settles", "flaky/test", "ValueError: not ready")]
 
 
 def test_a_pass_under_another_python_is_no_retry():
@@ -261,14 +265,14 @@ def test_expected_failures(run, options, test, line):
         def test_known(): assert 1 == 2
     """
 
-    assert told(read(run(f"-rA {options}", test_a=source))) == [(test, "real/test", line)]
+    assert summaries(read(run(f"-rA {options}", test_a=source))) == [(test, "real/test", line)]
 
 
 def test_an_internal_error(run):
     hook = "def pytest_collection_modifyitems(): raise TypeError('bad hook')"
     job = read(run(conftest=hook, test_a=FAILS_ONCE), exit_code=3)
 
-    assert told(job) == [(None, "real/other", "TypeError: bad hook")]
+    assert summaries(job) == [(None, "real/other", "TypeError: bad hook")]
 
 
 def test_a_wrong_option(run):
@@ -279,7 +283,7 @@ def test_a_wrong_option(run):
 
 
 def test_a_timeout_that_ends_the_process_names_the_test():
-    [(test, verdict, line)] = told(read(sample("pytest_timeout_thread")))
+    [(test, verdict, line)] = summaries(read(sample("pytest_timeout_thread")))
 
     assert (test, verdict) == ("test_slow.py::test_hangs", "real/crash")
     assert "+ Timeout +" in line

@@ -1,6 +1,6 @@
 """Python's unittest."""
 
-from tests.readers.log.formats.reading import read, sample, told
+from tests.readers.log.formats.helpers import read, sample, summaries
 
 
 def test_a_passing_run_is_passed():
@@ -14,7 +14,7 @@ def test_failures_in_a_green_step_are_swallowed():
 
 
 def test_errors_failures_subtests_and_unexpected_successes():
-    found = told(read(sample("unittest")))
+    found = summaries(read(sample("unittest")))
 
     assert found[:4] == [
         ("test_store.Db.setUpClass", "real/test", "KeyError: 'url'"),
@@ -26,7 +26,7 @@ def test_errors_failures_subtests_and_unexpected_successes():
 
 
 def test_a_module_that_cannot_be_imported():
-    [(_, verdict, line)] = told(read(sample("unittest_import")))
+    [(_, verdict, line)] = summaries(read(sample("unittest_import")))
 
     assert (verdict, line) == (
         "real/dependency",

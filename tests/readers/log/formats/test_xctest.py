@@ -1,6 +1,6 @@
 """XCTest."""
 
-from tests.readers.log.formats.reading import read, sample, verdicts
+from tests.readers.log.formats.helpers import read, sample, verdicts
 
 
 def test_failures_in_a_green_step_are_swallowed():

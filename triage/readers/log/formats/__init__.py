@@ -1,5 +1,9 @@
-"""The formats that a log may hold. Where two know a line, the earlier one is asked first."""
+"""The log formats. If two match a line, the one that is earlier in `FORMATS` gets it first.
 
+To add one, write a module with a subclass of `base.LogFormat`, and list the class here.
+"""
+
+from triage.readers.log.formats.base import LogFormat
 from triage.readers.log.formats.bazel import Bazel
 from triage.readers.log.formats.build_tools import BuildTools
 from triage.readers.log.formats.cargo import CargoTest
@@ -10,17 +14,15 @@ from triage.readers.log.formats.go import GoTest
 from triage.readers.log.formats.javascript import JavaScriptTests
 from triage.readers.log.formats.jvm import JvmTests
 from triage.readers.log.formats.linters import Linters
-from triage.readers.log.formats.milestones import Milestones
-from triage.readers.log.formats.model_suites import ModelSuites
+from triage.readers.log.formats.ml_suites import ModelSuites, PyTorchRunner
 from triage.readers.log.formats.packages import PackageManagers
 from triage.readers.log.formats.pytest import Pytest
-from triage.readers.log.formats.pytorch import PyTorchRunner
+from triage.readers.log.formats.retries import SuccessAndRetryLines
 from triage.readers.log.formats.tracebacks import Tracebacks
 from triage.readers.log.formats.unittest import Unittest
 from triage.readers.log.formats.xctest import XCTest
-from triage.readers.log.matches import Format
 
-FORMATS: tuple[type[Format], ...] = (
+FORMATS: tuple[type[LogFormat], ...] = (
     Pytest,
     PyTorchRunner,
     Unittest,
@@ -39,5 +41,5 @@ FORMATS: tuple[type[Format], ...] = (
     Bazel,
     BuildTools,
     Tracebacks,
-    Milestones,
+    SuccessAndRetryLines,
 )

@@ -1,66 +1,68 @@
-"""Bazel's build errors and test targets."""
+"""Parse Bazel's build errors and test targets."""
 
 from __future__ import annotations
 
 import re
 from collections import defaultdict
+from dataclasses import replace
 
-from triage.readers.log.cursor import Cursor
-from triage.readers.log.matches import Format, LogMatch, Role, failure_at, on
+from triage.readers.log.cursor import LogCursor
+from triage.readers.log.formats.base import LogFormat, failure_at, on
+from triage.readers.log.matches import LogMatch, MatchRole
 
 
-class Bazel(Format):
+class Bazel(LogFormat):
     reports_tests = True
 
-    def __init__(self, findings: list[LogMatch]) -> None:
-        super().__init__(findings)
+    def __init__(self, matches: list[LogMatch]) -> None:
+        super().__init__(matches)
         self._open: tuple[str, int] | None = None
-        """The target whose output is being printed, and how many findings came before it."""
+        """The target whose output is being printed, and how many matches came before it."""
         self._printed: dict[str, list[LogMatch]] = defaultdict(list)
+        """The matches in each target's output."""
 
     @on(
         r"^ERROR: (?:\S+(?:BUILD|WORKSPACE|\.bzl|\.bazel)\S*:\d+:\d+: |no such (?:package|target)"
         r"|Error computing the main|Analysis of target|Skipping ')"
     )
-    def on_error(self, _: re.Match[str], at: Cursor) -> None:
-        if not at.text.endswith(":"):
-            self.add(Role.TOOL, failure_at(at, "build"), at)
+    def on_error(self, _: re.Match[str], cursor: LogCursor) -> None:
+        if not cursor.text.endswith(":"):
+            self.add(MatchRole.TOOL, failure_at(cursor, "build"), cursor)
 
     @on(r"^=+ Test output for (\S*//\S+?)(?: \(.*\))?:$")
-    def on_output(self, match: re.Match[str], _: Cursor) -> None:
+    def on_output(self, match: re.Match[str], _: LogCursor) -> None:
         self._end_output()
-        self._open = (match[1], len(self.findings))
+        self._open = (match[1], len(self.matches))
 
     @on(r"^(@*[\w.~+-]*//\S+) +(FAILED|TIMEOUT|FLAKY)(?:,| in) ")
-    def on_target(self, match: re.Match[str], at: Cursor) -> None:
+    def on_target(self, match: re.Match[str], cursor: LogCursor) -> None:
         self._end_output()
         printed = self._printed.pop(match[1], [])
-        tests = [finding.failure for finding in printed if finding.role is Role.TEST]
-        # The target's own runner says it better, if it got as far as its summary.
-        summed_up = any(finding.role is Role.TESTS_FAILED for finding in printed)
-        if not (tests and summed_up) or match[2] == "TIMEOUT":
-            failure = failure_at(at, "test")
-            failure.test, failure.errors = match[1], ()
-            tests.append(self.add(Role.TEST, failure, at).failure)
-        for failure in tests:
-            failure.passed_on_retry |= match[2] == "FLAKY"
+        tests = [log_match for log_match in printed if log_match.role is MatchRole.TEST]
+        # Prefer the tests that the target's own runner named, if it got as far as its summary.
+        has_summary = any(log_match.role is MatchRole.TESTS_FAILED for log_match in printed)
+        if not (tests and has_summary) or match[2] == "TIMEOUT":
+            failure = replace(failure_at(cursor, "test"), test=match[1], errors=())
+            tests.append(self.add(MatchRole.TEST, failure, cursor))
+        if match[2] == "FLAKY":
+            for test in tests:
+                test.mark_passed_on_retry()
 
     @on(r"^(@*[\w.~+-]*//\S+) +FAILED TO BUILD$")
-    def on_unbuilt_target(self, match: re.Match[str], at: Cursor) -> None:
-        """With `--keep_going`, other targets' tests run after the compiler's error."""
+    def on_unbuilt_target(self, match: re.Match[str], cursor: LogCursor) -> None:
+        """Report the target as a test, since `--keep_going` runs tests that would hide it."""
         self._end_output()
-        if any(finding.role is Role.TESTS_FAILED for finding in self.findings[-200:]):
-            failure = failure_at(at, "build")
-            failure.test, failure.errors = match[1], ()
-            self.add(Role.TEST, failure, at)
+        if any(log_match.role is MatchRole.TESTS_FAILED for log_match in self.matches[-200:]):
+            failure = replace(failure_at(cursor, "build"), test=match[1], errors=())
+            self.add(MatchRole.TEST, failure, cursor)
 
     @on(r"^Executed \d+ out of \d+ tests?: (.*)")
-    def on_summary(self, match: re.Match[str], at: Cursor) -> None:
+    def on_summary(self, match: re.Match[str], cursor: LogCursor) -> None:
         if "to build" not in match[1] and "skipped" not in match[1]:
-            self.mark_tests("fail" in match[1], at)
+            self.add_test_summary("fail" in match[1], cursor)
 
     def _end_output(self) -> None:
         if self._open:
             target, start = self._open
-            self._printed[target] += self.findings[start:]
+            self._printed[target] += self.matches[start:]
         self._open = None

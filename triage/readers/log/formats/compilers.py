@@ -1,61 +1,66 @@
-"""Compilers and linkers: gcc, clang, nvcc, MSVC, swiftc, rustc, go, javac, kotlinc and tsc."""
+"""Parse the errors of linkers, gcc, clang, nvcc, MSVC, swiftc, rustc, go, javac, kotlinc, tsc."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
 from triage.core.failure import FailureKind
-from triage.readers.log.cursor import Cursor
-from triage.readers.log.formats.jvm import MAVEN_PREFIX
-from triage.readers.log.matches import Format, Role, failure_at, on
+from triage.readers.log.cursor import LogCursor
+from triage.readers.log.formats.base import MAVEN_PREFIX, LogFormat, failure_at, on
+from triage.readers.log.matches import MatchRole
 
-_PATH = r"(?:[A-Za-z]:)?[^\s:]+"
+PATH = r"(?:[A-Za-z]:)?[^\s:]+"
 _CONTEXT_END = re.compile(rb"\n(?![ \t]++[\d|^~=-]|\d++ ++\||[ \t]++(?:symbol|location): )")
 _RUST_END = re.compile(rb"\n(?:\n|[a-z])")
+_LINK_REASON = re.compile(r"undefined (reference|symbol)|cannot find|No space|[Kk]illed|: error: ")
 
 
-class Diagnostics(Format):
-    def diagnose(
+class DiagnosticFormat(LogFormat):
+    """A format whose errors are one line each, followed by quoted source code."""
+
+    def add_diagnostic(
         self,
         kind: FailureKind,
-        at: Cursor,
-        place: str = "",
+        cursor: LogCursor,
+        location: str = "",
         message: str = "",
         body: list[str] | None = None,
     ) -> None:
-        """Only the line itself is the error: the rest quotes source code."""
-        failure = failure_at(at, kind, at.take_until(_CONTEXT_END, 8) if body is None else body)
-        failure.errors, failure.message = (at.text,), message
-        if place:
-            failure.details["location"] = place
-        self.add(Role.DIAGNOSTIC, failure, at)
+        """Add the cursor's line as the only error line, so that no rule matches quoted code."""
+        failure = failure_at(
+            cursor, kind, cursor.take_until(_CONTEXT_END, 8) if body is None else body
+        )
+        details = {"location": location} if location else {}
+        failure = replace(failure, errors=(cursor.text,), message=message, details=details)
+        self.add(MatchRole.DIAGNOSTIC, failure, cursor)
 
 
-class Compilers(Diagnostics):
+class Compilers(DiagnosticFormat):
     @on(
-        rf"^(?:❌ +)?({_PATH}):(\d+):(?:\d+:)? (?:fatal |internal compiler )?error: (.*)",
+        rf"^(?:❌ +)?({PATH}):(\d+):(?:\d+:)? (?:fatal |internal compiler )?error: (.*)",
         r"^(?:\d+>)?(\S.*?)\((\d+)(?:,\d+)?\) ?: (?:fatal |catastrophic )?error[^:]*: (.*)",
-        rf"^({_PATH}):(\d+):\d+ - error (TS\d+: .*)",
-        rf"^{MAVEN_PREFIX}\[ERROR\] ({_PATH}):\[(\d+),\d+\] (.*)",
-        rf"^(?:vet: )?({_PATH}\.(?:go|pyx|proto)):(\d+):\d+: (.*)",
+        rf"^({PATH}):(\d+):\d+ - error (TS\d+: .*)",
+        rf"^{MAVEN_PREFIX}\[ERROR\] ({PATH}):\[(\d+),\d+\] (.*)",
+        rf"^(?:vet: )?({PATH}\.(?:go|pyx|proto)):(\d+):\d+: (.*)",
         r"^e: (?:file://)?(\S+?):(?: \()?(\d+)[:,] ?\d+\)?:? (.*)",
     )
-    def on_error(self, match: re.Match[str], at: Cursor) -> None:
-        self.diagnose("build", at, f"{match[1]}:{match[2]}", match[3])
+    def on_error(self, match: re.Match[str], cursor: LogCursor) -> None:
+        self.add_diagnostic("build", cursor, f"{match[1]}:{match[2]}", match[3])
 
     @on(r"^error(?:\[E\d+\])?: (.*)")
-    def on_rustc_error(self, match: re.Match[str], at: Cursor) -> bool:
-        following = "".join(at.ahead(1)).strip()
+    def on_rustc_error(self, match: re.Match[str], cursor: LogCursor) -> bool:
+        following = "".join(cursor.lines_after(1)).strip()
         if match[1].startswith("linking with "):
-            body = at.take_until(_RUST_END, 60)
+            body = cursor.take_until(_RUST_END, 60)
             reasons = (n for n, line in enumerate(body, 1) if _LINK_REASON.search(line[:600]))
-            failure = failure_at(at, "build", body, shown=next(reasons, 0))
-            failure.errors, failure.error_numbers = (failure.line,), ()
-            self.add(Role.DIAGNOSTIC, failure, at)
+            failure = failure_at(cursor, "build", body, shown=next(reasons, 0))
+            failure = replace(failure, errors=(failure.line,), error_numbers=())
+            self.add(MatchRole.DIAGNOSTIC, failure, cursor)
         elif following.startswith("--> "):
-            body = at.take_until(_RUST_END, 60)
+            body = cursor.take_until(_RUST_END, 60)
             kind: FailureKind = "lint" if any("clippy" in line for line in body) else "build"
-            self.diagnose(kind, at, following[4:].rpartition(":")[0], match[1], body)
+            self.add_diagnostic(kind, cursor, following[4:].rpartition(":")[0], match[1], body)
         else:
             return False
         return True
@@ -69,16 +74,13 @@ class Compilers(Diagnostics):
         r"^\S.* : (?:fatal )?error (LNK\d+: .*)",
         r"^(<unknown>:0: error: .*)",
     )
-    def on_toolchain_error(self, match: re.Match[str], at: Cursor) -> bool:
+    def on_toolchain_error(self, match: re.Match[str], cursor: LogCursor) -> bool:
         if "linker command failed" in match[1]:
             return False
-        self.diagnose("build", at, message=match[1])
+        self.add_diagnostic("build", cursor, message=match[1])
         return True
 
     @on(r"^Undefined symbols for architecture ")
-    def on_apple_linker_error(self, _: re.Match[str], at: Cursor) -> None:
-        body = at.take_indented(20)
-        self.diagnose("build", at, message=" ".join([at.text, *body[:1]]), body=body)
-
-
-_LINK_REASON = re.compile(r"undefined (reference|symbol)|cannot find|No space|[Kk]illed|: error: ")
+    def on_apple_linker_error(self, _: re.Match[str], cursor: LogCursor) -> None:
+        body = cursor.take_indented(20)
+        self.add_diagnostic("build", cursor, message=" ".join([cursor.text, *body[:1]]), body=body)

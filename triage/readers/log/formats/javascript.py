@@ -1,13 +1,14 @@
-"""Jest, Vitest, Mocha, Playwright, Deno and Node's own runner."""
+"""Parse the output of Jest, Vitest, Mocha, Playwright, Deno and Node's test runner."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 
-from triage.readers.error_text import describe_lines
-from triage.readers.log.cursor import Cursor
-from triage.readers.log.formats.reports import TestRunner
-from triage.readers.log.matches import LogMatch, Role, first_text, on
+from triage.readers.error_text import parse_error_lines
+from triage.readers.log.cursor import LogCursor
+from triage.readers.log.formats.base import TestRunner, first_nonblank, on
+from triage.readers.log.matches import LogMatch, MatchRole
 
 _NOT_TESTS = ("Console", "Validation Warning", "Deprecation Warning", "Cannot log after")
 _JEST_END = re.compile(
@@ -20,127 +21,134 @@ _TAP_END = re.compile(rb"\n *+(?:\.\.\.\n|(?:not )?ok \d|# )")
 
 
 class JavaScriptTests(TestRunner):
-    def __init__(self, findings: list[LogMatch]) -> None:
-        super().__init__(findings)
+    def __init__(self, matches: list[LogMatch]) -> None:
+        super().__init__(matches)
         self._file = ""
         self._listing_failures = False
 
     @on(r"^FAIL +(?:\|?[\w:@/-]+\|? +)?(\S+\.[cm]?[jt]sx?)( > .*| \[ .* \])?(?: \(.*\))?$")
-    def on_file(self, match: re.Match[str], at: Cursor) -> None:
+    def on_file(self, match: re.Match[str], cursor: LogCursor) -> None:
         self._file = match[1]
-        self.enter(self._file)
+        self.enter_suite(self._file)
         if not match[2]:
             return
         # Vitest lists all tests that share an error above it.
         tests = [match[1] + match[2].partition(" [ ")[0]]
-        while (following := at.ahead(1)) and following[0].startswith(" FAIL "):
-            tests.append(at.take(1)[0].removeprefix(" FAIL ").strip().partition(" [ ")[0])
-        first = at.last_number + 1
-        lines = at.take_until(_VITEST_END, 200)
+        while (following := cursor.lines_after(1)) and following[0].startswith(" FAIL "):
+            tests.append(cursor.take(1)[0].removeprefix(" FAIL ").strip().partition(" [ ")[0])
+        first = cursor.last_number + 1
+        lines = cursor.take_until(_VITEST_END, 200)
         for test in tests:
-            self.record(test, at, lines, first)
+            self.record(test, cursor, lines, first)
 
     @on(r"^(?:⎯)+ (?:Unhandled (?:Rejection|Error)|Uncaught Exception|Startup Error) ⎯")
-    def on_vitest_error(self, _: re.Match[str], at: Cursor) -> None:
-        """It fails the run although every test may pass."""
-        lines = at.take_until(_VITEST_END, 60)
-        if (start := first_text(lines)) is not None:
-            failure = describe_lines(lines[start:], at.number + 1 + start)
-            failure.kind = "test"
-            self.add(Role.TEST, failure, at)
+    def on_vitest_error(self, _: re.Match[str], cursor: LogCursor) -> None:
+        """Read an error outside any test, which fails the run even if all tests pass."""
+        lines = cursor.take_until(_VITEST_END, 60)
+        if (start := first_nonblank(lines)) is not None:
+            failure = parse_error_lines(lines[start:], cursor.number + 1 + start)
+            self.add(MatchRole.TEST, replace(failure, kind="test"), cursor)
 
     @on(r"^✓ (.+?)(?: \d+ms)? \(retry x\d+\)")
-    def on_vitest_flake(self, match: re.Match[str], at: Cursor) -> None:
-        self.enter()
-        self.record(match[1].strip(), at).passed_on_retry = True
+    def on_vitest_flake(self, match: re.Match[str], cursor: LogCursor) -> None:
+        self.enter_suite()
+        self.record(match[1].strip(), cursor).mark_passed_on_retry()
 
     @on(r"^● (\S.*)")
-    def on_jest_failure(self, match: re.Match[str], at: Cursor) -> bool:
+    def on_jest_failure(self, match: re.Match[str], cursor: LogCursor) -> bool:
         # systemd and others print such bullets too.
-        if not (self._file or " › " in match[1]) or at.indent < 2:
+        if not (self._file or " › " in match[1]) or cursor.indent < 2:
             return False
-        lines = at.take_until(_JEST_END, 300)
+        lines = cursor.take_until(_JEST_END, 300)
         if not match[1].startswith(_NOT_TESTS):
             whole_file = match[1].startswith("Test suite failed to run")
-            self._record_matcher(self._file if whole_file else match[1], at, lines)
+            self._record_matcher(self._file if whole_file else match[1], cursor, lines)
         return True
 
     @on(r"^(?:Error: )?expect\(.*\)\.\w")
-    def on_untitled_matcher(self, _: re.Match[str], at: Cursor) -> bool:
-        """Jest's other reporters print the title with no bullet."""
-        title = [line for line in at.behind(2) if line.strip()]
+    def on_untitled_matcher(self, _: re.Match[str], cursor: LogCursor) -> bool:
+        """Read a failure from the Jest reporters that print its title without a bullet."""
+        title = [line for line in cursor.lines_before(2) if line.strip()]
         if not (self._file and title):
             return False
-        self.record(f"{self._file} > {title[-1].strip()}", at, [at.text, *at.take(8)], at.number)
+        self.record(
+            f"{self._file} > {title[-1].strip()}",
+            cursor,
+            [cursor.text, *cursor.take(8)],
+            cursor.number,
+        )
         return True
 
     @on(r"^\d+ passing \(\d+m?s?\)$")
-    def on_mocha_passing(self, _: re.Match[str], at: Cursor) -> None:
-        if not any(line.endswith(" failing") for line in at.ahead(2)):
-            self.mark_tests(False, at)
+    def on_mocha_passing(self, _: re.Match[str], cursor: LogCursor) -> None:
+        if not any(line.endswith(" failing") for line in cursor.lines_after(2)):
+            self.add_test_summary(False, cursor)
 
     @on(r"^(?:Test Suites:|Test Files|Errors) +\d+ (?:failed|errors?$)")
-    def on_failed_files(self, _: re.Match[str], at: Cursor) -> None:
-        """A file that cannot be loaded has no tests to count as failed."""
-        self.mark_tests(True, at)
+    def on_failed_files(self, _: re.Match[str], cursor: LogCursor) -> None:
+        """Count the session as failed even if no test did, as when a file cannot be loaded."""
+        self.add_test_summary(True, cursor)
 
     @on(r"^\d+ failing$", r"^✖ failing tests:", r"^ERRORS$")
-    def on_list(self, match: re.Match[str], at: Cursor) -> None:
+    def on_list(self, match: re.Match[str], cursor: LogCursor) -> None:
         self._listing_failures = True
         if match[0].endswith("failing"):
-            self.mark_tests(True, at)
+            self.add_test_summary(True, cursor)
 
     @on(r"^\d+\)( \S.*|$)")
-    def on_numbered(self, match: re.Match[str], at: Cursor) -> bool:
+    def on_numbered(self, match: re.Match[str], cursor: LogCursor) -> bool:
         is_playwright = " › " in match[1]
-        if at.indent != 2 or not (self._listing_failures or is_playwright):
+        if cursor.indent != 2 or not (self._listing_failures or is_playwright):
             return False
-        lines = [match[1], *at.take_until(_NUMBERED_END, 300)]
+        lines = [match[1], *cursor.take_until(_NUMBERED_END, 300)]
         ends = (n for n, line in enumerate(lines[:10]) if line.endswith(":"))
         depth = 1 if is_playwright else next(ends, 0) + 1
         test = " ".join(line.strip() for line in lines[:depth]).strip(":─ ")
-        self.record(test, at, lines[depth:], at.number + depth)
+        self.record(test, cursor, lines[depth:], cursor.number + depth)
         return True
 
     @on(r"^\d+ flaky$")
-    def on_playwright_flakes(self, _: re.Match[str], at: Cursor) -> None:
-        for line in at.take_indented(500):
-            self.credit_retry(line.strip().rstrip("─ "))
+    def on_playwright_flakes(self, _: re.Match[str], cursor: LogCursor) -> None:
+        for line in cursor.take_indented(500):
+            self.mark_passed_on_retry(line.strip().rstrip("─ "))
 
     @on(r"^(\S.*) => \S+:\d+:\d+$")
-    def on_deno_failure(self, match: re.Match[str], at: Cursor) -> bool:
-        if not any(line.startswith("error: ") for line in at.ahead(1)):
+    def on_deno_failure(self, match: re.Match[str], cursor: LogCursor) -> bool:
+        if not any(line.startswith("error: ") for line in cursor.lines_after(1)):
             return False
-        self.record(match[1], at, at.take_until(_DENO_END, 200))
+        self.record(match[1], cursor, cursor.take_until(_DENO_END, 200))
         return True
 
     @on(r"^✖ (.+) \([\d.]+ms\)$")
-    def on_node_failure(self, match: re.Match[str], at: Cursor) -> None:
-        lines = at.take_indented(200)
+    def on_node_failure(self, match: re.Match[str], cursor: LogCursor) -> None:
+        lines = cursor.take_indented(200)
         if self._listing_failures:
-            self.record(match[1], at, lines)
+            self.record(match[1], cursor, lines)
 
     @on(r"^not ok \d+ (?:- )?([^#]+)$")
-    def on_tap_failure(self, match: re.Match[str], at: Cursor) -> None:
-        lines = at.take_until(_TAP_END, 100)
+    def on_tap_failure(self, match: re.Match[str], cursor: LogCursor) -> None:
+        lines = cursor.take_until(_TAP_END, 100)
         if not any("subtestsFailed" in line for line in lines):
-            told = (n for n, line in enumerate(lines) if line.strip().startswith("error:"))
-            start = next(told, len(lines))
-            start += start < len(lines) and lines[start].endswith("|-")
-            self.record(match[1], at, lines[start : start + 4], at.number + 1 + start)
+            errors = (n for n, line in enumerate(lines) if line.strip().startswith("error:"))
+            start = next(errors, len(lines))
+            if start < len(lines) and lines[start].endswith("|-"):
+                start += 1
+            self.record(match[1], cursor, lines[start : start + 4], cursor.number + 1 + start)
 
     @on(
         r"^Tests:? +(\d.* total|\d.*\(\d+\))$", r"^(?:ℹ|#) (fail \d+)$", r"^(?:ok|(FAILED)) \| \d+ "
     )
-    def on_summary(self, match: re.Match[str], at: Cursor) -> None:
-        said = (match[1] or "").lower()
-        self.mark_tests("fail" in said and said != "fail 0", at)
+    def on_summary(self, match: re.Match[str], cursor: LogCursor) -> None:
+        counts = (match[1] or "").lower()
+        self.add_test_summary("fail" in counts and counts != "fail 0", cursor)
         self._listing_failures = False
 
-    def _record_matcher(self, test: str, at: Cursor, lines: list[str]) -> None:
-        failure = self.record(test, at, lines)
-        # "expect(received).toBe(expected)" tells less than the test's title does.
-        if failure.line.startswith("expect("):
-            start = first_text(lines) or 0
-            failure.message = " ".join(line.strip() for line in lines[start : start + 4])
-            failure.line, failure.line_number = at.text, at.number
+    def _record_matcher(self, test: str, cursor: LogCursor, lines: list[str]) -> None:
+        failed = self.record(test, cursor, lines)
+        # Show the test's title, which says more than "expect(received).toBe(expected)".
+        if failed.failure.line.startswith("expect("):
+            start = first_nonblank(lines) or 0
+            message = " ".join(line.strip() for line in lines[start : start + 4])
+            failed.failure = replace(
+                failed.failure, message=message, line=cursor.text, line_number=cursor.number
+            )

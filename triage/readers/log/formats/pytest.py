@@ -1,18 +1,21 @@
-"""pytest: every traceback style, xdist, subtests, reruns and collection errors."""
+"""Parse pytest's output: every traceback style, xdist, subtests, reruns and collection errors."""
 
 from __future__ import annotations
 
 import re
+from dataclasses import replace
+from typing import NamedTuple
 
 from triage.core.failure import Failure
 from triage.core.patterns import Pattern
-from triage.readers.error_text import describe_lines
-from triage.readers.log.cursor import Cursor, decode_lines
-from triage.readers.log.formats.hub import add_hub_answer
-from triage.readers.log.formats.pytest_session import Session
-from triage.readers.log.matches import Format, LogMatch, Role, failure_at, on
-from triage.readers.log.retries import RETRY_WITHIN, installed_anew
-from triage.readers.wording import asks_for_a_cause
+from triage.readers.error_text import parse_error_lines
+from triage.readers.library_errors import is_vague_hub_error, with_hub_response
+from triage.readers.log.cursor import LogCursor, decode_lines
+from triage.readers.log.formats.base import LogFormat, failure_at, on
+from triage.readers.log.formats.pytest_session import PytestSession
+from triage.readers.log.formats.retries import RETRY_WITHIN, installed_other_packages
+from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.wording import blames_another_process
 
 # Balanced brackets come first, since a parameter may itself hold "] - ".
 _PARAMETERS = r"\[(?:(?:[^\[\]]|\[[^\[\]]*\])*|.*?)\]"
@@ -30,18 +33,25 @@ _MAX_OUTPUT = 1 << 20
 _REPORT_HEAD, _REPORT_TAIL = 3000, 2000
 
 
-class Pytest(Format):
+class _FailedSession(NamedTuple):
+    platform: str
+    summary_line: int
+    test_count: int
+    failed: list[LogMatch]
+
+
+class Pytest(LogFormat):
     reports_tests = True
 
-    def __init__(self, findings: list[LogMatch]) -> None:
-        super().__init__(findings)
-        self._session = Session()
+    def __init__(self, matches: list[LogMatch]) -> None:
+        super().__init__(matches)
+        self._session = PytestSession()
         self._part = ""
-        self._earlier: list[tuple[Session, int, int, list[Failure]]] = []
-        """Runs that failed: each with its last line, its number of tests and its failures."""
+        """The title of the last `=== banner ===`, such as "FAILURES"."""
+        self._failed_sessions: list[_FailedSession] = []
 
     @on(rf"^=+ {_COUNTS}.* =+$", rf"^{_COUNTS}(?: \([\d:]+\))?$")
-    def on_counts(self, match: re.Match[str], at: Cursor) -> bool:
+    def on_counts(self, match: re.Match[str], cursor: LogCursor) -> bool:
         counts = {name.rstrip("s"): int(n) for n, sub, name in _COUNT.findall(match[1]) if not sub}
         if not counts.keys() & {"passed", "failed", "error", "skipped", "deselected", "xfailed"}:
             return False
@@ -49,48 +59,51 @@ class Pytest(Format):
         failed = counts.get("failed", 0) + counts.get("error", 0)
         named = max(len(session.sections), session.count_statuses())
         failures = self._close(all_failures_named=named >= failed)
-        # Those that were named must not excuse the rest. A fragment may have lost some names.
-        if failed > named and (session.first or not named):
-            failures.append(self.add(Role.TEST, failure_at(at, "test"), at).failure)
+        # Add a failure for the tests that were counted but not named, so that the named ones cannot
+        # excuse them. In a log that starts mid-session, names may simply have been cut off.
+        if failed > named and (session.first_line or not named):
+            failures.append(self.add(MatchRole.TEST, failure_at(cursor, "test"), cursor))
         elif counts.get("rerun") and not (failed or session.rerun):
-            self.add(Role.TEST, failure_at(at, "test"), at).failure.passed_on_retry = True
+            self.add(MatchRole.TEST, failure_at(cursor, "test"), cursor).mark_passed_on_retry()
         if not session.aborted:
-            self._settle(session)
+            self._account_for_printed_errors(session)
             total = failed + counts.get("passed", 0)
-            self._credit_retries(session, at, total, all_passed=not failed)
+            self._mark_retried_tests(session, cursor, total, all_passed=not failed)
             if failures:
-                self._earlier.append((session, at.number, total, failures))
-            self.mark_tests(bool(failures), at).environment = session.platform
+                self._failed_sessions.append(
+                    _FailedSession(session.platform, cursor.number, total, failures)
+                )
+            self.add_test_summary(bool(failures), cursor).environment = session.platform
         return True
 
     @on(r"^=+ (test session starts|[A-Z]+|[a-z ]*summary[a-z ()]*|slowest .*|tests coverage) =+$")
-    def on_banner(self, match: re.Match[str], at: Cursor) -> None:
+    def on_banner(self, match: re.Match[str], cursor: LogCursor) -> None:
         if match[1] == "test session starts":
             self._close(all_failures_named=False)
-            header = at.ahead(12)
-            self._session = Session(
-                first=at.number,
-                offset=at.start,
+            header = cursor.lines_after(12)
+            self._session = PytestSession(
+                first_line=cursor.number,
+                offset=cursor.start,
                 platform=next((line for line in header if line.startswith("platform ")), ""),
                 only_last_failed=any(line.startswith("run-last-failure: rerun") for line in header),
             )
         self._part = match[1]
 
     @on(r"^_+ ([^_ ].*?|_[^ ].*?) _+$")
-    def on_section(self, match: re.Match[str], at: Cursor) -> bool:
+    def on_section(self, match: re.Match[str], cursor: LogCursor) -> bool:
         title = match[1]
         in_report = self._part in ("FAILURES", "ERRORS", "RERUNS", "PASSES", "XFAILURES", "XPASSES")
-        # A fragment may begin after the banner.
+        # A partial log may start after the banner.
         if not in_report and (self._part or not re.search(r"(?i)test", title)):
             return False
-        text = at.take_bytes_until(_SECTION_END)
+        text = cursor.take_bytes_until(_SECTION_END)
         if "PASSES" in self._part or self._part == "XFAILURES":
             return True
-        finding = _read_section(text, at, at.number + 1)
+        log_match = _read_section(text, cursor, cursor.number + 1)
         if self._part == "RERUNS":
-            self._session.rerun_sections.setdefault(title, finding)
+            self._session.rerun_sections.setdefault(title, log_match)
         else:
-            self._session.sections.append((title, finding))
+            self._session.sections.append((title, log_match))
         return True
 
     @on(
@@ -100,103 +113,125 @@ class Pytest(Format):
         rf"^\[gw\d+\] .*(?:FAILED|ERROR|SUBFAIL\S*) ({_NODE})()$",
         rf"^({_NODE}) (?:<- \S+ )?(?:FAILED|ERROR|SUBFAILED)\b()",
     )
-    def on_failed(self, match: re.Match[str], at: Cursor) -> None:
+    def on_failed(self, match: re.Match[str], cursor: LogCursor) -> None:
         test, message = match[1], match[2]
-        failure = describe_lines([message]) if message else Failure("")
-        failure.line, failure.line_number, failure.excerpt = at.text, at.number, at.text
-        failure.test = test
-        failure.kind = "crash" if _WORKER_CRASH.match(message or "") else "test"
-        outside_call = "ERROR" in at.text.partition(" - ")[0].replace(test, "")
-        finding = LogMatch(Role.TEST, failure, at.number, at.number)
-        self._session.add_status(test, finding, outside_call)
+        failure = parse_error_lines([message]) if message else Failure("")
+        failure = replace(
+            failure,
+            line=cursor.text,
+            line_number=cursor.number,
+            excerpt=cursor.text,
+            test=test,
+            kind="crash" if _WORKER_CRASH.match(message or "") else "test",
+        )
+        outside_call = "ERROR" in cursor.text.partition(" - ")[0].replace(test, "")
+        log_match = LogMatch(MatchRole.TEST, failure, cursor.number, cursor.number)
+        self._session.add_status(test, log_match, outside_call)
 
     @on(
         rf"^(?:\[gw\d+\] .*)?RERUN ({_NODE})",
         rf"^({_NODE}) (?:<- \S+ )?(?:\(')?RERUN\b",
     )
-    def on_rerun(self, match: re.Match[str], at: Cursor) -> None:
+    def on_rerun(self, match: re.Match[str], cursor: LogCursor) -> None:
         test = match[1]
-        failure = Failure(at.text, "test", excerpt=at.text, line_number=at.number)
-        self._session.rerun.setdefault(test, LogMatch(Role.TEST, failure, at.number, at.number))
-        if _shows_pass(at.data, test, at.end, at.end + (16 << 10)):
+        failure = Failure(cursor.text, "test", excerpt=cursor.text, line_number=cursor.number)
+        self._session.rerun.setdefault(
+            test, LogMatch(MatchRole.TEST, failure, cursor.number, cursor.number)
+        )
+        if _shows_pass(cursor.data, test, cursor.end, cursor.end + (16 << 10)):
             self._session.passed_after_rerun.add(test)
 
     @on(r"^(?:[A-Za-z]:)?\S+\.py:\d+: ((?:[\w.]+(?:Error|Exception)\b|Failed: |assert ).*)")
-    def on_bare_error(self, match: re.Match[str], at: Cursor) -> bool:
+    def on_bare_error(self, match: re.Match[str], cursor: LogCursor) -> bool:
         if self._part != "FAILURES":
             return False
-        failure = describe_lines([f"E   {match[1]}"], at.number)
-        failure.kind = "test"
-        self._session.bare_errors.append(failure)
+        failure = parse_error_lines([f"E   {match[1]}"], cursor.number)
+        self._session.bare_errors.append(replace(failure, kind="test"))
         return True
 
     @on(r"^E   +\S")
-    def on_untitled_report(self, _: re.Match[str], at: Cursor) -> bool:
-        """A fragment may begin in the middle of a report."""
-        if self._part or self._session.first or self._session.sections or at.indent:
+    def on_untitled_report(self, _: re.Match[str], cursor: LogCursor) -> bool:
+        """Read a report whose title is missing, because the log starts in the middle of it."""
+        if self._part or self._session.first_line or self._session.sections or cursor.indent:
             return False
-        start = at.start
-        at.take_bytes_until(_SECTION_END)
-        finding = _read_section(at.data[start : at.end], at, at.number)
-        self._session.sections.append(("", finding))
+        start = cursor.start
+        cursor.take_bytes_until(_SECTION_END)
+        log_match = _read_section(cursor.data[start : cursor.end], cursor, cursor.number)
+        self._session.sections.append(("", log_match))
         return True
 
     @on(r"\[gw\d+\] node down: ")
-    def on_lost_worker(self, _: re.Match[str], __: Cursor) -> None:
+    def on_lost_worker(self, _: re.Match[str], __: LogCursor) -> None:
         self._session.lost_worker = True
 
     @on(r"^!+ KeyboardInterrupt !+$")
-    def on_interrupt(self, _: re.Match[str], at: Cursor) -> None:
+    def on_interrupt(self, _: re.Match[str], cursor: LogCursor) -> None:
         self._session.aborted = True
-        self.add(Role.TOOL, failure_at(at, "cancelled"), at)
+        self.add(MatchRole.TOOL, failure_at(cursor, "cancelled"), cursor)
 
     @on(r"^INTERNALERROR> Traceback", r"^!+ _pytest\.outcomes\.Exit")
-    def on_abort(self, _: re.Match[str], __: Cursor) -> bool:
+    def on_abort(self, _: re.Match[str], __: LogCursor) -> bool:
         self._session.aborted = True
         return False
 
     @on(r"^ImportError while loading conftest ")
-    def on_broken_conftest(self, _: re.Match[str], at: Cursor) -> None:
-        lines = at.ahead(400)
+    def on_broken_conftest(self, _: re.Match[str], cursor: LogCursor) -> None:
+        lines = cursor.lines_after(400)
         start = next((n for n, line in enumerate(lines) if line.startswith("E  ")), 0)
         end = next((n for n in range(start, len(lines)) if lines[n][:1] != "E"), len(lines))
-        self.add(Role.EXCEPTION, describe_lines([at.text, *at.take(end)], at.number), at)
+        self.add(
+            MatchRole.EXCEPTION,
+            parse_error_lines([cursor.text, *cursor.take(end)], cursor.number),
+            cursor,
+        )
 
     def finish(self) -> None:
         self._close(all_failures_named=False)
 
-    def _close(self, all_failures_named: bool) -> list[Failure]:
-        session, self._session, self._part = self._session, Session(), ""
+    def _close(self, all_failures_named: bool) -> list[LogMatch]:
+        """End the session, add its failed and flaky tests, and return the failed ones."""
+        session, self._session, self._part = self._session, PytestSession(), ""
         failed = session.failures()
-        self.findings += failed + session.flakes(all_failures_named)
-        return [finding.failure for finding in failed]
+        self.matches += failed + session.flakes(all_failures_named)
+        return failed
 
-    def _settle(self, session: Session) -> None:
-        """The run's own results account for whatever its tests printed."""
-        for finding in reversed(self.findings) if session.first else ():
-            if finding.first < session.first:
+    def _account_for_printed_errors(self, session: PytestSession) -> None:
+        """Mark what was printed during the session as covered by the session's own results."""
+        if not session.first_line:
+            return
+        for log_match in reversed(self.matches):
+            if log_match.first_line < session.first_line:
                 break
-            if finding.role is not Role.TEST and finding.failure.kind != "lint":
-                finding.settled = True
+            if log_match.role is not MatchRole.TEST and log_match.failure.kind != "lint":
+                log_match.accounted_for = True
 
-    def _credit_retries(self, session: Session, at: Cursor, total: int, all_passed: bool) -> None:
-        """A pass in a later run is a retry only if announced: tox, say, changes the Python."""
-        retries = [f.first for f in self.findings[-200:] if f.role is Role.RETRY]
-        for earlier, last, earlier_total, failures in self._earlier[-3:]:
-            announced = any(last < number <= last + RETRY_WITHIN for number in retries)
-            if earlier.platform != session.platform or not (announced or session.only_last_failed):
+    def _mark_retried_tests(
+        self, session: PytestSession, cursor: LogCursor, total: int, all_passed: bool
+    ) -> None:
+        """Mark the failures of earlier sessions that passed in this one, if it is a retry.
+
+        It must be announced or use `--last-failed`: tox, say, repeats tests on another Python.
+        """
+        retries = [m.first_line for m in self.matches[-200:] if m.role is MatchRole.RETRY]
+        for platform, summary_line, test_count, failed in self._failed_sessions[-3:]:
+            announced = any(0 < number - summary_line <= RETRY_WITHIN for number in retries)
+            if platform != session.platform or not (announced or session.only_last_failed):
                 continue
-            if installed_anew(self.findings, after=last):
+            if installed_other_packages(self.matches, after=summary_line):
                 continue
             whole_run_passed = all_passed and (
-                total == earlier_total or (session.only_last_failed and total >= len(failures))
+                total == test_count or (session.only_last_failed and total >= len(failed))
             )
-            for failure in failures[:200]:
-                shown = failure.test and _shows_pass(at.data, failure.test, session.offset, at.end)
-                failure.passed_on_retry |= bool(whole_run_passed or shown)
+            for log_match in failed[:200]:
+                test = log_match.failure.test
+                if whole_run_passed or (
+                    test and _shows_pass(cursor.data, test, session.offset, cursor.end)
+                ):
+                    log_match.mark_passed_on_retry()
 
 
-def _read_section(text: bytes, at: Cursor, first_number: int) -> LogMatch:
+def _read_section(text: bytes, cursor: LogCursor, first_number: int) -> LogMatch:
+    """Parse one test's report: its traceback, and then its captured output."""
     captured = _CAPTURED.search(text)
     report = text[: captured.start()] if captured else text
     lines = decode_lines(report)
@@ -204,19 +239,20 @@ def _read_section(text: bytes, at: Cursor, first_number: int) -> LogMatch:
         lines[_REPORT_HEAD:-_REPORT_TAIL] = [""] * (len(lines) - _REPORT_HEAD - _REPORT_TAIL)
     if lines and lines[0].startswith("[gw"):
         lines[0] = ""
-    failure = describe_lines(lines, first_number) if any(lines) else failure_at(at, "test")
-    if failure.kind != "crash":
-        failure.kind = "test"
+    failure = parse_error_lines(lines, first_number) if any(lines) else failure_at(cursor, "test")
     if crash := _WORKER_CRASH.match(failure.line):
-        failure.kind, failure.test = "crash", crash[1]
-    finding = LogMatch(Role.TEST, failure, at.number, at.last_number)
+        failure = replace(failure, kind="crash", test=crash[1])
+    elif failure.kind != "crash":
+        failure = replace(failure, kind="test")
     output = text[len(report) :]
-    add_hub_answer(failure, lambda: (decode_lines(output), first_number + len(lines)))
-    if asks_for_a_cause(failure.line):
+    if is_vague_hub_error(failure):
+        failure = with_hub_response(failure, decode_lines(output), first_number + len(lines))
+    log_match = LogMatch(MatchRole.TEST, failure, cursor.number, cursor.last_number)
+    if blames_another_process(failure.line):
         skipped = output.find(b"\n", max(0, len(output) - _MAX_OUTPUT))
         first = first_number + len(lines) + output.count(b"\n", 0, max(0, skipped))
-        finding.output = (output[skipped:], first)
-    return finding
+        log_match.output = (output[skipped:], first)
+    return log_match
 
 
 def _shows_pass(data: bytes, test: str, start: int, end: int) -> bool:

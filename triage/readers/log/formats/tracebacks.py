@@ -1,4 +1,4 @@
-"""Exceptions that no test runner reported: from Python, the JVM, .NET and Node."""
+"""Parse exceptions printed outside any test report, by Python, the JVM, .NET and Node."""
 
 from __future__ import annotations
 
@@ -7,21 +7,28 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from triage.core.patterns import Phrases
-from triage.readers.error_text import BUGS, describe_lines
-from triage.readers.log.cursor import Cursor
-from triage.readers.log.formats.hub import add_hub_answer
-from triage.readers.log.formats.running_test import running_test
-from triage.readers.log.matches import Format, Role, on
-from triage.readers.stacks import python
+from triage.readers.error_text import BUG_EXCEPTIONS, parse_error_lines
+from triage.readers.library_errors import is_vague_hub_error, with_hub_response
+from triage.readers.log.cursor import LogCursor
+from triage.readers.log.formats.base import LogFormat, on, running_test
+from triage.readers.log.matches import MatchRole
+from triage.readers.stacks.exceptions import (
+    ANY_EXCEPTION,
+    CAUSE_MARKER,
+    CONTEXT_MARKER,
+    EXCEPTION,
+    PYTHON_FRAME,
+    TRACEBACK_HEADER,
+)
 from triage.readers.wording import WARNING
 
-_LINKS = (python.CAUSE, python.CONTEXT)
+_CHAIN_MARKERS = (CAUSE_MARKER, CONTEXT_MARKER)
 _LOOK_AHEAD = (120, 3000)
-_MAX_MESSAGE_LINES, _MAX_LINES_TO_LINK = 5, 60
+_MAX_MESSAGE_LINES, _MAX_CHAIN_GAP = 5, 60
 _HANDLED = Phrases(r"^Exception ignored|--- Logging error ---|^Error in atexit")
-_ANNOUNCES_DEATH = Phrases(r"^INTERNALERROR|^Error executing job with overrides")
-# A line that some other writer began, and that so ends an exception's message.
-_OTHER_WRITER = Phrases(
+_ANNOUNCES_FATAL_ERROR = Phrases(r"^INTERNALERROR|^Error executing job with overrides")
+# A line that looks like other output, and so ends an exception's message.
+_OTHER_OUTPUT = Phrases(
     r"^(\+ |\$ |#|\[|\(|=|-|::|\d|[a-z][\w./-]*(\[\d+\])?: |[A-Z]\d{4} |[A-Z]{4,}\b|Traceback)",
     r"^(Error|Fail|Could not|Unable|Retry|Process |Exception|Warning|Upload|Command )|\d%\|",
     r"^[A-Z][a-z]+ing |^The (runner has|operation was|action .* timed out|job .* exceeded)",
@@ -31,64 +38,72 @@ _ENTRY_POINTS = ("<module>", "_run_module_as_main", "_bootstrap", "_run_code")
 _JVM_END = re.compile(rb"\n(?![ \t]++(?:at |\.\.\. |--- |\[cause\])|Caused by: )")
 
 
-class Tracebacks(Format):
+class Tracebacks(LogFormat):
     @on(r"(?:\+ Exception Group )?Traceback \(most recent call last\):$")
-    def on_python(self, match: re.Match[str], at: Cursor) -> None:
-        prefix = at.line[: at.line.rfind(match[0])]
+    def on_python(self, match: re.Match[str], cursor: LogCursor) -> None:
+        prefix = cursor.line[: cursor.line.rfind(match[0])]
         for count in _LOOK_AHEAD:
-            lines = _without_prefix(prefix, at.ahead(count))
+            lines = _without_prefix(prefix, cursor.lines_after(count))
             length = _traceback_length(lines)
-            if length < len(lines) - _MAX_LINES_TO_LINK or len(lines) < count:
+            if length < len(lines) - _MAX_CHAIN_GAP or len(lines) < count:
                 break
-        before = "".join(at.behind(1))
-        at.take(length)
-        if prefix.strip() and "" in lines[length:] and at.ahead(1) != lines[length : length + 1]:
-            # The rest of the same log record.
-            at.take(lines.index("", length) - length)
+        before = "".join(cursor.lines_before(1))
+        cursor.take(length)
+        if (
+            prefix.strip()
+            and "" in lines[length:]
+            and cursor.lines_after(1) != lines[length : length + 1]
+        ):
+            # Consume the rest of the same log record.
+            cursor.take(lines.index("", length) - length)
         entry = _outermost_function(lines[:length])
-        fatal = entry in _ENTRY_POINTS or _ANNOUNCES_DEATH.found_in(prefix or before)
+        fatal = entry in _ENTRY_POINTS or _ANNOUNCES_FATAL_ERROR.found_in(prefix or before)
         warned = WARNING.found_in(prefix) or (not fatal and _is_warning_about_it(before))
-        for own_lines in _by_writer(lines[:length]):
-            failure = describe_lines([match[0], *own_lines], at.number)
+        for own_lines in _split_by_process(lines[:length]):
+            failure = parse_error_lines([match[0], *own_lines], cursor.number)
             if not failure.error_type:
                 continue
-            add_hub_answer(failure, lambda: (logged := at.behind(5), at.number - len(logged)))
-            finding = self.add(Role.EXCEPTION, failure, at)
-            finding.fatal, finding.during = fatal, running_test(at)
-            finding.settled = finding.handled = warned or _HANDLED.found_in(before)
+            if is_vague_hub_error(failure):
+                logged = cursor.lines_before(5)
+                failure = with_hub_response(failure, logged, cursor.number - len(logged))
+            log_match = self.add(MatchRole.EXCEPTION, failure, cursor)
+            log_match.fatal, log_match.during_test = fatal, running_test(cursor)
+            log_match.accounted_for = log_match.handled = warned or _HANDLED.found_in(before)
 
     @on(r"^(?:\w+\.)*\w*(?:Error|Exception)(?::|$)")
-    def on_headless(self, _: re.Match[str], at: Cursor) -> bool:
-        """A script that does not compile prints no header, and a cut log may have lost it."""
-        if not any(python.FRAME.match(line.lstrip()) for line in at.behind(3)):
+    def on_missing_header(self, _: re.Match[str], cursor: LogCursor) -> bool:
+        """Read a traceback with no header, as from a syntax error or a truncated log."""
+        if not any(PYTHON_FRAME.match(line.lstrip()) for line in cursor.lines_before(3)):
             return False
-        before = at.behind(60)
-        inside = " " * (at.indent + 1)
-        start = max((n + 1 for n, e in enumerate(before) if not e.startswith(inside)), default=0)
+        before = cursor.lines_before(60)
+        inside = " " * (cursor.indent + 1)
+        outside = (n for n, line in enumerate(before, 1) if not line.startswith(inside))
+        start = max(outside, default=0)
         if start == len(before):
             return False
-        message = at.take(_message_length(at.text, at.ahead(_MAX_LINES_TO_LINK)))
-        lines = [*before[start:], at.line, *message]
-        failure = describe_lines(lines, at.number - len(before) + start)
-        finding = self.add(Role.EXCEPTION, failure, at)
-        finding.during = running_test(at)
-        finding.fatal = _outermost_function(lines) in (None, *_ENTRY_POINTS)
+        message = cursor.take(_message_length(cursor.text, cursor.lines_after(_MAX_CHAIN_GAP)))
+        lines = [*before[start:], cursor.line, *message]
+        failure = parse_error_lines(lines, cursor.number - len(before) + start)
+        log_match = self.add(MatchRole.EXCEPTION, failure, cursor)
+        log_match.during_test = running_test(cursor)
+        log_match.fatal = _outermost_function(lines) in (None, *_ENTRY_POINTS)
         return True
 
     @on(
         r'^(?:Exception in thread "main" |Unhandled exception\. |error: |Uncaught )?'
         r"(?:[\w$]+\.)*[\w$]*(?:Error|Exception)(?: \[\w+\])?: "
     )
-    def on_managed(self, _: re.Match[str], at: Cursor) -> bool:
-        near = at.ahead(12)
+    def on_managed(self, _: re.Match[str], cursor: LogCursor) -> bool:
+        """Read a JVM, .NET or Node exception, whose frames follow its message."""
+        near = cursor.lines_after(12)
         start = next((n for n, line in enumerate(near) if line.lstrip().startswith("at ")), None)
-        if start is None or any(_OTHER_WRITER.found_in(line.lstrip("- ")) for line in near[:start]):
+        if start is None or any(_OTHER_OUTPUT.found_in(line.lstrip("- ")) for line in near[:start]):
             return False
-        failure = describe_lines(
-            [at.text, *at.take(start), *at.take_until(_JVM_END, 600)], at.number
+        failure = parse_error_lines(
+            [cursor.text, *cursor.take(start), *cursor.take_until(_JVM_END, 600)], cursor.number
         )
-        died = any(line.startswith("Node.js v") for line in at.ahead(12))
-        self.add(Role.EXCEPTION, failure, at).fatal = died or at.text.startswith(
+        died = any(line.startswith("Node.js v") for line in cursor.lines_after(12))
+        self.add(MatchRole.EXCEPTION, failure, cursor).fatal = died or cursor.text.startswith(
             ("Exception in thread", "Unhandled", "Uncaught")
         )
         return True
@@ -101,10 +116,10 @@ def _is_warning_about_it(line: str) -> bool:
 
 
 def _without_prefix(prefix: str, lines: list[str]) -> list[str]:
-    """Take off what a logger puts before each line. Other writers' lines become blank."""
+    """Strip a logger's prefix from each line, and blank the lines that lack it."""
     if not prefix.strip():
         return [line.removeprefix(prefix) for line in lines] if prefix else lines
-    # Times and line numbers in the prefix move on while the traceback is printed.
+    # Timestamps and line numbers in the prefix change while the traceback is printed.
     shape = re.compile(re.sub(r"\d+", r"\\d++", re.escape(prefix[:200].rstrip())) + " ?")
     if not any(shape.match(line) for line in lines[:3]):
         return lines
@@ -112,36 +127,36 @@ def _without_prefix(prefix: str, lines: list[str]) -> list[str]:
 
 
 def _traceback_length(lines: list[str]) -> int:
-    """How many of the lines after a header belong to its chain."""
+    """Return how many of the lines after a traceback's header belong to its exception chain."""
     position = 0
     while True:
         named = next(_exception_lines(lines, position), None)
         if named is None:
             return next((n for n, line in enumerate(lines) if line[:1].strip()), len(lines))
-        following = lines[named + 1 : named + 1 + _MAX_LINES_TO_LINK]
+        following = lines[named + 1 : named + 1 + _MAX_CHAIN_GAP]
         for offset, line in enumerate(following):
-            quoted = python.HEADER in line and _quotes([lines[named], *following[:offset]], line)
-            if line.startswith(_LINKS) or quoted:
+            quoted = TRACEBACK_HEADER in line and _quotes([lines[named], *following[:offset]], line)
+            if line.startswith(_CHAIN_MARKERS) or quoted:
                 position = named + offset + 2
                 break
-            if python.HEADER in line:
+            if TRACEBACK_HEADER in line:
                 return named + 1 + _message_length(lines[named], following[:offset])
         else:
             return named + 1 + _message_length(lines[named], lines[named + 1 :])
 
 
-def _by_writer(lines: list[str]) -> list[list[str]]:
-    """Ranks that die together print into each other. Give each its own error, lines in place."""
+def _split_by_process(lines: list[str]) -> list[list[str]]:
+    """Split the interleaved tracebacks of processes that crashed at once, keeping line numbers."""
     first = next(_exception_lines(lines, 0), 0)
-    writers = 1 + sum(python.HEADER in line for line in lines[:first])
+    writers = 1 + sum(TRACEBACK_HEADER in line for line in lines[:first])
     if writers == 1 or any(
-        line.startswith(_LINKS) or python.HEADER in line for line in lines[first:]
+        line.startswith(_CHAIN_MARKERS) or TRACEBACK_HEADER in line for line in lines[first:]
     ):
         return [lines]
     starts = [first] + [
         n
         for n in range(first + 1, len(lines))
-        if python.EXCEPTION.match(lines[n])
+        if EXCEPTION.match(lines[n])
         and not (lines[n - 1].rstrip().endswith(":") or _NCCL_DETAIL.match(lines[n]))
     ]
     spans = pairwise([*starts[:writers], len(lines)])
@@ -149,48 +164,56 @@ def _by_writer(lines: list[str]) -> list[list[str]]:
 
 
 def _quotes(message: list[str], header: str) -> bool:
-    """A short message that breaks off at a colon goes on with another process's traceback."""
-    said = "".join(message).rstrip('" \t')
-    return len(message) <= 3 and (said.endswith(":") or header.startswith("Original "))
+    """Return whether the traceback at `header` is another process's, quoted in the message."""
+    text = "".join(message).rstrip('" \t')
+    return len(message) <= 3 and (text.endswith(":") or header.startswith("Original "))
 
 
 def _exception_lines(lines: list[str], start: int) -> Iterator[int]:
-    strays = 0
+    """Yield the indexes of the lines that may name the exception below a traceback's frames."""
+    other_lines = 0
     for index in range(start, len(lines)):
         line = lines[index]
-        if line[:1] in ("", " ", "\t") or python.HEADER in line:
+        if line[:1] in ("", " ", "\t") or TRACEBACK_HEADER in line:
             continue
-        if python.EXCEPTION.match(line) or (not strays and python.ANY_EXCEPTION.match(line)):
+        if EXCEPTION.match(line) or (not other_lines and ANY_EXCEPTION.match(line)):
             yield index
         # Another process may write in between, but not for long.
-        if (strays := strays + 1) > 3:
+        if (other_lines := other_lines + 1) > 3:
             return
 
 
 def _message_length(exception: str, following: list[str]) -> int:
-    """Nothing marks the end of a message, so take little: a stranger's line could excuse a bug."""
+    """Return how many of the following lines continue the exception's message.
+
+    Nothing marks its end, so take few: an unrelated line could match a rule and excuse a bug.
+    """
     name, _, message = exception.partition(":")
-    if name.rpartition(".")[2] in BUGS and message.strip():
+    if name.rpartition(".")[2] in BUG_EXCEPTIONS and message.strip():
         return 0
     length = taken = 0
     in_stack = False
     for index, line in enumerate(following):
         # c10 and TensorFlow put a stack in the middle of the message.
         in_stack = line.endswith("(most recent call last):") or (in_stack and not line[:1].strip())
-        is_frame = line.startswith("frame #") or (in_stack and python.HEADER not in line)
-        is_promised = index == 0 and message.rstrip().endswith(":") and line[:1].isalpha()
-        is_foreign = _OTHER_WRITER.found_in(line) and not (is_promised or _NCCL_DETAIL.match(line))
+        is_frame = line.startswith("frame #") or (in_stack and TRACEBACK_HEADER not in line)
+        follows_colon = index == 0 and message.rstrip().endswith(":") and line[:1].isalpha()
+        is_foreign = _OTHER_OUTPUT.found_in(line) and not (
+            follows_colon or _NCCL_DETAIL.match(line)
+        )
         if not is_frame and (taken == _MAX_MESSAGE_LINES or is_foreign):
             break
         if line.strip():
-            length, taken = index + 1, taken + (not is_frame)
-        elif index - length > _MAX_LINES_TO_LINK:
+            length = index + 1
+            if not is_frame:
+                taken += 1
+        elif index - length > _MAX_CHAIN_GAP:
             break
     return length
 
 
 def _outermost_function(lines: list[str]) -> str | None:
-    """Of the last exception in a chain: where it got to before it was printed."""
-    start = max((n for n, line in enumerate(lines) if line.startswith(_LINKS)), default=0)
-    frames = (python.FRAME.match(line.lstrip(" |")) for line in lines[start:])
+    """Return the outermost function in the traceback of the chain's last exception."""
+    start = max((n for n, line in enumerate(lines) if line.startswith(_CHAIN_MARKERS)), default=0)
+    frames = (PYTHON_FRAME.match(line.lstrip(" |")) for line in lines[start:])
     return next((frame[3] for frame in frames if frame), None)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.readers.log.formats.reading import read, sample, told, verdicts
+from tests.readers.log.formats.helpers import read, sample, summaries, verdicts
 from tests.support import pytest_run
 
 TEST = "tests/test_io.py::test_load"
@@ -25,4 +25,4 @@ def test_only_a_retry_of_the_tests_makes_them_flaky(between, verdict):
 def test_a_compiler_error_before_a_finished_configuration_was_a_probe():
     output = sample("gcc") + sample("cmake_green") + sample("make_rule")
 
-    assert told(read(output)) == told(read(sample("make_rule")))
+    assert summaries(read(output)) == summaries(read(sample("make_rule")))

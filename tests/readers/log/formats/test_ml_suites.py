@@ -1,9 +1,9 @@
-"""Suites that print a status per model."""
+"""PyTorch's `run_test.py`, and the suites that print a status per model."""
 
 import pytest
 
-from tests.readers.log.formats.reading import read, verdicts
-from tests.support import document, github_log, judged, step, traceback
+from tests.readers.log.formats.helpers import read, summaries, verdicts
+from tests.support import document, github_log, judged, pytest_run, step, traceback
 
 
 @pytest.mark.parametrize(
@@ -44,3 +44,21 @@ def test_a_row_takes_the_error_that_its_model_printed():
 @pytest.mark.parametrize("errors", [[LOST, BUG], [LOST]])
 def test_one_runs_error_does_not_excuse_another_run_of_the_model(errors):
     assert benchmark(errors, ["float32", "float16"]) == [("real", "T5Small: fail_to_run")] * 2
+
+
+TEST = "test_ops.py::test_add"
+FAILED = pytest_run({TEST: "ValueError: bad rank"})
+
+
+def test_a_pass_in_a_new_process_is_flaky():
+    line = f"The following tests failed and then succeeded when run in a new process['test/{TEST}']"
+
+    assert summaries(read(FAILED + line, exit_code=0)) == [
+        (TEST, "flaky/test", "ValueError: bad rank")
+    ]
+
+
+def test_a_consistent_failure_is_reported_once():
+    line = f"The following tests failed consistently: ['test/{TEST}']"
+
+    assert summaries(read(FAILED + FAILED + line)) == [(TEST, "real/test", "ValueError: bad rank")]

@@ -1,4 +1,4 @@
-"""What the tests of formats share: samples, and short views of how they were judged."""
+"""Helpers for the formats' tests: load sample output, classify it and summarise the result."""
 
 from pathlib import Path
 
@@ -13,7 +13,7 @@ def sample(name):
 
 
 def read(output, exit_code=1):
-    """Judge a job whose one step printed this, and check that line numbers point at headlines."""
+    """Classify a job whose only step printed this, and check its failures' line numbers."""
     job = judged(github_log(step("./ci.sh", output, exit_code)))
     lines = output.strip("\n").split("\n")
     for each in job.failures if "\x1b" not in output else ():
@@ -22,8 +22,8 @@ def read(output, exit_code=1):
     return job
 
 
-def told(job):
-    """Each failure's test, its verdict with the cause, and its headline."""
+def summaries(job):
+    """Return each failure's test, its verdict with the cause, and its headline."""
     return [
         (each.failure.test, f"{each.verdict.outcome}/{each.verdict.cause}", each.failure.line)
         for each in job.failures
@@ -31,9 +31,9 @@ def told(job):
 
 
 def verdicts(job):
-    return [(test, verdict) for test, verdict, _ in told(job)]
+    return [(test, verdict) for test, verdict, _ in summaries(job)]
 
 
 def functions(job):
-    """The stack of the failure that explains the job, outermost first."""
+    """Return the functions in the stack of the job's worst failure, outermost first."""
     return [frame.function for frame in job.worst.failure.frames]

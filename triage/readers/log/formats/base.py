@@ -1,0 +1,154 @@
+"""The base classes and helpers with which a log format is written."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import ClassVar, TypeVar
+
+from triage.core.failure import Failure, FailureKind
+from triage.readers.error_text import parse_error_lines
+from triage.readers.log.cursor import LogCursor
+from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.wording import error_lines
+
+MAVEN_PREFIX = r"(?:[\d:.,]+ )?"  # Maven can be set to put a time in front of each line.
+_EXCERPT_LINES = 12
+_RUNNING_TEST_LOOK_BACK = 1 << 18
+_PYTEST_STARTED = re.compile(rb"([^\s:]++::[^\s\[]++(?:\[[^\]\n]*+\])?)(?: |\n|\Z)")
+_ENDED_AT_ONCE = re.compile(rb" (?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR +\[)")
+_ENDED_LATER = re.compile(rb"\n(?:PASSED|FAILED|SKIPPED|\[gw\d|=====)")
+
+Handler = TypeVar("Handler", bound=Callable[..., object])
+
+
+def on(*patterns: str) -> Callable[[Handler], Handler]:
+    """Call the method, with the regex match and a cursor, for each line that matches a pattern.
+
+    `^` matches after the line's indentation. Write patterns in the syntax that `re` and RE2
+    share, with no bounded gaps such as `.{0,80}` and no non-ASCII character inside brackets.
+    A method that returns False leaves the line to the later formats.
+    """
+
+    def register(method: Handler) -> Handler:
+        method.__dict__["triggers"] = (*patterns, *getattr(method, "triggers", ()))
+        return method
+
+    return register
+
+
+class LogFormat:
+    """Parses one tool's output with its `@on` methods. Each step gets a new instance."""
+
+    reports_tests: ClassVar[bool] = False
+    """Whether to also read successful steps, to find retried tests and ignored test failures."""
+
+    def __init__(self, matches: list[LogMatch]) -> None:
+        self.matches = matches
+        """The step's matches so far, shared by all formats."""
+
+    def finish(self) -> None:
+        """Add any matches that are still pending when the step ends."""
+
+    def add(self, role: MatchRole, failure: Failure, cursor: LogCursor) -> LogMatch:
+        """Add a match for the cursor's line and the lines that it has consumed."""
+        log_match = LogMatch(role, failure, cursor.number, cursor.last_number)
+        self.matches.append(log_match)
+        return log_match
+
+    def add_line(self, role: MatchRole, cursor: LogCursor) -> LogMatch:
+        return self.add(role, Failure(cursor.text, line_number=cursor.number), cursor)
+
+    def add_test_summary(self, failed: bool, cursor: LogCursor) -> LogMatch:
+        return self.add_line(MatchRole.TESTS_FAILED if failed else MatchRole.TESTS_PASSED, cursor)
+
+
+class TestRunner(LogFormat):
+    """A format that may name a failed test several times, with or without its error."""
+
+    reports_tests = True
+
+    def __init__(self, matches: list[LogMatch]) -> None:
+        super().__init__(matches)
+        self.tests: dict[str, dict[str, LogMatch]] = {}
+        """The current suite's failed tests, by name and then by first error line ("" if none)."""
+        self._suites: dict[str, dict[str, dict[str, LogMatch]]] = {}
+
+    def enter_suite(self, suite: str | None = None) -> None:
+        """Switch to the named suite, or to a new one. Test names are unique only within a suite."""
+        self.tests = {} if suite is None else self._suites.setdefault(suite, {})
+
+    def record(
+        self, test: str, cursor: LogCursor, lines: list[str] | None = None, first: int | None = None
+    ) -> LogMatch:
+        """Add a failed test, or return its match if the same failure was added before.
+
+        `lines` hold its error, and start at line `first` or else after the cursor. A different
+        error under the same name is a separate failure, so that one cannot excuse the other.
+        """
+        start = first_nonblank(lines or [])
+        by_error = self.tests.setdefault(test, {})
+        if lines and start is not None:
+            error = lines[start].strip()
+            if error in by_error:
+                return by_error[error]
+            failure = parse_error_lines(lines[start:], (first or cursor.number + 1) + start)
+        elif by_error:
+            return next(reversed(by_error.values()))
+        else:
+            error, failure = (
+                "",
+                Failure(cursor.text, excerpt=cursor.text, line_number=cursor.number),
+            )
+        failure = replace(failure, test=test, kind="test")
+        by_error[error] = log_match = by_error.pop("", None) or self.add(
+            MatchRole.TEST, failure, cursor
+        )
+        log_match.failure, log_match.last_line = failure, cursor.last_number
+        return log_match
+
+    def mark_passed_on_retry(self, test: str) -> None:
+        for log_match in self.tests.get(test, {}).values():
+            log_match.mark_passed_on_retry()
+
+
+def failure_at(
+    cursor: LogCursor, kind: FailureKind, body: list[str] | None = None, shown: int = 0
+) -> Failure:
+    """Build a failure from the cursor's line and the `body` below it.
+
+    `shown` selects the line to show: 0 is the cursor's line, and 1 is the first of `body`.
+    """
+    lines = [cursor.text, *(body or [])]
+    errors = error_lines(lines, cursor.number)
+    return Failure(
+        line=lines[shown].strip(),
+        kind=kind,
+        errors=tuple(errors.values()),
+        error_numbers=tuple(errors),
+        excerpt="\n".join(lines[max(0, shown - 3) :][:_EXCERPT_LINES]).rstrip(),
+        line_number=cursor.number + shown,
+    )
+
+
+def first_nonblank(lines: list[str], start: int = 0) -> int | None:
+    return next((n for n in range(start, len(lines)) if lines[n].strip()), None)
+
+
+def running_test(cursor: LogCursor) -> str | None:
+    """Return the last test that `pytest -v` or GoogleTest started, unless it has finished."""
+    floor = max(0, cursor.start - _RUNNING_TEST_LOOK_BACK)
+    end = cursor.start + 1 + len(cursor.line)
+    if (found := cursor.data.rfind(b"[ RUN      ] ", floor, end)) >= 0:
+        since = cursor.data[found:end]
+        if b"[       OK ]" not in since and b"[  FAILED  ]" not in since:
+            return since[13:].partition(b"\n")[0].decode(errors="replace").strip()
+    if (found := cursor.data.rfind(b".py::", floor, end)) < 0:
+        return None
+    started = _PYTEST_STARTED.match(cursor.data, cursor.data.rfind(b"\n", 0, found) + 1)
+    if not started or _ENDED_AT_ONCE.match(cursor.data, started.end(1)):
+        return None
+    if _ENDED_LATER.search(cursor.data, started.end(1), cursor.start):
+        return None
+    return started[1].decode(errors="replace")

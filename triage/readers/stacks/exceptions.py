@@ -1,0 +1,210 @@
+"""Parse a printed exception and its causes: from Python, pytest, the JVM, .NET and JavaScript."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+from triage.core.failure import Frame
+from triage.core.patterns import Pattern
+
+CAUSE_MARKER = "The above exception was the direct cause"
+CONTEXT_MARKER = "During handling of the above exception"
+TRACEBACK_HEADER = "Traceback (most recent call last)"
+PYTHON_FRAME = re.compile(r'File "([^"]*)", line (\d{1,9})(?:,? in (.+))?')
+_NAME = r"(?:[A-Za-z_]\w*\.|<locals>\.)*"
+ANY_EXCEPTION = re.compile(rf"({_NAME}[A-Za-z_]\w*)(?::(?: |$)|$)")
+EXCEPTION = re.compile(
+    rf"({_NAME}(?:\w*(?:Error|Exception|Warning|Exit|Interrupt|Failure|Group)|Failed))(?::|$)"
+)
+_LOCATION = re.compile(r"((?:[A-Za-z]:)?[^\s:][^:]*):(\d{1,9}):(?: in (\S+)| (\w+))?\s*$")
+_DEFINITION = re.compile(r"\s*(?:async )?def (\w+)")
+_GROUP_GUTTER = re.compile(r"\s*[|+] ?")
+_GROUP_MEMBER = re.compile(r"\s*\+[-+]+ (?:\d+|\.\.\.) -+$")
+# Messages hold other tracebacks, as text, when an exception comes from another process.
+_MAX_NESTING = 3
+_MANAGED_EXCEPTION = re.compile(
+    r'(?:Caused by: |\[cause\]: |Exception in thread "[^"]*" |error: |Uncaught )?'
+    r"((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure)|(?:[a-z]\w*\.){2,}[A-Z][\w$]*)"
+    r"(?: \[\w+\])?(?::| at \S+:\d+$|$)"
+)
+_JVM_FRAME = re.compile(r"at (?:[\w.@]*/+)?([\w.$<>]+)\(([\w .$]*)(?::(\d{1,9}))?\)")
+_SCRIPT_FRAME = Pattern(r"(?:at|❯) (?:async )?(?:(.+?) \(?)??([^\s()]+):(\d{1,9}):\d+\)?(?: \{)?$")
+
+
+@dataclass(slots=True)
+class ParsedException:
+    """One exception of a chain."""
+
+    type: str | None = None
+    lines: list[str] = field(default_factory=list)
+    """The line that names the exception, then the rest of its message."""
+    index: int = 0
+    """The index of the first of `lines` in the parsed text."""
+    frames: list[Frame] = field(default_factory=list)
+    while_handling: bool = False
+    """It was raised while the previous exception was being handled, without `from`."""
+
+    @property
+    def name(self) -> str:
+        """The type without its module."""
+        return (self.type or "").rpartition(".")[2]
+
+    @property
+    def message(self) -> str:
+        """The first line, without the type."""
+        first = self.lines[0].strip()
+        if self.type and (start := first.find(self.type)) >= 0:
+            return first[start + len(self.type) :].lstrip(": ")
+        return first
+
+
+def read_python_frame(line: str) -> Frame | None:
+    found = PYTHON_FRAME.match(line.lstrip())
+    return Frame(found[1], found[3] or "<module>", int(found[2])) if found else None
+
+
+def read_python_chain(lines: list[str], nesting: int = 0) -> list[ParsedException]:
+    """Return the exceptions in a traceback of Python's or pytest's, root cause first."""
+    in_pytest_style = any(line.startswith(("E  ", "E\t")) for line in lines)
+    if in_pytest_style:
+        chain = _read_pytest_style(lines)
+    elif any("Exception Group Traceback" in line for line in lines):
+        chain = _read_group(lines)
+    else:
+        return _read_interpreter_style(lines)
+    return [each for raised in chain for each in _with_remote_causes(raised, nesting)]
+
+
+def _read_interpreter_style(lines: list[str]) -> list[ParsedException]:
+    chain: list[ParsedException] = []
+    current = ParsedException()
+    frame_indent = -1
+    outer_count = 0  # How many exceptions came before a traceback that is quoted in a message.
+    for index, line in enumerate(lines):
+        text = line.lstrip()
+        indent = len(line) - len(text)
+        if text.startswith('File "') and (frame := read_python_frame(text)):
+            if not current.lines:
+                current.frames.append(frame)
+                frame_indent = indent
+            else:
+                current.lines.append("")  # The lines after it keep their numbers.
+        elif text.startswith((CAUSE_MARKER, CONTEXT_MARKER)):
+            current, frame_indent = (
+                ParsedException(while_handling=text.startswith(CONTEXT_MARKER)),
+                -1,
+            )
+        elif TRACEBACK_HEADER in text:
+            if current.lines:
+                # A traceback inside a message is the cause of the exception that quotes it.
+                outer_count = outer_count or len(chain)
+                current, frame_indent = ParsedException(), -1
+        elif current.lines:
+            current.lines.append(line)
+        elif text and (indent <= frame_indent or frame_indent < 0):
+            pattern = ANY_EXCEPTION if indent < frame_indent else EXCEPTION
+            if named := pattern.match(text):
+                current.type, current.lines, current.index = named[1], [text], index
+                chain.append(current)
+    return chain[outer_count:] + chain[:outer_count]
+
+
+def _read_group(lines: list[str]) -> list[ParsedException]:
+    """Return an exception group's members, which count as its causes, and then the group."""
+    plain = []
+    for line in lines:
+        gutter = _GROUP_GUTTER.match(line)
+        plain.append(
+            CAUSE_MARKER if _GROUP_MEMBER.match(line) else line[gutter.end() if gutter else 0 :]
+        )
+    chain = _read_interpreter_style(plain)
+    return sorted(chain, key=lambda raised: raised.name.endswith("ExceptionGroup"))
+
+
+def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
+    chain: list[ParsedException] = []
+    current = ParsedException()
+    function = None
+    margin = 0
+    for index, line in enumerate(lines):
+        if line.startswith(("E ", "E\t")) or line == "E":
+            if not current.lines:
+                margin, current.index = len(line) - len(line[1:].lstrip()), index
+                chain.append(current)
+            current.lines.append(line[margin:] if line[1:margin].isspace() else line[1:].strip())
+        elif line.startswith((CAUSE_MARKER, CONTEXT_MARKER)):
+            current, function = (
+                ParsedException(while_handling=line.startswith(CONTEXT_MARKER)),
+                None,
+            )
+        elif line[:1] in (" ", ">", ""):
+            if function is None and "def " in line and (definition := _DEFINITION.match(line)):
+                function = definition[1]
+        elif place := _LOCATION.match(line):
+            name = place[3] or function or "<module>"
+            current.frames.append(Frame(place[1], name, int(place[2])))
+            current.type, function = place[4] or current.type, None
+    for raised in chain:
+        _name_exception(raised)
+    return [raised for raised in chain if raised.lines]
+
+
+def _name_exception(raised: ParsedException) -> None:
+    """Set the exception's type. A SyntaxError shows its source first, and `assert` names none."""
+    if raised.lines[0].lstrip().startswith('File "'):
+        for offset, line in enumerate(raised.lines):
+            if EXCEPTION.match(line.lstrip()):
+                raised.lines, raised.index = raised.lines[offset:], raised.index + offset
+                break
+    first = raised.lines[0] = raised.lines[0].strip()
+    if first.startswith("assert "):
+        raised.type = "AssertionError"
+    elif named := ANY_EXCEPTION.match(first):
+        raised.type = named[1]
+
+
+def _with_remote_causes(raised: ParsedException, nesting: int) -> list[ParsedException]:
+    """Split off the exceptions of another process's traceback that the message quotes."""
+    start = next((n for n, line in enumerate(raised.lines) if n and TRACEBACK_HEADER in line), None)
+    if start is None or nesting >= _MAX_NESTING or raised.lines[0].startswith("assert "):
+        return [raised]
+    remote = read_python_chain(raised.lines[start:], nesting + 1)
+    for each in remote:
+        each.index += raised.index + start
+    del raised.lines[start:]
+    return [*remote, raised]
+
+
+def read_managed_chain(lines: list[str]) -> list[ParsedException]:
+    """Return the JVM, .NET or JavaScript exceptions that the lines start with, root cause first."""
+    chain: list[ParsedException] = []
+    for index, line in enumerate(lines):
+        text = line.strip()
+        if not text and not chain:
+            continue
+        if text.startswith(("at ", "❯ ")) and chain:
+            if frame := _read_managed_frame(text):
+                chain[-1].frames.append(frame)
+        elif not chain or text.startswith(("Caused by: ", "[cause]: ")):
+            named = _MANAGED_EXCEPTION.match(text)
+            chain.append(ParsedException(named[1] if named else None, [text], index))
+        elif not chain[-1].frames:
+            chain[-1].lines.append("" if _is_source(text) else text)
+    for raised in chain:
+        raised.frames.reverse()
+    return chain[::-1]
+
+
+def _read_managed_frame(text: str) -> Frame | None:
+    if found := _JVM_FRAME.match(text):
+        owner, _, method = found[1].rpartition(".")
+        return Frame(owner, method, int(found[3]) if found[3] else None)
+    if found := _SCRIPT_FRAME.match(text):
+        return Frame(found[2], found[1] or "<anonymous>", int(found[3]))
+    return None
+
+
+def _is_source(text: str) -> bool:
+    """Return whether the line is source code that a JavaScript test runner quotes."""
+    return text.lstrip("> 0123456789").startswith("|") or text.startswith(("throw ", "^"))
