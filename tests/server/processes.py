@@ -129,6 +129,6 @@ class Server(Process):
         if set(self.metric("queue_size")) != {0} or not self.logged("worker started"):
             return False
         with Database(self.db) as database, database.reading() as connection:
-            if not all(home.has_history for home in installed.where(connection)):
+            if not all(repo.has_history for repo in installed.all_repos(connection)):
                 return False
         return set(self.metric("queue_size")) == {0}

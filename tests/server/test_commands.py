@@ -16,7 +16,7 @@ from tests.server.runs import (
     log_of_error,
     log_of_tests,
 )
-from triage.bot.command_text import parse_command
+from triage.bot.events import parse_command
 
 RED = log_of_tests({LOAD: SHAPE})
 

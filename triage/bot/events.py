@@ -1,132 +1,164 @@
-"""Turn a webhook's event into facts and tasks. Events come twice and in any order.
+"""Store what a webhook event says, and queue the tasks that it calls for.
 
-Nothing here asks GitHub, so a burst drains quickly and no installation can hold up another.
+Events may arrive twice and in any order. Nothing here calls GitHub, so a burst is handled quickly
+and one installation cannot delay another.
 """
 
 from __future__ import annotations
 
-import json
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 
-from sqlalchemy import Connection
-
-from triage.bot.command_text import parse_command
-from triage.bot.kinds import enqueue
+from triage.bot.context import BotContext, TokenClient
 from triage.bot.sync.configure import SETTINGS_FILES
 from triage.core.context import Repository
 from triage.github import payloads
 from triage.github.payloads import Payload
-from triage.store import app_schema, installed, posted, repositories, runs
-from triage.store.inbox import Event
-from triage.store.installed import Installed
+from triage.store import installed, posted, repositories, run_queries, runs
+from triage.store.database import Connection
+from triage.store.installed import InstalledRepo
+from triage.store.task_queue import NO_INSTALLATION, enqueue
+
+_MAX_COMMAND_WORDS = 3
+_COMMAND_WORD = re.compile(r"[a-z0-9]{1,64}")
+
+
+def handle_event(
+    context: BotContext, name: str, payload: Payload, received: datetime | None = None
+) -> None:
+    """Handle one event in one transaction. `name` is GitHub's, such as `workflow_run`.
+
+    Events that the bot has no use for are ignored.
+    """
+    if name not in HANDLERS:
+        return
+    has_token = isinstance(context.github, TokenClient)
+    installation = NO_INSTALLATION if has_token else int(payload["installation"]["id"])
+    with context.database.writing() as connection:
+        event = WebhookEvent(connection, payload, installation, received or datetime.now(UTC))
+        HANDLERS[name](event)
+
+
+def parse_command(body: str) -> list[str] | None:
+    """Return the words after `/triage` in a comment, or None if the comment is no command.
+
+    Only the first line counts, so a quoted or pasted log is never a command. A missing word, or
+    one that would be unsafe to repeat in a reply, becomes "?".
+    """
+    words = body.strip().partition("\n")[0].lower().split()[:_MAX_COMMAND_WORDS]
+    if words[:1] != ["/triage"]:
+        return None
+    stripped = (word.strip("`.,:") for word in words[1:])
+    return [word if _COMMAND_WORD.fullmatch(word) else "?" for word in stripped] or ["?"]
 
 
 @dataclass(frozen=True, slots=True)
 class WebhookEvent:
     connection: Connection
     payload: Payload
+    installation: int
     received: datetime
 
-    def place(self) -> tuple[Installed, Repository]:
-        """Its repository, which is locked. This may be the first that is heard of it."""
-        given, installation = self.payload["repository"], int(self.payload["installation"]["id"])
-        known = installed.by_github_id(self.connection, int(given["id"]))
+    def lock_repository(self) -> tuple[InstalledRepo, Repository]:
+        """Lock and return the event's repository, adding it if it is new."""
+        connection, installation = self.connection, self.installation
+        github_id = int(self.payload["repository"]["id"])
+        full_name = self.payload["repository"]["full_name"]
+        known = installed.by_github_id(connection, github_id)
+        # An old event may carry an old name or owner, so a task asks GitHub for the current ones.
+        is_current = known and (known.installation, known.full_name) == (installation, full_name)
         if known is None:
             since = self.received.replace(microsecond=0)
-            installed.save(self.connection, given["id"], installation, given["full_name"], since)
-        # An old event may carry an old name, so GitHub is asked which one holds.
-        if not known or (known.installation, known.full_name) != (installation, given["full_name"]):
-            enqueue(self.connection, "installation", installation)
-        home = installed.by_github_id(self.connection, given["id"])
-        assert home
-        repo = repositories.get(self.connection, home.repo_id)
-        return home, repositories.hold(self.connection, repo)
+            known = installed.save(connection, github_id, installation, full_name, since)
+        if not is_current:
+            enqueue(connection, "installation", installation)
+        return known, repositories.hold(connection, repositories.get(connection, known.repo_id))
 
 
-def handle(connection: Connection, event: Event) -> None:
-    HANDLERS[event.event](WebhookEvent(connection, json.loads(event.body), event.received))
-
-
-def _installation(news: WebhookEvent) -> None:
-    installation = int(news.payload["installation"]["id"])
-    if news.payload["action"] == "deleted":
-        installed.forget_installation(news.connection, installation)
+def _on_installation(event: WebhookEvent) -> None:
+    if event.payload["action"] == "deleted":
+        installed.delete_installation(event.connection, event.installation)
     else:
-        enqueue(news.connection, "installation", installation)
+        enqueue(event.connection, "installation", event.installation)
 
 
-def _job(news: WebhookEvent) -> None:
-    home, repo = news.place()
-    job = runs.note_job(news.connection, repo, payloads.job(news.payload["workflow_job"]))
+def _on_workflow_job(event: WebhookEvent) -> None:
+    target, repo = event.lock_repository()
+    job = runs.note_job(event.connection, repo, payloads.job(event.payload["workflow_job"]))
     if job.conclusion and not job.is_read:
-        enqueue(news.connection, "job", home, id=job.id)
+        enqueue(event.connection, "job", target, id=job.id)
 
 
-def _run(news: WebhookEvent) -> None:
-    home, repo = news.place()
-    run = runs.note_run(news.connection, repo, payloads.run(news.payload["workflow_run"]))
-    enqueue(news.connection, "run", home, id=run.id, attempt=run.attempt)
+def _on_workflow_run(event: WebhookEvent) -> None:
+    target, repo = event.lock_repository()
+    run = runs.note_run(event.connection, repo, payloads.run(event.payload["workflow_run"]))
+    enqueue(event.connection, "run", target, id=run.id, attempt=run.attempt)
 
 
-def _pull_request(news: WebhookEvent) -> None:
-    home, repo = news.place()
-    pull = payloads.pull(news.payload["pull_request"])
-    runs.note_pull(news.connection, repo, pull)
-    table = app_schema.runs.c
-    earlier = (table.sha == pull.head, table.event == "push", table.pr.is_(None))
-    for run in runs.runs_where(news.connection, repo, *earlier) if pull.is_open else ():
-        enqueue(news.connection, "run", home, id=run.id, attempt=run.attempt)
-    if pull.is_open and posted.post(news.connection, repo, pull.number, "comment"):
-        enqueue(news.connection, "comment", home, number=pull.number)
+def _on_pull_request(event: WebhookEvent) -> None:
+    target, repo = event.lock_repository()
+    pull = payloads.pull(event.payload["pull_request"])
+    runs.note_pull(event.connection, repo, pull)
+    if not pull.is_open:
+        return
+    # The branch may have been pushed, and tested, before the pull request was opened.
+    for run in run_queries.push_runs_without_pull(event.connection, repo, pull.head):
+        enqueue(event.connection, "run", target, id=run.id, attempt=run.attempt)
+    if posted.post(event.connection, repo, pull.number, "comment"):
+        enqueue(event.connection, "comment", target, number=pull.number)
 
 
-def _push(news: WebhookEvent) -> None:
-    if news.payload["ref"] != f"refs/heads/{news.payload['repository']['default_branch']}":
+def _on_push(event: WebhookEvent) -> None:
+    """Have the settings read again if the push may have changed them."""
+    if event.payload["ref"] != f"refs/heads/{event.payload['repository']['default_branch']}":
         return
     changes = ("added", "modified", "removed")
-    commits = news.payload.get("commits") or ()
+    commits = event.payload.get("commits") or ()
     paths = {path for commit in commits for key in changes for path in commit.get(key, ())}
-    if news.payload.get("forced") or not paths.isdisjoint(SETTINGS_FILES):
-        enqueue(news.connection, "configure", news.place()[0])
+    if event.payload.get("forced") or not paths.isdisjoint(SETTINGS_FILES):
+        target, _ = event.lock_repository()
+        enqueue(event.connection, "configure", target)
 
 
-def _comment(news: WebhookEvent) -> None:
-    comment, issue = news.payload["comment"], news.payload["issue"]
-    command = parse_command(comment.get("body") or "")
-    if command and news.payload["action"] == "created" and comment["user"]["type"] != "Bot":
+def _on_issue_comment(event: WebhookEvent) -> None:
+    comment, issue = event.payload["comment"], event.payload["issue"]
+    words = parse_command(comment.get("body") or "")
+    if words and event.payload["action"] == "created" and comment["user"]["type"] != "Bot":
+        target, _ = event.lock_repository()
         enqueue(
-            news.connection,
+            event.connection,
             "command",
-            news.place()[0],
+            target,
             id=int(comment["id"]),
             number=int(issue["number"]),
             is_pull="pull_request" in issue,
             user=comment["user"]["login"],
-            words=command,
+            words=words,
         )
 
 
-def _issue(news: WebhookEvent) -> None:
-    action, number = news.payload["action"], news.payload["issue"]["number"]
+def _on_issues(event: WebhookEvent) -> None:
+    """React when a person closes, reopens or removes an issue that the bot filed."""
+    action, number = event.payload["action"], event.payload["issue"]["number"]
     if action not in ("closed", "reopened", "deleted", "transferred"):
         return
-    home, repo = news.place()
-    for issue in posted.all_issues(news.connection, repo):
+    target, repo = event.lock_repository()
+    for issue in posted.all_issues(event.connection, repo):
         if issue.number == number and action in ("deleted", "transferred"):
-            posted.save_issue(news.connection, repo, replace(issue, state="dismissed"))
+            posted.save_issue(event.connection, repo, replace(issue, state="dismissed"))
         elif issue.number == number:
-            enqueue(news.connection, "issues", home)
+            enqueue(event.connection, "issues", target)
 
 
 HANDLERS: dict[str, Callable[[WebhookEvent], None]] = {
-    "installation": _installation,
-    "installation_repositories": _installation,
-    "issue_comment": _comment,
-    "issues": _issue,
-    "pull_request": _pull_request,
-    "push": _push,
-    "workflow_job": _job,
-    "workflow_run": _run,
+    "installation": _on_installation,
+    "installation_repositories": _on_installation,
+    "issue_comment": _on_issue_comment,
+    "issues": _on_issues,
+    "pull_request": _on_pull_request,
+    "push": _on_push,
+    "workflow_job": _on_workflow_job,
+    "workflow_run": _on_workflow_run,
 }

@@ -1,4 +1,4 @@
-"""Structured logs, and Sentry. Sentry is told where the service failed, and never on what text."""
+"""Write JSON log lines, and report to Sentry, which never gets text from a CI log."""
 
 from __future__ import annotations
 
@@ -19,17 +19,16 @@ from triage.core.failure import InputError
 from triage.core.safe_text import safe_line
 
 _LOG = logging.getLogger("triage")
-_TRACED_SHARE = 1.0
 _FRAME_FIELDS = ("filename", "function", "module", "lineno", "in_app")
 
 
-class _JsonLines(logging.Formatter):
+class JsonFormatter(logging.Formatter):
     def format(self, record: logging.LogRecord) -> str:
         line: dict[str, object] = {
             "time": datetime.fromtimestamp(record.created, UTC).isoformat(timespec="milliseconds"),
             "level": record.levelname.lower(),
             "event": safe_line(record.getMessage()),
-            **getattr(record, "facts", {"logger": record.name}),
+            **getattr(record, "fields", {"logger": record.name}),
         }
         if record.exc_info and (error := record.exc_info[1]):
             line["error"] = safe_line(f"{type(error).__name__}: {error}")
@@ -41,7 +40,7 @@ class _JsonLines(logging.Formatter):
 
 def start(sentry_dsn: str) -> None:
     handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(_JsonLines())
+    handler.setFormatter(JsonFormatter())
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
     _LOG.setLevel(logging.INFO)
     if not sentry_dsn:
@@ -50,8 +49,8 @@ def start(sentry_dsn: str) -> None:
         sentry_sdk.init(
             sentry_dsn,
             release=f"ci-triage@{version('ci-triage')}",
-            traces_sample_rate=_TRACED_SHARE,
-            # They would add log lines, queries, URLs with signatures and request bodies.
+            traces_sample_rate=1.0,
+            # Integrations would add log lines, queries, URLs with signatures and request bodies.
             default_integrations=False,
             auto_enabling_integrations=False,
             before_send=_without_text,
@@ -64,22 +63,26 @@ def stop() -> None:
     sentry_sdk.flush(timeout=2)
 
 
-def note(event: str, **facts: object) -> None:
-    _LOG.info(event, extra={"facts": facts})
+def info(event: str, **fields: object) -> None:
+    _LOG.info(event, extra={"fields": fields})
 
 
-def warn(event: str, error: BaseException | None = None, **facts: object) -> None:
-    _LOG.warning(event, exc_info=error, extra={"facts": facts})
+def warn(event: str, error: BaseException | None = None, **fields: object) -> None:
+    _LOG.warning(event, exc_info=error, extra={"fields": fields})
 
 
-def report(event: str, error: BaseException, **facts: object) -> None:
-    """For what somebody should look into."""
-    _LOG.error(event, exc_info=error, extra={"facts": facts})
-    sentry_sdk.capture_exception(error, tags={"event": event, "task": facts.get("task", "")})
+def report_error(event: str, error: BaseException, **fields: object) -> None:
+    """Log an error that a person should look into, and send it to Sentry."""
+    _LOG.error(event, exc_info=error, extra={"fields": fields})
+    sentry_sdk.capture_exception(error, tags={"event": event, "task": fields.get("task", "")})
+
+
+report = report_error  # FORWARD
 
 
 @contextmanager
 def traced(name: str, is_scheduled: bool) -> Iterator[None]:
+    """Record a task as a Sentry trace and, if it is scheduled, as a check-in of its monitor."""
     with ExitStack() as stack:
         stack.enter_context(sentry_sdk.isolation_scope())
         sentry_sdk.new_trace()
@@ -90,7 +93,7 @@ def traced(name: str, is_scheduled: bool) -> Iterator[None]:
 
 
 def _without_text(event: Any, _: Any) -> Any:
-    """An error's message and a frame's variables can hold a log's text."""
+    """Strip a Sentry event of messages and local variables, which can hold a CI log's text."""
     for error in event.get("exception", {}).get("values", ()):
         error["value"] = ""
         stack = error.get("stacktrace") or {}

@@ -1,1 +1,1 @@
-"""The GitHub App. The endpoint stores events; workers turn them into tasks, and do those."""
+"""The GitHub App's server. The HTTP endpoint stores events, and workers run the bot on them."""

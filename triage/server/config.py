@@ -1,4 +1,4 @@
-"""The service's own settings, from the environment or the file that `triage setup` wrote."""
+"""The server's settings, from the environment or the file that `triage setup` wrote."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ ENV_FILE = Path("triage.env")
 
 
 def load_env_file(file: Path | None) -> None:
-    """What the environment already has wins. A worker process inherits the result."""
+    """Copy the file's variables into the environment, except those that are already set."""
     if file is None and not ENV_FILE.is_file():
         return
     path = file or ENV_FILE
@@ -33,8 +33,8 @@ def load_env_file(file: Path | None) -> None:
             os.environ[name] = value
 
 
-def github_url(given: str | None = None) -> str:
-    return checked_url(given or _variable("TRIAGE_GITHUB_URL") or PUBLIC_API)
+def github_url(option: str | None = None) -> str:
+    return checked_url(option or _variable("TRIAGE_GITHUB_URL") or PUBLIC_API)
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +61,7 @@ class Config:
         )
 
     def app(self, dry_run: Callable[[str], None] | None = None) -> GitHubApp:
+        """Return the App's client. With `dry_run`, writes are passed to that and not sent."""
         if not self.app_id:
             raise InputError("TRIAGE_APP_ID is not set; `triage setup` creates the App")
         if not (key := _private_key()):
@@ -81,7 +82,7 @@ def _variable(name: str) -> str:
 
 def _private_key() -> str:
     if not (file := _variable("TRIAGE_PRIVATE_KEY_FILE")):
-        # Most ways to set a variable cannot hold a line break.
+        # Most ways to set a variable cannot hold a line break, so `\n` may stand for one.
         return _variable("TRIAGE_PRIVATE_KEY").replace("\\n", "\n")
     try:
         return Path(file).expanduser().read_text(encoding="utf-8-sig", errors="replace")

@@ -1,4 +1,4 @@
-"""Check that the App can work, and say how to mend what cannot."""
+"""Check that the App can work, and say how to fix what does not."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ from triage.server.manifest import manifest
 from triage.store import installed, workers
 from triage.store.database import Database, database_url
 
-_LEVELS = (None, "read", "write", "admin")
-_SETTINGS = "in the App's settings on GitHub"
+_PERMISSION_LEVELS = (None, "read", "write", "admin")
+_IN_APP_SETTINGS = "in the App's settings on GitHub"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,26 +25,26 @@ class CheckResult:
     subject: str
     finding: str
     remedy: str | None = None
-    """None if all is well."""
+    """What the user should do, or None if the check passed."""
 
 
 def examine(config: Config) -> Iterator[CheckResult]:
     try:
         app = config.app()
-        given = app.api.get("/app")
+        details = app.api.get("/app")
     except InputError as error:
         yield CheckResult("credentials", str(error), _remedy_for_login(error))
     else:
-        yield CheckResult("credentials", f"logged in as {given['slug']} at {app.api.url}")
+        yield CheckResult("credentials", f"logged in as {details['slug']} at {app.api.url}")
         try:
-            yield from _permissions(app, given)
-            yield _webhook(app)
+            yield from _check_permissions(app, details)
+            yield _check_webhook(app)
         except InputError as error:
             yield CheckResult("GitHub", str(error), "Try again later.")
     if not config.webhook_secret:
-        remedy = f"Set it to the webhook secret {_SETTINGS}."
+        remedy = f"Set it to the webhook secret {_IN_APP_SETTINGS}."
         yield CheckResult("webhook", "TRIAGE_WEBHOOK_SECRET is not set", remedy)
-    yield from _database(config)
+    yield from _check_database(config)
 
 
 def _remedy_for_login(error: InputError) -> str:
@@ -58,41 +58,45 @@ def _remedy_for_login(error: InputError) -> str:
     )
 
 
-def _permissions(app: GitHubApp, given: Json) -> Iterator[CheckResult]:
-    if lacking := _lacking(given):
-        remedy = f"Add them under Permissions & events, {_SETTINGS}."
-        yield CheckResult("permissions", f"the App lacks {lacking}", remedy)
+def _check_permissions(app: GitHubApp, details: Json) -> Iterator[CheckResult]:
+    if missing := _missing_access(details):
+        remedy = f"Add them under Permissions & events, {_IN_APP_SETTINGS}."
+        yield CheckResult("permissions", f"the App lacks {missing}", remedy)
     else:
-        may_rerun = given["permissions"].get("actions") == "write"
+        may_rerun = details["permissions"].get("actions") == "write"
         reruns = "re-runs too" if may_rerun else "re-runs would need `actions: write`"
         yield CheckResult("permissions", f"all that is needed; {reruns}")
     listed = list(app.api.pages("/app/installations"))
     if not listed:
-        remedy = f"Install it at {given['html_url']}/installations/new"
+        remedy = f"Install it at {details['html_url']}/installations/new"
         yield CheckResult("installations", "the App is not installed anywhere", remedy)
     for each in listed:
         account = (each["account"] or {}).get("login", each["id"])
         if each.get("suspended_at"):
             yield CheckResult("installations", f"{account} is suspended", f"See {each['html_url']}")
-        elif not lacking and (own := _lacking(each)):
+        elif not missing and (not_granted := _missing_access(each)):
             remedy = f"An owner must accept them at {each['html_url']}"
-            yield CheckResult("installations", f"{account} has not granted {own}", remedy)
+            yield CheckResult("installations", f"{account} has not granted {not_granted}", remedy)
         else:
             yield CheckResult("installations", f"installed on {account}")
 
 
-def _lacking(given: Json) -> str:
-    wanted = manifest()
+def _missing_access(grantee: Json) -> str:
+    """List the needed permissions and events that the App, or an installation, does not have."""
+    needed = manifest()
     permissions = [
         f"{name}: {level}"
-        for name, level in wanted["default_permissions"].items()
-        if _LEVELS.index(given["permissions"].get(name)) < _LEVELS.index(level)
+        for name, level in needed["default_permissions"].items()
+        if _PERMISSION_LEVELS.index(grantee["permissions"].get(name))
+        < _PERMISSION_LEVELS.index(level)
     ]
-    events = [f"the event {n}" for n in wanted["default_events"] if n not in given["events"]]
+    events = [
+        f"the event {name}" for name in needed["default_events"] if name not in grantee["events"]
+    ]
     return ", ".join(permissions + events)
 
 
-def _webhook(app: GitHubApp) -> CheckResult:
+def _check_webhook(app: GitHubApp) -> CheckResult:
     try:
         hook = app.api.get("/app/hook/config")
     except GitHubError as error:
@@ -100,21 +104,23 @@ def _webhook(app: GitHubApp) -> CheckResult:
             raise
         hook = {}
     if not (url := hook.get("url")):
-        return CheckResult("webhook", "the App has none", f"Set https://HOST/webhook {_SETTINGS}.")
+        return CheckResult(
+            "webhook", "the App has none", f"Set https://HOST/webhook {_IN_APP_SETTINGS}."
+        )
     last = next(islice(app.api.pages("/app/hook/deliveries"), 1), None)
     if last is None:
         return CheckResult("webhook", f"GitHub has sent nothing to {url} yet")
     if 200 <= (status := last["status_code"]) < 300:
         return CheckResult("webhook", f"the last event reached {url}")
     remedy = {
-        401: f"TRIAGE_WEBHOOK_SECRET differs from the secret {_SETTINGS}: make them equal.",
+        401: f"TRIAGE_WEBHOOK_SECRET differs from the secret {_IN_APP_SETTINGS}: make them equal.",
         404: "The address must lead to /webhook of `triage serve`.",
     }.get(status, "Start `triage serve`, and make that address lead to it.")
     answer = f"was answered with {status}" if status else "got no answer"
     return CheckResult("webhook", f"the last event to {url} {answer}", remedy)
 
 
-def _database(config: Config) -> Iterator[CheckResult]:
+def _check_database(config: Config) -> Iterator[CheckResult]:
     start = "Start `triage serve`, with the same TRIAGE_DB and in the same folder."
     try:
         url = database_url(config.db)
@@ -122,7 +128,7 @@ def _database(config: Config) -> Iterator[CheckResult]:
             yield CheckResult("database", f"{url.database} does not exist yet", start)
             return
         with Database(config.db) as database, database.writing() as connection:
-            homes, alive = installed.where(connection), workers.alive(connection)
+            repos, alive = installed.all_repos(connection), workers.alive(connection)
     except InputError as error:
         yield CheckResult(
             "database", str(error), "Set TRIAGE_DB to a writable file, or a server's URL."
@@ -130,6 +136,6 @@ def _database(config: Config) -> Iterator[CheckResult]:
         return
     yield CheckResult("database", f"{database.label} can be written")
     yield CheckResult("workers", f"{len(alive)} running", None if alive else start)
-    for home in homes:
-        if home.settings_error:
-            yield CheckResult(home.full_name, home.settings_error, "Mend it on the default branch.")
+    for repo in repos:
+        if repo.settings_error:
+            yield CheckResult(repo.full_name, repo.settings_error, "Mend it on the default branch.")

@@ -1,4 +1,4 @@
-"""The HTTP side. GitHub never sends an event twice by itself, so each is stored, then answered."""
+"""The HTTP routes. GitHub never retries a webhook, so each is stored before the response."""
 
 from __future__ import annotations
 
@@ -30,10 +30,10 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
     registry.register(Metrics(database, inbox))
 
     async def webhook(request: Request) -> Response:
-        if (body := await _body(request)) is None:
+        if (body := await _read_body(request)) is None:
             return PlainTextResponse("The body is incomplete, or larger than GitHub sends.", 413)
-        given = request.headers.get("x-hub-signature-256", "")
-        if not hmac.compare_digest(given.encode(), signature(secret, body).encode()):
+        claimed = request.headers.get("x-hub-signature-256", "")
+        if not hmac.compare_digest(claimed.encode(), signature(secret, body).encode()):
             return PlainTextResponse("The signature does not match the webhook secret.", 401)
         if not body.lstrip().startswith(b"{"):
             return PlainTextResponse("Set the webhook's content type to application/json.", 400)
@@ -43,28 +43,30 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
         return PlainTextResponse("Stored.", 202)
 
     def health(_: Request) -> Response:
-        """Healthy as long as events can be stored. They wait for a worker if there is none."""
+        """Respond with 200 while the database is up, even with no worker: events can wait."""
         with database.reading() as connection:
             return JSONResponse({"status": "ok", "workers": len(workers.alive(connection))})
 
     def metrics(_: Request) -> Response:
         return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
 
-    def unavailable(_: Request, error: Exception) -> Response:
-        telemetry.report("request failed", error)
-        is_store = isinstance(error, StoreError)
-        return PlainTextResponse(*(("The database is down.", 503) if is_store else ("Error.", 500)))
+    def on_error(_: Request, error: Exception) -> Response:
+        telemetry.report_error("request failed", error)
+        if isinstance(error, StoreError):
+            return PlainTextResponse("The database is down.", 503)
+        return PlainTextResponse("Error.", 500)
 
     routes = [
         Route("/webhook", webhook, methods=["POST"]),
         Route("/healthz", health),
         Route("/metrics", metrics),
     ]
-    handlers = {StoreError: unavailable, Exception: unavailable}
+    handlers = {StoreError: on_error, Exception: on_error}
     return Starlette(routes=routes, exception_handlers=handlers)
 
 
-async def _body(request: Request) -> bytes | None:
+async def _read_body(request: Request) -> bytes | None:
+    """Return the body, or None if it is too large or the client went away."""
     body = bytearray()
     try:
         async for chunk in request.stream():

@@ -20,8 +20,8 @@ from triage.core.failure import InputError
 from triage.github.api import Api, Json, web_url
 from triage.github.logins import FixedToken
 
-# GitHub's own limit for the whole flow.
-_PATIENCE_SECONDS = 3600
+# GitHub's own limit for the escaped flow.
+_TIMEOUT_SECONDS = 3600
 _FORM = """<!doctype html><title>Create the App</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
 <button>Continue to GitHub</button></form><script>document.forms[0].submit()</script>"""
@@ -33,28 +33,33 @@ def manifest() -> dict[str, Any]:
 
 
 def manifest_for(webhook_url: str, name: str | None, may_rerun: bool) -> dict[str, Any]:
-    wanted, hook = manifest(), urlsplit(webhook_url)
+    """Return the bundled manifest, filled in for one deployment."""
+    app_manifest, hook = manifest(), urlsplit(webhook_url)
     if hook.scheme not in ("http", "https") or not hook.hostname:
         raise InputError(f"{webhook_url} is not an address such as https://HOST/webhook")
-    home = f"{hook.scheme}://{hook.netloc}"
-    url = webhook_url if hook.path.strip("/") else f"{home}/webhook"
-    wanted |= {"url": home, "hook_attributes": {"url": url, "active": True}}
-    # Names are unique across GitHub.
-    wanted["name"] = name or f"{wanted['name']}-{secrets.token_hex(3)}"
+    origin = f"{hook.scheme}://{hook.netloc}"
+    url = webhook_url if hook.path.strip("/") else f"{origin}/webhook"
+    app_manifest |= {"url": origin, "hook_attributes": {"url": url, "active": True}}
+    # An App's name must be unique across GitHub.
+    app_manifest["name"] = name or f"{app_manifest['name']}-{secrets.token_hex(3)}"
     if may_rerun:
-        wanted["default_permissions"]["actions"] = "write"
-    return wanted
+        app_manifest["default_permissions"]["actions"] = "write"
+    return app_manifest
 
 
 def create_app(
-    api_url: str, wanted: dict[str, Any], org: str | None, port: int, visit: Callable[[str], None]
+    api_url: str,
+    app_manifest: dict[str, Any],
+    org: str | None,
+    port: int,
+    visit: Callable[[str], None],
 ) -> Json:
-    """`visit` is given the page for the browser. Gives the App, with its key and secret."""
+    """Return the new App, with its key and secret. `visit` is called with the URL to open."""
     state, codes = secrets.token_urlsafe(24), SimpleQueue[str]()
     owner = f"/organizations/{quote(org, safe='')}" if org else ""
     action = f"{web_url(api_url)}{owner}/settings/apps/new?state={state}"
 
-    class Pages(BaseHTTPRequestHandler):
+    class SetupHandler(BaseHTTPRequestHandler):
         def do_GET(self) -> None:
             query = {name: each[0] for name, each in parse_qs(urlsplit(self.path).query).items()}
             if not hmac.compare_digest(query.get("state", "").encode(), state.encode()):
@@ -63,8 +68,8 @@ def create_app(
                 self._send(200, "The App is created. Go back to the terminal.")
                 codes.put(query["code"])
             else:
-                whole = html.escape(json.dumps(wanted | {"redirect_url": here}))
-                self._send(200, _FORM.format(action=html.escape(action), manifest=whole))
+                escaped = html.escape(json.dumps(app_manifest | {"redirect_url": local_url}))
+                self._send(200, _FORM.format(action=html.escape(action), manifest=escaped))
 
         def _send(self, status: int, page: str) -> None:
             self.send_response(status)
@@ -73,18 +78,18 @@ def create_app(
             self.wfile.write(page.encode())
 
         def log_message(self, *_: object) -> None:
-            """The address holds the code that gives out the App's key."""
+            """Log nothing: the URL holds the code that can be exchanged for the App's key."""
 
     try:
-        server = ThreadingHTTPServer(("127.0.0.1", port), Pages)
+        server = ThreadingHTTPServer(("127.0.0.1", port), SetupHandler)
     except OSError as error:
         raise InputError(f"cannot listen on port {port}: {error.strerror}") from None
-    here = f"http://127.0.0.1:{server.server_port}/"
+    local_url = f"http://127.0.0.1:{server.server_port}/"
     with server:
         Thread(target=server.serve_forever, daemon=True).start()
         try:
-            visit(f"{here}?state={state}")
-            code = codes.get(timeout=_PATIENCE_SECONDS)
+            visit(f"{local_url}?state={state}")
+            code = codes.get(timeout=_TIMEOUT_SECONDS)
         except Empty:
             raise InputError("the App was not confirmed within an hour") from None
         finally:

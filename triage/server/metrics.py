@@ -7,11 +7,9 @@ from datetime import UTC, datetime
 
 from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
-from sqlalchemy import func, select
 
 from classifiers.verdict import WORST_FIRST
-from triage.store import schema, task_queue, workers
-from triage.store.app_schema import installations
+from triage.store import installed, run_queries, task_queue, workers
 from triage.store.database import Database
 from triage.store.inbox import Inbox
 
@@ -22,14 +20,12 @@ class Metrics(Collector):
 
     def collect(self) -> Iterator[Gauge]:
         # An event leaves the inbox only after its tasks are added, so this order misses no work.
-        queues: dict[str, tuple[int, datetime | None]] = {"inbox": self._inbox.backlog()}
-        verdict = schema.jobs.c.verdict
+        queues = {"inbox": self._inbox.backlog()}
         with self._database.reading() as connection:
-            queues |= dict.fromkeys(task_queue.LANES, (0, None)) | task_queue.backlog(connection)
+            queues |= task_queue.backlog(connection)
             jobs = dict.fromkeys((*WORST_FIRST, "passed"), 0)
-            jobs |= dict(connection.execute(select(verdict, func.count()).group_by(verdict)).all())
-            known = select(installations).where(installations.c.budget.is_not(None))
-            budgets = {str(row.id): row.budget for row in connection.execute(known)}
+            jobs |= run_queries.count_by_verdict(connection)
+            budgets = {str(id): left for id, left in installed.requests_left(connection).items()}
             alive = workers.alive(connection)
         now = datetime.now(UTC)
         sizes = {name: size for name, (size, _) in queues.items()}
@@ -41,8 +37,8 @@ class Metrics(Collector):
         yield Gauge("triage_workers", "Workers that are alive.", len(alive))
 
 
-def _gauge(name: str, meaning: str, label: str, values: Mapping[str, float]) -> Gauge:
-    gauge = Gauge(f"triage_{name}", meaning, labels=[label])
+def _gauge(name: str, description: str, label: str, values: Mapping[str, float]) -> Gauge:
+    gauge = Gauge(f"triage_{name}", description, labels=[label])
     for key, value in values.items():
         gauge.add_metric([key], value)
     return gauge

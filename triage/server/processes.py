@@ -1,4 +1,4 @@
-"""The service's processes. The worker is a child, so that reading a log never delays an answer."""
+"""Start the server and its worker, a child process so that parsing never delays a response."""
 
 from __future__ import annotations
 
@@ -16,41 +16,43 @@ from triage.core.failure import InputError
 from triage.server.config import Config
 from triage.store.database import Database, database_url
 
-_SECONDS_BEFORE_RESTART, _SECONDS_TO_STOP = 1, 12
+_SECONDS_BEFORE_RESTART = 1
+_SECONDS_TO_STOP = 12
 
 
 def serve(config: Config, host: str, port: int, dry_run: bool) -> None:
+    # Imported here, as are the worker's modules below: each process needs only its own.
     import uvicorn
 
     from triage.server.endpoint import endpoint
     from triage.store.inbox import Inbox
 
     secret = config.secret()
-    # The worker would fail on bad credentials again and again.
+    # Check the credentials now. With bad ones the worker would be restarted for ever.
     config.app()
     telemetry.start(config.sentry_dsn)
-    with Database(config.db, create=True) as database, _listening(host, port) as listener:
+    with Database(config.db, create=True) as database, _listen(host, port) as listener:
         application = endpoint(secret, database, Inbox(database))
         settings = uvicorn.Config(application, log_config=None, access_log=False, lifespan="off")
-        # uvicorn raises the signal again once it has stopped, and the child is yet to be ended.
+        # uvicorn raises the signal again once it has stopped, which would leave the worker running.
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: None)
         with _child_worker(dry_run):
-            telemetry.note("listening", host=host, port=listener.getsockname()[1], dry_run=dry_run)
+            telemetry.info("listening", host=host, port=listener.getsockname()[1], dry_run=dry_run)
             uvicorn.Server(settings).run([listener])
     telemetry.stop()
 
 
 def run_worker(config: Config, dry_run: bool, is_child: bool) -> None:
-    from triage.bot.service import Service
+    from triage.bot.context import BotContext
     from triage.server.worker import work
 
     stop = threading.Event()
     if is_child:
-        # Where cores are few, an answer to GitHub comes before a log.
+        # On a busy machine, responding to webhooks matters more than parsing logs.
         os.nice(5)
         threading.Thread(target=_die_with_parent, daemon=True).start()
-    app = config.app(_show if dry_run else None)
+    app = config.app(_print_dry_run if dry_run else None)
     telemetry.start(config.sentry_dsn)
     if database_url(config.db).get_backend_name() == "sqlite" and not is_child:
         raise InputError(
@@ -59,23 +61,23 @@ def run_worker(config: Config, dry_run: bool, is_child: bool) -> None:
     with Database(config.db) as database:
         for number in (signal.SIGTERM, signal.SIGINT):
             signal.signal(number, lambda *_: stop.set())
-        work(Service(config, app, database), stop)
+        work(BotContext(app, database, config.sweep_seconds), stop)
     telemetry.stop()
-    # A task that is still downloading would keep the process. It is done again at the next start.
+    # A normal exit would wait for any task that is still downloading. The next start resumes it.
     os._exit(0)
 
 
-def _show(text: str) -> None:
+def _print_dry_run(text: str) -> None:
     print(f"{text}\n", flush=True)
 
 
 def _die_with_parent() -> None:
-    """The parent holds the other end of this pipe, which closes however it dies."""
+    """Exit when standard input closes. It is a pipe from the parent, so even a kill closes it."""
     os.read(sys.stdin.fileno(), 1)
     os._exit(1)
 
 
-def _listening(host: str, port: int) -> socket.socket:
+def _listen(host: str, port: int) -> socket.socket:
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
@@ -84,21 +86,24 @@ def _listening(host: str, port: int) -> socket.socket:
             os.strerror(error.errno) if error.errno and error.errno > 0 else "there is no such host"
         )
         raise InputError(f"cannot listen on {host}:{port}: {cause}") from None
-    # Connections inherit this. Without it each answer waits 40 ms for an acknowledgement.
+    # Connections inherit this. Without it each response waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
 @contextmanager
 def _child_worker(dry_run: bool) -> Iterator[None]:
+    """Keep a worker process running while the block lasts, and replace it if it dies."""
     # -P keeps a folder named `triage` in the working directory from being imported.
-    command = [sys.executable, "-P", "-m", "triage", "worker", "--child", *["--dry-run"] * dry_run]
+    command = [sys.executable, "-P", "-m", "triage", "worker", "--child"]
+    if dry_run:
+        command.append("--dry-run")
     stop = threading.Event()
 
     def keep_running() -> None:
         while not stop.is_set():
             with subprocess.Popen(command, stdin=subprocess.PIPE) as child:
-                telemetry.note("worker spawned", pid=child.pid)
+                telemetry.info("worker spawned", pid=child.pid)
                 while child.poll() is None and not stop.wait(0.1):
                     pass
                 child.terminate()
@@ -107,12 +112,12 @@ def _child_worker(dry_run: bool) -> Iterator[None]:
                 except subprocess.TimeoutExpired:
                     child.kill()
             if not stop.wait(_SECONDS_BEFORE_RESTART):
-                telemetry.report("worker died", ChildProcessError(), status=child.returncode)
+                telemetry.report_error("worker died", ChildProcessError(), status=child.returncode)
 
-    keeper = threading.Thread(target=keep_running)
-    keeper.start()
+    supervisor = threading.Thread(target=keep_running)
+    supervisor.start()
     try:
         yield
     finally:
         stop.set()
-        keeper.join()
+        supervisor.join()

@@ -1,29 +1,34 @@
-"""The one module that knows DBOS. It is given tickets of the agenda, and never a payload."""
+"""The DBOS queues that spread due tasks over threads and workers. No other module imports DBOS.
+
+Each attempt at a task is one workflow, whose id and only argument are the attempt's id. So DBOS
+stores no text from GitHub, and adding an attempt twice runs it once.
+"""
 
 from __future__ import annotations
 
 import logging
-from collections.abc import Callable, Collection
-from contextlib import suppress
+from collections.abc import Callable
 
-from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetWorkflowID
-from dbos import error as dbos_error
+from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 
 from triage.store.database import Database
-from triage.store.task_queue import LANES, Lane
+from triage.store.task_queue import DueTask, QueueName
 
-THREADS: dict[Lane, int] = {"read": 6, "write": 4, "background": 2}
-_UNDER_WAY = ("ENQUEUED", "PENDING")
-_OVER = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
-# DBOS resumes a workflow only under the version that began it, and the workflow never changes.
-_VERSION = "1"
-_POLL_SECONDS = 0.1
+_THREADS: dict[QueueName, int] = {"read": 6, "write": 4, "background": 2}
+_ENDED = ["SUCCESS", "ERROR", "CANCELLED", "MAX_RECOVERY_ATTEMPTS_EXCEEDED"]
+# DBOS runs only the workflows of the current version. Those of version 1 have no partition key,
+# so these queues could not run them.
+_VERSION = "2"
+_OLD_VERSION = "1"
+# The worker wakes a queue when it has work. Only recovered workflows wait for this poll.
+_POLL_SECONDS = 2
+_MAX_LISTED = 2000
 
 
-class Queue:
-    """There can be one in a process. It begins with what this worker had left unfinished."""
+class WorkflowQueues:
+    """Launches DBOS, which first resumes what this worker id left unfinished. One per process."""
 
-    def __init__(self, database: Database, worker: str, perform: Callable[[str], None]) -> None:
+    def __init__(self, database: Database, worker: str, run_task: Callable[[str], None]) -> None:
         url = database.url
         url = url.set(database=f"{url.database}-queue") if database.is_sqlite else url
         config: DBOSConfig = {
@@ -31,7 +36,7 @@ class Queue:
             "system_database_url": url.render_as_string(hide_password=False),
             "application_version": _VERSION,
             "executor_id": worker,
-            # The default is pickle, which would run whatever the database holds.
+            # The default is pickle, which would run whatever code the database holds.
             "serializer": DBOSPortableJSONSerializer(),
             "use_listen_notify": False,
             "sys_db_pool_size": 8,
@@ -40,44 +45,56 @@ class Queue:
         DBOS(config=config)
 
         @DBOS.workflow(name="task")
-        def task(ticket: str) -> None:
-            perform(ticket)
+        def workflow(attempt_id: str) -> None:
+            run_task(attempt_id)
 
-        self._task = task
+        self._workflow = workflow
+        # Send DBOS's messages through the root logger, which writes JSON lines.
         logger = logging.getLogger("dbos")
         logger.handlers, logger.propagate = [], True
         DBOS.launch()
-        for lane in LANES:
+        for name, threads in _THREADS.items():
             DBOS.register_queue(
-                lane, worker_concurrency=THREADS[lane], polling_interval_sec=_POLL_SECONDS
+                name,
+                worker_concurrency=threads,
+                # A partition is an installation. Its slow downloads must leave threads for others.
+                partition_worker_concurrency=threads // 2,
+                # Past runs are read in order, one at a time across all workers.
+                partition_concurrency=1 if name == "background" else None,
+                polling_interval_sec=_POLL_SECONDS,
+                on_conflict="always_update",
             )
 
-    def add(self, ticket: str, lane: Lane) -> None:
-        """Adding a ticket twice is adding it once."""
-        with SetWorkflowID(ticket):
-            DBOS.enqueue_workflow(lane, self._task, ticket)
+    def add(self, task: DueTask) -> None:
+        partition = SetEnqueueOptions(queue_partition_key=str(task.installation))
+        with SetWorkflowID(task.attempt_id), partition:
+            DBOS.enqueue_workflow(task.queue, self._workflow, task.attempt_id)
 
-    def lost(self, tickets: Collection[str]) -> set[str]:
-        """Those that are neither waiting nor being worked on."""
-        if not tickets:
-            return set()
-        found = DBOS.list_workflows(workflow_ids=list(tickets), load_input=False, load_output=False)
-        return set(tickets) - {each.workflow_id for each in found if each.status in _UNDER_WAY}
+    def wake(self, name: QueueName) -> None:
+        """Have this process start the queue's waiting workflows now, as far as it has threads."""
+        DBOS.wake_queue(name)
 
-    def take_over(self, alive: Callable[[], set[str]]) -> int:
-        """Queue again what dead workers had begun."""
-        begun = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        living = alive()
-        orphans = [each for each in begun if each.executor_id not in living]
-        for each in orphans:
-            with suppress(dbos_error.DBOSNonExistentWorkflowError):
-                DBOS.resume_workflow(each.workflow_id, queue_name=each.queue_name)
-        return len(orphans)
+    def busy_workers(self) -> set[str]:
+        """Return the ids of the workers that have started a workflow and not ended it."""
+        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
+        return {each.executor_id for each in running if each.executor_id}
 
-    def tidy(self) -> None:
-        over = DBOS.list_workflows(status=_OVER, limit=1000, load_input=False, load_output=False)
-        if over:
-            DBOS.delete_workflows([each.workflow_id for each in over])
+    def recover(self, dead_workers: set[str]) -> int:
+        """Queue these workers' workflows again, and return how many. A repeat does nothing."""
+        return len(DBOS.recover_workflows(sorted(dead_workers)))
 
-    def close(self, seconds: int) -> None:
-        DBOS.destroy(workflow_completion_timeout_sec=seconds)
+    def ended_workflows(self) -> list[str]:
+        ended = DBOS.list_workflows(
+            status=_ENDED, limit=_MAX_LISTED, load_input=False, load_output=False
+        )
+        return [each.workflow_id for each in ended]
+
+    def old_version_workflows(self) -> list[str]:
+        old = DBOS.list_workflows(app_version=_OLD_VERSION, load_input=False, load_output=False)
+        return [each.workflow_id for each in old]
+
+    def delete(self, workflow_ids: list[str]) -> None:
+        DBOS.delete_workflows(workflow_ids)
+
+    def close(self, timeout_seconds: int) -> None:
+        DBOS.destroy(workflow_completion_timeout_sec=timeout_seconds)

@@ -17,9 +17,10 @@ from sqlalchemy import (
 
 from triage.store.schema import Id, Moment, metadata, repo_id
 
-# With this module imported, it holds every table.
+# Import `metadata` from here to get one that holds these tables as well as those of `schema`.
 __all__ = ["metadata"]
 
+# `paused_until` is the end of a rate limit, and `budget` the number of requests left this hour.
 installations = Table(
     "installations",
     metadata,
@@ -28,6 +29,7 @@ installations = Table(
     Column("budget", Integer),
 )
 
+# The repositories that the App is installed on. `installed.InstalledRepo` explains the columns.
 installed = Table(
     "installed",
     metadata,
@@ -47,6 +49,7 @@ installed = Table(
     Column("model", LargeBinary),
 )
 
+# The attempts of workflow runs, with the fields of `core.actions.WorkflowRun`.
 runs = Table(
     "runs",
     metadata,
@@ -73,6 +76,7 @@ runs = Table(
     Index("runs_unread", "repo_id", "is_read"),
 )
 
+# Their jobs as GitHub lists them. `job_id` is the row of `jobs` that holds the verdicts.
 run_jobs = Table(
     "run_jobs",
     metadata,
@@ -92,6 +96,7 @@ run_jobs = Table(
     Index("run_jobs_by_run", "repo_id", "run_id", "attempt"),
 )
 
+# `files` are the changed files, as they were at the commit `files_of`.
 pulls = Table(
     "pulls",
     metadata,
@@ -120,6 +125,7 @@ posts = Table(
     Column("annotated", JSON, nullable=False),
 )
 
+# The issues that triage has filed. `digest` is a hash of the text that was last posted.
 issues = Table(
     "issues",
     metadata,
@@ -135,8 +141,8 @@ issues = Table(
     Column("digest", Text, nullable=False),
 )
 
-# Things that must happen only once, such as a command in a comment.
-deeds = Table(
+# Actions that must happen only once, such as a command in a comment, with their results.
+completed_actions = Table(
     "deeds",
     metadata,
     repo_id(primary_key=True),
@@ -144,7 +150,10 @@ deeds = Table(
     Column("facts", JSON, nullable=False),
 )
 
-agenda = Table(
+deeds = completed_actions  # FORWARD
+
+# Pending tasks. Equal tasks have the same `key`. `again` is when a running task is due once more.
+tasks = Table(
     "agenda",
     metadata,
     Column("key", Text, primary_key=True),
@@ -152,17 +161,18 @@ agenda = Table(
     Column("installation", BigInteger, nullable=False),
     Column("kind", Text, nullable=False),
     Column("arguments", JSON, nullable=False),
-    Column("lane", Text, nullable=False),
+    Column("lane", Text, key="queue", nullable=False),
     Column("due", Moment, nullable=False),
     Column("again", Moment),
-    Column("ticket", Text, nullable=False, unique=True),
-    Column("is_queued", Boolean, nullable=False),
+    Column("ticket", Text, key="attempt_id", nullable=False, unique=True),
+    Column("is_queued", Boolean, key="is_dispatched", nullable=False),
     Column("is_running", Boolean, nullable=False),
     Column("failures", Integer, nullable=False),
     Column("crashes", Integer, nullable=False),
-    Index("agenda_due", "is_queued", "installation", "lane", "due"),
+    Index("agenda_due", "is_dispatched", "installation", "queue", "due"),
 )
 
+# The last heartbeat of each worker process.
 workers = Table(
     "workers",
     metadata,
@@ -170,7 +180,7 @@ workers = Table(
     Column("seen", Moment, nullable=False),
 )
 
-# On SQLite this table is used in a file of its own, so that no other writer delays an answer.
+# Webhook events that are waiting for a worker. On SQLite they are kept in a separate file.
 inbox = Table(
     "inbox",
     metadata,

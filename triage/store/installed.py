@@ -1,4 +1,4 @@
-"""The repositories that the App is installed on."""
+"""The App's installations, and the repositories that it is installed on."""
 
 from __future__ import annotations
 
@@ -11,69 +11,88 @@ from triage.core.context import Repository
 from triage.store import repositories, schema
 from triage.store.app_schema import installations, installed
 from triage.store.database import put
-from triage.store.rows import as_record
 
 
 @dataclass(frozen=True, slots=True)
-class Installed:
+class InstalledRepo:
     repo_id: int
     github_id: int
     installation: int
     full_name: str
     live_since: datetime
-    """Runs from before this are history, and nothing is posted about them one by one."""
+    """When the App was installed. Earlier runs are loaded as history, and get no comments."""
     configured: datetime | None
+    """When the settings were last read from GitHub."""
     settings: str
     """The last `.github/triage.yml` that was valid."""
     settings_error: str | None
+    """What is wrong with the current settings file."""
     has_history: bool
+    """Whether the runs from before the installation have all been loaded."""
     swept: datetime | None
+    """When GitHub was last asked for runs whose events were lost."""
     issues_listed: datetime | None
+    """When the bot's issues were last listed on GitHub."""
     trained: datetime | None
+    """When training a model was last attempted."""
 
 
-def where(connection: Connection, *conditions: ColumnElement[bool]) -> list[Installed]:
-    query = select(*(installed.c[field.name] for field in fields(Installed))).where(*conditions)
-    return [as_record(Installed, row) for row in connection.execute(query)]
+def all_repos(connection: Connection) -> list[InstalledRepo]:
+    return _select(connection)
 
 
-def get(connection: Connection, repo_id: int) -> Installed | None:
-    return next(iter(where(connection, installed.c.repo_id == repo_id)), None)
+def get(connection: Connection, repo_id: int) -> InstalledRepo | None:
+    return next(iter(_select(connection, installed.c.repo_id == repo_id)), None)
 
 
-def by_github_id(connection: Connection, github_id: int) -> Installed | None:
-    return next(iter(where(connection, installed.c.github_id == github_id)), None)
+def by_github_id(connection: Connection, github_id: int) -> InstalledRepo | None:
+    return next(iter(_select(connection, installed.c.github_id == github_id)), None)
 
 
-def of_installation(connection: Connection, installation: int) -> list[Installed]:
-    return where(connection, installed.c.installation == installation)
+def of_installation(connection: Connection, installation: int) -> list[InstalledRepo]:
+    return _select(connection, installed.c.installation == installation)
+
+
+def _select(connection: Connection, *conditions: ColumnElement[bool]) -> list[InstalledRepo]:
+    query = select(*(installed.c[field.name] for field in fields(InstalledRepo)))
+    return [InstalledRepo(*row) for row in connection.execute(query.where(*conditions))]
 
 
 def save(
     connection: Connection, github_id: int, installation: int, full_name: str, live_since: datetime
-) -> None:
-    """Add it, or follow its renaming or transfer."""
+) -> InstalledRepo:
+    """Add the repository, or record that it was renamed or transferred, and return it."""
     known = by_github_id(connection, github_id)
     if known and (known.installation, known.full_name) == (installation, full_name):
-        return
+        return known
     is_taken = any(each.name == full_name.lower() for each in repositories.find(connection, None))
     if known and not is_taken:
         _rename(connection, known.repo_id, full_name.lower())
     named = repositories.lock(connection, full_name)
-    holder = get(connection, named.id)
+    name_holder = get(connection, named.id)
     is_renamed = known is not None and known.repo_id != named.id
-    # A name can pass from one repository to another. Evidence never does, and none is lost.
-    if is_renamed or (holder and holder.github_id != github_id):
-        _rename(connection, named.id, aside := f"{named.name}-displaced-{named.id}")
-        change(connection, named.id, full_name=aside)
-    facts: dict[str, object] = {"installation": installation, "full_name": full_name}
+    # On GitHub a name can pass to another repository. The data stored under the name must neither
+    # pass with it nor be lost, so it is kept under a placeholder until its new name is known.
+    if is_renamed or (name_holder and name_holder.github_id != github_id):
+        placeholder = f"{named.name}-displaced-{named.id}"
+        _rename(connection, named.id, placeholder)
+        change(connection, named.id, full_name=placeholder)
     if known:
         _rename(connection, known.repo_id, named.name)
-        change(connection, known.repo_id, **facts)
-    elif not (holder and holder.github_id == github_id):
-        facts |= {"github_id": github_id, "live_since": live_since, "has_history": False}
-        facts |= {"repo_id": repositories.lock(connection, full_name).id}
-        connection.execute(insert(installed), facts | {"settings": "", "codeowners": ""})
+        change(connection, known.repo_id, installation=installation, full_name=full_name)
+    # Another worker may have added the repository while this one waited for the lock.
+    elif not (name_holder and name_holder.github_id == github_id):
+        row = {
+            "repo_id": repositories.lock(connection, full_name).id,
+            "github_id": github_id,
+            "installation": installation,
+            "full_name": full_name,
+            "live_since": live_since,
+        }
+        connection.execute(
+            insert(installed).values(**row, has_history=False, settings="", codeowners="")
+        )
+    return _select(connection, installed.c.github_id == github_id)[0]
 
 
 def _rename(connection: Connection, repo_id: int, name: str) -> None:
@@ -85,21 +104,6 @@ def change(connection: Connection, repo_id: int, **values: object) -> None:
     connection.execute(update(installed).where(installed.c.repo_id == repo_id).values(**values))
 
 
-def note_installation(connection: Connection, installation: int, **values: object) -> None:
-    put(connection, installations, {"id": installation, **values})
-
-
-def forget_installation(connection: Connection, installation: int) -> None:
-    for each in of_installation(connection, installation):
-        forget(connection, each)
-    connection.execute(delete(installations).where(installations.c.id == installation))
-
-
-def forget(connection: Connection, home: Installed) -> None:
-    repo = repositories.get(connection, home.repo_id)
-    repositories.forget(connection, repositories.hold(connection, repo))
-
-
 def codeowners(connection: Connection, repo: Repository) -> str:
     query = select(installed.c.codeowners).where(installed.c.repo_id == repo.id)
     return connection.scalar(query) or ""
@@ -109,3 +113,30 @@ def model(connection: Connection, repo: Repository) -> bytes | None:
     query = select(installed.c.model).where(installed.c.repo_id == repo.id)
     found: bytes | None = connection.scalar(query)
     return found
+
+
+def delete_repo(connection: Connection, installed_repo: InstalledRepo) -> None:
+    """Delete everything that is stored about the repository."""
+    repo = repositories.get(connection, installed_repo.repo_id)
+    repositories.forget(connection, repositories.hold(connection, repo))
+
+
+def delete_installation(connection: Connection, installation: int) -> None:
+    for repo in of_installation(connection, installation):
+        delete_repo(connection, repo)
+    connection.execute(delete(installations).where(installations.c.id == installation))
+
+
+def pause_installation(connection: Connection, installation: int, until: datetime) -> None:
+    """Keep the installation's tasks from starting before that time."""
+    put(connection, installations, {"id": installation, "paused_until": until})
+
+
+def save_requests_left(connection: Connection, installation: int, requests: int) -> None:
+    put(connection, installations, {"id": installation, "budget": requests})
+
+
+def requests_left(connection: Connection) -> dict[int, int]:
+    """Return what was last seen to be left of each installation's hourly rate limit."""
+    query = select(installations).where(installations.c.budget.is_not(None))
+    return {row.id: row.budget for row in connection.execute(query)}

@@ -1,142 +1,205 @@
-"""The App's work to come. Asking twice for the same task before it begins is asking once.
+"""The bot's pending tasks, with the time at which each is due.
 
-A task has one ticket at a time, so no two workers have it, and gets a new one for each try.
+Tasks are stored here, and not only in DBOS, for two reasons. A task is queued in the transaction
+that stores the data it is about, and is merged there with an equal one. DBOS's deduplication would
+drop the new request, even if it is due earlier or the old one is already running. And
+`bot.run_due_tasks` must work without DBOS.
+
+Each attempt at a task has a new id, so an attempt that is delivered again after its end is ignored.
 """
 
 from __future__ import annotations
 
 import json
 import uuid
-from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, get_args
 
 from sqlalchemy import ColumnElement, Connection, case, delete, func, literal, select, update
 
-from triage.store.app_schema import agenda, installations
+from triage.store.app_schema import installations, tasks
 from triage.store.database import upsert
-from triage.store.rows import as_record
+from triage.store.installed import InstalledRepo
 from triage.store.schema import Moment
 
-Lane = Literal["read", "write", "background"]
-LANES: tuple[Lane, ...] = get_args(Lane)
+# These names are stored, and the queues' names are also labels of metrics.
+QueueName = Literal["read", "write", "background"]
+_ReadKind = Literal["tick", "installation", "configure", "sweep", "job", "run"]
+_WriteKind = Literal["comment", "issues", "report", "command", "rerun"]
+_BackgroundKind = Literal["history", "past-run", "prune", "train"]
+TaskKind = _ReadKind | _WriteKind | _BackgroundKind
+QUEUES: tuple[QueueName, ...] = get_args(QueueName)
+_QUEUE_OF_KIND = {
+    **dict.fromkeys(get_args(_ReadKind), "read"),
+    **dict.fromkeys(get_args(_WriteKind), "write"),
+    **dict.fromkeys(get_args(_BackgroundKind), "background"),
+}
+# Stored as the installation of the App's own `tick` task, and of repositories read with a token.
+NO_INSTALLATION = 0
 
 
 @dataclass(frozen=True, slots=True)
-class Task:
-    kind: str
-    lane: Lane
-    installation: int = 0
-    repo_id: int | None = None
-    arguments: dict[str, Any] = field(default_factory=dict)
-    delay: float = 0
-    """In seconds."""
+class DueTask:
+    attempt_id: str
+    queue: QueueName
+    installation: int
 
 
 @dataclass(frozen=True, slots=True)
 class TaskAttempt:
-    ticket: str
     kind: str
     installation: int
     repo_id: int | None
     arguments: dict[str, Any]
     failures: int
+    """How many earlier attempts raised an error."""
     crashes: int
-    is_running: bool
-    """The last try never ended: its process died."""
+    """How many earlier attempts never ended, because their process died."""
+    follows_crash: bool
+    """Whether the attempt before this one was among those."""
 
 
-def add(connection: Connection, task: Task) -> None:
-    due = datetime.now(UTC) + timedelta(seconds=task.delay)
-    key = f"{task.kind} {task.repo_id or task.installation} {json.dumps(task.arguments)}"
-    row = {name: getattr(task, name) for name in ("kind", "lane", "installation", "repo_id")}
-    row |= {"key": key, "arguments": task.arguments, "due": due, "failures": 0, "crashes": 0}
-    # A task that has begun may have missed the news, so it runs again. One that has failed waits.
-    is_waiting = ~agenda.c.is_running & (agenda.c.failures == 0)
-    merged = {
-        "installation": task.installation,
-        "due": case((is_waiting, _earliest(agenda.c.due, due)), else_=agenda.c.due),
-        "again": case((agenda.c.is_running, _earliest(agenda.c.again, due))),
+def enqueue(
+    connection: Connection,
+    kind: TaskKind,
+    target: InstalledRepo | int,
+    delay: float = 0,
+    **arguments: Any,
+) -> None:
+    """Queue a task for a repository, or for an installation's id, to run in `delay` seconds.
+
+    If an equal task is waiting, it runs once, at the earlier time; but a retry keeps its delay.
+    If an equal task is running, it runs again afterwards to pick up the new data.
+    """
+    if isinstance(target, int):
+        installation, repo_id = target, None
+    else:
+        installation, repo_id = target.installation, target.repo_id
+    due = datetime.now(UTC) + timedelta(seconds=delay)
+    row = {
+        "key": f"{kind} {repo_id or installation} {json.dumps(arguments)}",
+        "kind": kind,
+        "queue": _QUEUE_OF_KIND[kind],
+        "installation": installation,
+        "repo_id": repo_id,
+        "arguments": arguments,
+        "due": due,
+        "failures": 0,
+        "crashes": 0,
     }
-    insert = upsert(connection, agenda).on_conflict_do_update(index_elements=["key"], set_=merged)
-    connection.execute(insert, row | _new_ticket())
+    is_waiting = ~tasks.c.is_running & (tasks.c.failures == 0)
+    merged = {
+        "installation": installation,
+        "due": case((is_waiting, _earliest(tasks.c.due, due)), else_=tasks.c.due),
+        "again": case((tasks.c.is_running, _earliest(tasks.c.again, due))),
+    }
+    insert = upsert(connection, tasks).on_conflict_do_update(index_elements=["key"], set_=merged)
+    connection.execute(insert, row | _new_attempt())
 
 
-def ready(connection: Connection, shares: Mapping[Lane, int]) -> list[tuple[str, Lane]]:
-    """Tickets to queue. An installation has at most its share of a lane, so none crowds others."""
-    now, group = datetime.now(UTC), (agenda.c.installation, agenda.c.lane)
-    paused = select(installations.c.id).where(installations.c.paused_until > now)
-    is_due = (agenda.c.is_queued.in_([False]), agenda.c.due <= now)
-    waiting = select(*group).where(*is_due, agenda.c.installation.not_in(paused)).distinct()
-    groups = connection.execute(waiting).all()
-    if not groups:
-        return []
-    queued = connection.execute(select(*group).where(agenda.c.is_queued.in_([True])))
-    taken = Counter(map(tuple, queued))
-    tickets: list[tuple[str, Lane]] = []
-    for installation, lane in groups:
-        room = shares[lane] - taken[installation, lane]
-        theirs = (agenda.c.installation == installation, agenda.c.lane == lane)
-        query = select(agenda.c.ticket).where(*is_due, *theirs).order_by(agenda.c.due)
-        tickets += [(ticket, lane) for ticket in connection.scalars(query.limit(max(room, 0)))]
-    return tickets
-
-
-def mark_queued(connection: Connection, tickets: list[str]) -> None:
-    """It waits for no row, since that could deadlock. One that it skips is offered again."""
-    free = (
-        select(agenda.c.key).where(agenda.c.ticket.in_(tickets)).with_for_update(skip_locked=True)
+def due_tasks(
+    connection: Connection, limit: int, include_dispatched: bool = False
+) -> list[DueTask]:
+    """Return due tasks, oldest first and background work last. Skip paused installations."""
+    query = (
+        select(tasks.c.attempt_id, tasks.c.queue, tasks.c.installation)
+        .where(tasks.c.due <= datetime.now(UTC), ~_is_paused())
+        .order_by(tasks.c.queue == "background", tasks.c.due)
+        .limit(limit)
     )
-    connection.execute(update(agenda).where(agenda.c.key.in_(free)), {"is_queued": True})
+    if not include_dispatched:
+        # Written with IN, so that SQLite uses the index.
+        query = query.where(tasks.c.is_dispatched.in_([False]))
+    return [DueTask(*row) for row in connection.execute(query)]
 
 
-def queued(connection: Connection) -> dict[str, Lane]:
-    query = select(agenda.c.ticket, agenda.c.lane).where(agenda.c.is_queued.in_([True]))
-    return {row.ticket: row.lane for row in connection.execute(query)}
+def mark_dispatched(connection: Connection, attempt_ids: list[str]) -> None:
+    """Record that DBOS has been given these attempts."""
+    _set_dispatched(connection, tasks.c.attempt_id.in_(attempt_ids), True)
 
 
-def begin(connection: Connection, ticket: str) -> TaskAttempt | None:
-    """None if the ticket is no longer good."""
-    it = agenda.c.ticket == ticket
-    if (row := connection.execute(select(agenda).where(it).with_for_update()).first()) is None:
+def unmark_all_dispatched(connection: Connection) -> None:
+    _set_dispatched(connection, tasks.c.is_dispatched.in_([True]), False)
+
+
+def dispatched_queues(connection: Connection) -> dict[QueueName, bool]:
+    """Return the queues that have dispatched tasks, and whether any of those is yet to start."""
+    waiting = func.count().filter(~tasks.c.is_running)
+    query = select(tasks.c.queue, waiting).where(tasks.c.is_dispatched.in_([True]))
+    return {queue: count > 0 for queue, count in connection.execute(query.group_by(tasks.c.queue))}
+
+
+def start(connection: Connection, attempt_id: str) -> TaskAttempt | None:
+    """Mark the attempt as running. Return None if it is over, or its installation is paused."""
+    is_attempt = tasks.c.attempt_id == attempt_id
+    query = select(tasks, _is_paused().label("is_paused")).where(is_attempt)
+    if (row := connection.execute(query.with_for_update(of=tasks)).first()) is None:
         return None
-    values = {"is_running": True, "again": None, "crashes": row.crashes + row.is_running}
-    connection.execute(update(agenda).where(it), values)
-    return as_record(TaskAttempt, row)
-
-
-def finish(connection: Connection, ticket: str) -> None:
-    it = agenda.c.ticket == ticket
-    connection.execute(delete(agenda).where(it, agenda.c.again.is_(None)))
-    values = {"due": agenda.c.again, "again": None, "failures": 0, "crashes": 0}
-    connection.execute(update(agenda).where(it).values(values | _new_ticket()))
-
-
-def reschedule(connection: Connection, ticket: str, seconds: float, has_failed: bool) -> None:
-    due = datetime.now(UTC) + timedelta(seconds=seconds)
-    values = {"due": due, "again": None, "failures": agenda.c.failures + int(has_failed)}
-    connection.execute(
-        update(agenda).where(agenda.c.ticket == ticket).values(values | _new_ticket())
+    if row.is_paused:
+        connection.execute(update(tasks).where(is_attempt), _new_attempt())
+        return None
+    crashes = row.crashes + 1 if row.is_running else row.crashes
+    values = {"is_running": True, "again": None, "crashes": crashes}
+    connection.execute(update(tasks).where(is_attempt), values)
+    return TaskAttempt(
+        row.kind,
+        row.installation,
+        row.repo_id,
+        row.arguments,
+        row.failures,
+        crashes,
+        row.is_running,
     )
 
 
-def count(connection: Connection, repo_id: int, kind: str) -> int:
-    query = select(func.count()).where(agenda.c.repo_id == repo_id, agenda.c.kind == kind)
+def finish(connection: Connection, attempt_id: str) -> None:
+    """Delete the task or, if it was queued again while it ran, let it wait for that time."""
+    is_attempt = tasks.c.attempt_id == attempt_id
+    connection.execute(delete(tasks).where(is_attempt, tasks.c.again.is_(None)))
+    values = {"due": tasks.c.again, "again": None, "failures": 0, "crashes": 0}
+    connection.execute(update(tasks).where(is_attempt).values(values | _new_attempt()))
+
+
+def reschedule(connection: Connection, attempt_id: str, delay: float, has_failed: bool) -> None:
+    due = datetime.now(UTC) + timedelta(seconds=delay)
+    values = {"due": due, "again": None, "failures": tasks.c.failures + int(has_failed)}
+    is_attempt = tasks.c.attempt_id == attempt_id
+    connection.execute(update(tasks).where(is_attempt).values(values | _new_attempt()))
+
+
+def unfinished_among(connection: Connection, attempt_ids: Iterable[str]) -> list[str]:
+    query = select(tasks.c.attempt_id).where(tasks.c.attempt_id.in_(attempt_ids))
+    return list(connection.scalars(query))
+
+
+def count(connection: Connection, repo_id: int, kind: TaskKind) -> int:
+    query = select(func.count()).where(tasks.c.repo_id == repo_id, tasks.c.kind == kind)
     return connection.execute(query).scalar_one()
 
 
-def backlog(connection: Connection) -> dict[str, tuple[int, datetime]]:
-    """By lane: how many tasks are due, and since when the oldest has been."""
-    query = select(agenda.c.lane, func.count(), func.min(agenda.c.due)).group_by(agenda.c.lane)
-    rows = connection.execute(query.where(agenda.c.due <= datetime.now(UTC)))
-    return {lane: (due, oldest) for lane, due, oldest in rows}
+def backlog(connection: Connection) -> dict[str, tuple[int, datetime | None]]:
+    """Return, for each queue, how many tasks are due and when the oldest became due."""
+    query = select(tasks.c.queue, func.count(), func.min(tasks.c.due)).group_by(tasks.c.queue)
+    rows = connection.execute(query.where(tasks.c.due <= datetime.now(UTC)))
+    return dict.fromkeys(QUEUES, (0, None)) | {name: (size, oldest) for name, size, oldest in rows}
+
+
+def _set_dispatched(connection: Connection, which: ColumnElement[bool], value: bool) -> None:
+    # Waiting for locked rows could deadlock. A row left unmarked is just dispatched again.
+    unlocked = select(tasks.c.key).where(which).with_for_update(skip_locked=True)
+    connection.execute(update(tasks).where(tasks.c.key.in_(unlocked)), {"is_dispatched": value})
+
+
+def _is_paused() -> ColumnElement[bool]:
+    paused = select(installations.c.id).where(installations.c.paused_until > datetime.now(UTC))
+    return tasks.c.installation.in_(paused)
 
 
 def _earliest(column: ColumnElement[datetime], time: datetime) -> ColumnElement[datetime]:
     return case((column < time, column), else_=literal(time, Moment()))
 
 
-def _new_ticket() -> dict[str, Any]:
-    return {"ticket": uuid.uuid4().hex, "is_queued": False, "is_running": False}
+def _new_attempt() -> dict[str, Any]:
+    return {"attempt_id": uuid.uuid4().hex, "is_dispatched": False, "is_running": False}

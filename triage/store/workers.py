@@ -1,4 +1,4 @@
-"""Which workers are alive, and how they take turns."""
+"""The heartbeats of worker processes, and locks that hold across them."""
 
 from __future__ import annotations
 
@@ -14,27 +14,33 @@ from triage.core.context import short_key
 from triage.store.app_schema import workers
 from triage.store.database import Database, put
 
-PRESUMED_DEAD = timedelta(seconds=15)
+_PRESUMED_DEAD_AFTER = timedelta(seconds=15)
 _locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
-_making_a_lock = threading.Lock()
+_locks_guard = threading.Lock()
 
 
-def beat(connection: Connection, worker: str) -> None:
-    now = _now(connection)
+def save_heartbeat(connection: Connection, worker: str) -> None:
+    now = _database_time(connection)
     put(connection, workers, {"id": worker, "seen": now})
     connection.execute(delete(workers).where(workers.c.seen < now - timedelta(days=1)))
 
 
 def alive(connection: Connection) -> set[str]:
-    query = select(workers.c.id).where(workers.c.seen > _now(connection) - PRESUMED_DEAD)
-    return set(connection.scalars(query))
+    """Return the ids of the workers that have a recent heartbeat."""
+    since = _database_time(connection) - _PRESUMED_DEAD_AFTER
+    return set(connection.scalars(select(workers.c.id).where(workers.c.seen > since)))
 
 
 @contextmanager
 def exclusively(database: Database, name: str) -> Iterator[None]:
-    """A worker that is presumed dead may only be slow, and must not post beside its successor."""
+    """Hold the lock of this name, against all threads of all workers.
+
+    Tasks take one before they post. A worker that is presumed dead may only be slow, and must not
+    post at the same time as the one that took over its task.
+    """
     if database.is_sqlite:
-        with _making_a_lock:
+        # A SQLite database has one worker process.
+        with _locks_guard:
             lock = _locks.setdefault(name, threading.Lock())
         with lock:
             yield
@@ -44,8 +50,8 @@ def exclusively(database: Database, name: str) -> Iterator[None]:
             yield
 
 
-def _now(connection: Connection) -> datetime:
-    """The machines' clocks may differ, so the server's is used."""
+def _database_time(connection: Connection) -> datetime:
+    """Return the time by the database's clock, since the workers' clocks may differ."""
     if connection.dialect.name == "sqlite":
         return datetime.now(UTC)
     return connection.execute(select(func.clock_timestamp())).scalar_one()  # type: ignore[no-any-return]

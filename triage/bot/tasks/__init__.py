@@ -1,28 +1,30 @@
-"""What each kind of task does. Any task may be cut short and done again."""
+"""The function that runs each kind of task. Any task may be interrupted and run again."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from triage.bot.service import Service
+from triage.bot.context import BotContext
 from triage.bot.tasks import (
     commands,
     comment,
     history,
-    install,
+    installations,
     issues,
     read,
     report,
     rerun,
-    upkeep,
+    scheduled,
 )
 
-OF_SERVICE: dict[str, Callable[[Service, int], None]] = {
-    "tick": install.check_all,
-    "installation": install.check_installation,
+# These are called with the id of an installation.
+APP_TASKS: dict[str, Callable[[BotContext, int], None]] = {
+    "tick": installations.sync_all_installations,
+    "installation": installations.sync_installation,
 }
-OF_REPOSITORY: dict[str, Callable[..., None]] = {
-    "configure": install.configure,
+# These are called with a `RepoTask` and the stored arguments, whose names must not change.
+REPO_TASKS: dict[str, Callable[..., None]] = {
+    "configure": installations.load_settings,
     "job": read.read_job,
     "run": read.read_run,
     "comment": comment.update_comment,
@@ -32,15 +34,16 @@ OF_REPOSITORY: dict[str, Callable[..., None]] = {
     "rerun": rerun.rerun_if_safe,
     "history": history.load_history,
     "past-run": history.read_past_run,
-    "sweep": upkeep.sweep,
-    "prune": upkeep.prune,
-    "train": upkeep.train,
+    "sweep": scheduled.sweep,
+    "prune": scheduled.prune,
+    "train": scheduled.train,
 }
-# What cannot be read must not keep the rest of its run, or of the history, from being used.
-WHEN_GIVEN_UP: dict[str, Callable[..., None]] = {
+# Called when a task is given up, so that the work that waits for it can go on.
+FALLBACKS: dict[str, Callable[..., None]] = {
     "job": read.skip_job,
     "run": read.skip_run,
     "past-run": read.skip_run,
     "report": report.skip_report,
 }
+# Each of these has a cron monitor in Sentry.
 SCHEDULED = ("tick", "report", "prune", "train")

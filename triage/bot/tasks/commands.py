@@ -1,107 +1,112 @@
-"""`/triage real|flaky|infra [cluster]` and `/triage rerun`."""
+"""Run the comment commands `/triage real|flaky|infra [cluster]` and `/triage rerun`."""
 
 from __future__ import annotations
 
 from datetime import UTC, datetime
 from typing import TypedDict
 
-from sqlalchemy import Connection
-
-from triage.bot.service import RepoTask
+from triage.bot.context import RepoTask
 from triage.bot.tasks.comment import standings_of
 from triage.bot.tasks.rerun import rerun
 from triage.github.errors import GitHubError
 from triage.history import curate
 from triage.render.github import replies
-from triage.store import posted, repositories
+from triage.store import posted
+from triage.store.database import Connection
 from triage.store.workers import exclusively
 from triage.views.standing import Standings
 
 _VERDICTS = ("real", "flaky", "infra")
 
 
-class _Outcome(TypedDict, total=False):
-    """What a command came to. It is stored with its effect, so that a repeat has no second one."""
+class _CommandResult(TypedDict, total=False):
+    """Stored together with a command's effect, so that running the task again changes nothing."""
 
     refusal: str
+    """The reply that says why the command was not carried out."""
     reruns: list[tuple[int, int]]
+    """The id and attempt of each run to re-run."""
 
 
 def run_command(
-    site: RepoTask, id: int, number: int, is_pull: bool, user: str, words: list[str]
+    task: RepoTask, id: int, number: int, is_pull: bool, user: str, words: list[str]
 ) -> None:
-    if not site.remote.may_write(user):
+    """Carry out the command in comment `id` on issue or pull request `number`, and react to it."""
+    if not task.remote.may_write(user):
         return
-    with exclusively(site.database, f"command {id}"):
-        standings = standings_of(site, number) if is_pull else None
-        with site.database.writing() as connection:
-            repo, key = repositories.hold(connection, site.repo), f"command {id}"
-            outcome: _Outcome | None = posted.completed_action(connection, repo, key)
-            if outcome is None:
-                outcome = _decide(connection, site, standings, number, user, words)
-                posted.save_completed_action(connection, repo, key, outcome)
-        refusal = outcome.get("refusal") or _rerun_all(site, outcome.get("reruns", []))
+    key = f"command {id}"
+    with exclusively(task.database, key):
+        standings = standings_of(task, number) if is_pull else None
+        with task.writing() as (connection, repo):
+            result: _CommandResult | None = posted.completed_action(connection, repo, key)
+            if result is None:
+                result = _apply(connection, task, standings, number, user, words)
+                posted.save_completed_action(connection, repo, key, result)
+        refusal = result.get("refusal") or _rerun_all(task, result.get("reruns", []))
         if refusal:
-            site.posts(number).reply(id, refusal)
+            task.posts(number).reply(id, refusal)
         elif words[0] in _VERDICTS:
-            site.refresh_comments()
-            site.enqueue("issues")
+            task.refresh_comments()
+            task.enqueue("issues")
             if is_pull:
-                site.enqueue("comment", number=number)
-        path = f"{site.remote.path}/issues/comments/{id}/reactions"
-        site.remote.api.write("POST", path, {"content": "confused" if refusal else "+1"})
+                task.enqueue("comment", number=number)
+        path = f"{task.remote.path}/issues/comments/{id}/reactions"
+        task.remote.api.write("POST", path, {"content": "confused" if refusal else "+1"})
 
 
-def _decide(
+def _apply(
     connection: Connection,
-    site: RepoTask,
+    task: RepoTask,
     standings: Standings | None,
     number: int,
     user: str,
     words: list[str],
-) -> _Outcome:
+) -> _CommandResult:
+    """Store the correction that the command makes, or choose the runs that it re-runs."""
     if words[0] == "rerun":
         return _plan_reruns(standings)
     if words[0] not in _VERDICTS:
         return {"refusal": replies.USAGE}
-    choices = _choices(connection, site, standings, number)
+    choices = _choices(connection, task, standings, number)
     if words[1:]:
-        named = [cluster for _, cluster in curate.candidates(connection, site.repo.name, words[1])]
+        named = [cluster for _, cluster in curate.candidates(connection, task.repo.name, words[1])]
         if len(named) != 1:
             return {"refusal": replies.no_such_finding(words[1], choices, words[0])}
-        # A row of the comment stands for all its clusters.
+        # A row of the comment shows only its first cluster, but the correction is for all of them.
         chosen = next((each.clusters for each in choices if each.clusters[0] == named[0]), named)
     elif len(choices) == 1:
         chosen = choices[0].clusters
     else:
         return {"refusal": replies.which_finding(choices, words[0])}
     for cluster in chosen:
-        curate.label(connection, site.repo, cluster, words[0], user, datetime.now(UTC))
+        curate.label(connection, task.repo, cluster, words[0], user, datetime.now(UTC))
     return {}
 
 
 def _choices(
-    connection: Connection, site: RepoTask, standings: Standings | None, number: int
+    connection: Connection, task: RepoTask, standings: Standings | None, number: int
 ) -> list[replies.Choice]:
+    """Return the failures that a command on this pull request or issue can refer to."""
     if standings:
         return replies.choices_of(standings)
-    issues = (each for each in posted.all_issues(connection, site.repo) if each.number == number)
+    issues = (each for each in posted.all_issues(connection, task.repo) if each.number == number)
     return [replies.Choice([cluster], "") for issue in issues for cluster in issue.clusters]
 
 
-def _plan_reruns(standings: Standings | None) -> _Outcome:
+def _plan_reruns(standings: Standings | None) -> _CommandResult:
     latest = [run for run in standings.checks.runs if not run.queue] if standings else []
-    red = [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]
-    if red:
-        return {"reruns": [(run.id, run.attempt) for run in red]}
+    failed = [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]
+    if failed:
+        return {"reruns": [(run.id, run.attempt) for run in failed]}
     is_running = any(run.conclusion is None for run in latest)
     return {"refusal": replies.STILL_RUNNING if is_running else replies.NOTHING_TO_RERUN}
 
 
-def _rerun_all(site: RepoTask, attempts: list[tuple[int, int]]) -> str | None:
+def _rerun_all(task: RepoTask, attempts: list[tuple[int, int]]) -> str | None:
+    """Re-run the attempts' failed jobs. Return the reply to post if GitHub refuses."""
     try:
         for run_id, attempt in attempts:
-            rerun(site, run_id, attempt)
+            rerun(task, run_id, attempt)
     except GitHubError as error:
         if error.may_pass:
             raise

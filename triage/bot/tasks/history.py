@@ -1,60 +1,60 @@
-"""Load a new repository's past. Nothing is posted about it but the baseline issue."""
+"""Load the past runs of a new repository. They get no comments, only one baseline issue."""
 
 from __future__ import annotations
 
 from datetime import UTC, datetime, timedelta
 
-from triage.bot.kinds import enqueue
-from triage.bot.service import NotYet, RepoTask
+from triage.bot.context import RepoTask, RetryLater
 from triage.bot.sync.backfill import HISTORY_DAYS, unread_attempts
-from triage.bot.tasks.install import ensure_configured
-from triage.store import installed, posted, repositories, task_queue
+from triage.bot.tasks.installations import ensure_settings_loaded
+from triage.store import installed, posted, task_queue
+from triage.store.task_queue import enqueue
 
+# The stored key which says that the `past-run` tasks have been queued.
 _LISTED = "history listed"
-_SECONDS_BETWEEN_LOOKS = 60
-_STILL_NEWS = timedelta(days=1)
+_SECONDS_BETWEEN_CHECKS = 60
+_RECENT = timedelta(days=1)
 
 
-def load_history(site: RepoTask) -> None:
-    if site.home.has_history:
+def load_history(task: RepoTask) -> None:
+    """Queue a `past-run` task for each past run, then retry until all of those are done."""
+    if task.installed.has_history:
         return
-    site.defer_if_rate_limit_low()
-    ensure_configured(site)
-    with site.database.reading() as connection:
-        is_listed = posted.completed_action(connection, site.repo, _LISTED)
-    since = datetime.now(UTC) - timedelta(days=HISTORY_DAYS)
-    unread = [] if is_listed else unread_attempts(site.collector, since)
-    with site.database.writing() as connection:
-        repo = repositories.hold(connection, site.repo)
-        if not is_listed:
+    task.defer_if_rate_limit_low()
+    ensure_settings_loaded(task)
+    with task.database.reading() as connection:
+        is_listed = posted.completed_action(connection, task.repo, _LISTED)
+    if not is_listed:
+        unread = unread_attempts(task.collector, datetime.now(UTC) - timedelta(days=HISTORY_DAYS))
+        with task.writing() as (connection, repo):
             posted.save_completed_action(connection, repo, _LISTED, True)
-        for each in unread:
-            if each.has_ended:
-                enqueue(connection, "past-run", site.home, id=each.run, attempt=each.attempt)
-    if not _finish(site, tasks_left=0):
-        raise NotYet(_SECONDS_BETWEEN_LOOKS)
+            for run in unread:
+                if run.has_ended:
+                    enqueue(connection, "past-run", task.installed, id=run.run, attempt=run.attempt)
+    if not _finish_if_all_read(task, own_tasks=0):
+        raise RetryLater(_SECONDS_BETWEEN_CHECKS)
 
 
-def read_past_run(site: RepoTask, id: int, attempt: int) -> None:
-    site.defer_if_rate_limit_low()
-    collector = site.collector
+def read_past_run(task: RepoTask, id: int, attempt: int) -> None:
+    task.defer_if_rate_limit_low()
+    collector = task.collector
     run = collector.attempt(id, attempt, may_have_ended=True)
-    if run.created >= max(site.home.live_since, datetime.now(UTC) - _STILL_NEWS):
-        # Its events came while the service was away.
-        site.enqueue("run", id=id, attempt=attempt)
+    if run.created >= max(task.installed.live_since, datetime.now(UTC) - _RECENT):
+        # Its events were missed while the server was down, so it still gets its comment.
+        task.enqueue("run", id=id, attempt=attempt)
     else:
         collector.take_run(run)
-    if not site.home.has_history:
-        _finish(site, tasks_left=1)
+    if not task.installed.has_history:
+        _finish_if_all_read(task, own_tasks=1)
 
 
-def _finish(site: RepoTask, tasks_left: int) -> bool:
-    with site.database.writing() as connection:
-        repo = repositories.hold(connection, site.repo)
-        if task_queue.count(connection, repo.id, "past-run") > tasks_left:
+def _finish_if_all_read(task: RepoTask, own_tasks: int) -> bool:
+    """Mark the history as loaded, unless `past-run` tasks remain besides the caller's own."""
+    with task.writing() as (connection, repo):
+        if task_queue.count(connection, repo.id, "past-run") > own_tasks:
             return False
         installed.change(connection, repo.id, has_history=True)
-        enqueue(connection, "issues", site.home)
-        enqueue(connection, "sweep", site.home)
-    site.refresh_comments()
+        enqueue(connection, "issues", task.installed)
+        enqueue(connection, "sweep", task.installed)
+    task.refresh_comments()
     return True

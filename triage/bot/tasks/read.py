@@ -1,131 +1,142 @@
-"""Read a job when it ends, and a run's artifacts when all its jobs have."""
+"""Read a job's log when the job ends, and a run's artifacts when all its jobs have been read."""
 
 from __future__ import annotations
 
 from datetime import UTC, datetime
 
-from triage.bot.service import NotYet, RepoTask
-from triage.bot.tasks.install import ensure_configured
+from triage.bot.context import RepoTask, RetryLater
+from triage.bot.tasks.installations import ensure_settings_loaded
 from triage.core.actions import WorkflowJob, WorkflowRun
 from triage.github.errors import GitHubError, LogLateError
-from triage.store import repositories, runs
+from triage.store import runs
 
-# After this many failures the job is shown as unread, while the tries go on.
-_TRIES_IN_SILENCE = 3
-_TRIES_FOR_THE_LIST = 6
-# A green job changes only the tally, and GitHub allows 500 edits an hour.
-_SECONDS_FOR_GOOD_NEWS = 30
-_UNREAD = "its log could not be fetched or read"
+# After this many failures the job is shown as unread, although the retries go on.
+_FAILURES_BEFORE_SHOWN_UNREAD = 3
+# GitHub's list of jobs can lag behind the end of their run. It is asked again this many times.
+_RETRIES_FOR_JOB_LIST = 6
+# A green job changes only a count, and GitHub allows 500 edits an hour, so such edits are batched.
+_DELAY_FOR_GREEN_SECONDS = 30
+_UNREAD_REASON = "its log could not be fetched or read"
 
 
-def read_job(site: RepoTask, id: int) -> None:
-    if (job := _job(site, id)) is None:
+def read_job(task: RepoTask, id: int) -> None:
+    if (job := _stored_job(task, id)) is None:
         return
-    run = _run(site, job.run_id, job.attempt)
-    was_skipped = site.attempt.failures > _TRIES_IN_SILENCE
-    if not job.is_read or was_skipped:
+    run = _fetch_run(task, job.run_id, job.attempt)
+    was_shown_unread = task.attempt.failures > _FAILURES_BEFORE_SHOWN_UNREAD
+    if not job.is_read or was_shown_unread:
         try:
-            site.collector.take_job(run, job, is_patient=True)
+            task.collector.take_job(run, job, is_patient=True)
         except LogLateError:
             waited = (datetime.now(UTC) - (job.completed or run.started)).total_seconds()
-            raise NotYet(max(1, waited / 2)) from None
+            raise RetryLater(max(1, waited / 2)) from None
         except GitHubError:
-            if site.attempt.failures == _TRIES_IN_SILENCE:
-                skip_job(site, id)
+            if task.attempt.failures == _FAILURES_BEFORE_SHOWN_UNREAD:
+                skip_job(task, id)
             raise
-        if was_skipped:
-            _set_read(site, run, False)
-    _after_job(site, job)
+        if was_shown_unread:
+            # The run was finished without this log, so its artifacts must be matched again.
+            _set_run_read(task, run, False)
+    _enqueue_after_job(task, job)
 
 
-def skip_job(site: RepoTask, id: int) -> None:
-    if job := _job(site, id):
+def skip_job(task: RepoTask, id: int) -> None:
+    """Record the job without its log, so that the rest of its run can be reported."""
+    if job := _stored_job(task, id):
         if not job.is_read:
-            site.collector.take_unread_job(_run(site, job.run_id, job.attempt), job, _UNREAD)
-        _after_job(site, job)
+            run = _fetch_run(task, job.run_id, job.attempt)
+            task.collector.take_unread_job(run, job, _UNREAD_REASON)
+        _enqueue_after_job(task, job)
 
 
-def read_run(site: RepoTask, id: int, attempt: int, ask_github: bool = False) -> None:
-    """With `ask_github`, its events may have been lost."""
-    run = _run(site, id, attempt, ask_github)
+def read_run(task: RepoTask, id: int, attempt: int, ask_github: bool = False) -> None:
+    """Queue the attempt's unread jobs or, if there are none, read its artifacts.
+
+    `ask_github` says that events may have been lost, so that the stored state may be outdated.
+    """
+    run = _fetch_run(task, id, attempt, may_have_ended=ask_github)
     if (run.conclusion or ask_github) and not run.is_read:
-        collector = site.collector
+        collector = task.collector
         unread = collector.list_jobs(run)
-        ended = [job for job in unread if job.conclusion]
-        for job in ended:
-            site.enqueue("job", id=job.id)
-        if ended:
+        if ended := [job for job in unread if job.conclusion]:
+            # The last of these tasks to finish queues this one again.
+            for job in ended:
+                task.enqueue("job", id=job.id)
             return
         if run.conclusion:
-            if unread and site.attempt.failures < _TRIES_FOR_THE_LIST:
+            if unread and task.attempt.failures < _RETRIES_FOR_JOB_LIST:
                 raise GitHubError("a run has ended, and a job of it is still listed as running")
             collector.take_artifacts(run)
             collector.mark_read(run)
-    if attempt > 1 and not _is_read(site, id, attempt - 1):
-        site.enqueue("run", id=id, attempt=attempt - 1, ask_github=True)
-    _after_run(site, run)
+    if attempt > 1:
+        previous = _stored_run(task, id, attempt - 1)
+        if previous is None or not previous.is_read:
+            task.enqueue("run", id=id, attempt=attempt - 1, ask_github=True)
+    _enqueue_after_run(task, run)
 
 
-def skip_run(site: RepoTask, id: int, attempt: int, **_: object) -> None:
-    with site.database.reading() as connection:
-        run = runs.get_run(connection, site.repo, id, attempt)
-    if run:
-        _set_read(site, run, True)
-        if run.created >= site.home.live_since:
-            _after_run(site, run)
+def skip_run(task: RepoTask, id: int, attempt: int, **_: object) -> None:
+    """Mark the attempt as read, and report the jobs of it that were recorded."""
+    if run := _stored_run(task, id, attempt):
+        _set_run_read(task, run, True)
+        if run.created >= task.installed.live_since:
+            _enqueue_after_run(task, run)
 
 
-def _job(site: RepoTask, job_id: int) -> WorkflowJob | None:
-    with site.database.reading() as connection:
-        return runs.get_job(connection, site.repo, job_id)
+def _stored_job(task: RepoTask, job_id: int) -> WorkflowJob | None:
+    with task.database.reading() as connection:
+        return runs.get_job(connection, task.repo, job_id)
 
 
-def _run(site: RepoTask, run_id: int, attempt: int, may_have_ended: bool = False) -> WorkflowRun:
-    ensure_configured(site)
-    run = site.collector.attempt(run_id, attempt, may_have_ended)
-    if run.event == "push" and run.branch == site.repo.default_branch:
-        ensure_configured(site, run.created)
+def _stored_run(task: RepoTask, run_id: int, attempt: int) -> WorkflowRun | None:
+    with task.database.reading() as connection:
+        return runs.get_run(connection, task.repo, run_id, attempt)
+
+
+def _fetch_run(
+    task: RepoTask, run_id: int, attempt: int, may_have_ended: bool = False
+) -> WorkflowRun:
+    """Return the attempt, from GitHub if need be, and load the settings that apply to it."""
+    ensure_settings_loaded(task)
+    run = task.collector.attempt(run_id, attempt, may_have_ended)
+    if run.event == "push" and run.branch == task.repo.default_branch:
+        # The push may have changed the settings, and its own event may be late or lost.
+        ensure_settings_loaded(task, run.created)
     return run
 
 
-def _is_read(site: RepoTask, run_id: int, attempt: int) -> bool:
-    with site.database.reading() as connection:
-        run = runs.get_run(connection, site.repo, run_id, attempt)
-    return run is not None and run.is_read
+def _set_run_read(task: RepoTask, run: WorkflowRun, is_read: bool) -> None:
+    with task.writing() as (connection, repo):
+        runs.change_run(connection, repo, run, is_read=is_read)
 
 
-def _set_read(site: RepoTask, run: WorkflowRun, is_read: bool) -> None:
-    with site.database.writing() as connection:
-        runs.change_run(connection, repositories.hold(connection, site.repo), run, is_read=is_read)
-
-
-def _after_job(site: RepoTask, job: WorkflowJob) -> None:
-    with site.database.reading() as connection:
-        run = runs.get_run(connection, site.repo, job.run_id, job.attempt)
-        every = runs.jobs_of(connection, site.repo, job.run_id)
+def _enqueue_after_job(task: RepoTask, job: WorkflowJob) -> None:
+    with task.database.reading() as connection:
+        run = runs.get_run(connection, task.repo, job.run_id, job.attempt)
+        run_jobs = runs.jobs_of(connection, task.repo, job.run_id)
     if run is None:
         return
     if run.pr:
         is_urgent = job.is_red or job.attempt > 1
-        site.enqueue("comment", 0 if is_urgent else _SECONDS_FOR_GOOD_NEWS, number=run.pr)
-    awaited = (each for each in every if each.attempt == run.attempt and each.conclusion)
-    if run.conclusion and all(each.is_read for each in awaited):
-        site.enqueue("run", id=run.id, attempt=run.attempt)
+        task.enqueue("comment", 0 if is_urgent else _DELAY_FOR_GREEN_SECONDS, number=run.pr)
+    ended = (each for each in run_jobs if each.attempt == run.attempt and each.conclusion)
+    if run.conclusion and all(each.is_read for each in ended):
+        task.enqueue("run", id=run.id, attempt=run.attempt)
 
 
-def _after_run(site: RepoTask, run: WorkflowRun) -> None:
+def _enqueue_after_run(task: RepoTask, run: WorkflowRun) -> None:
     if run.pr:
-        site.enqueue("comment", number=run.pr)
-    with site.database.reading() as connection:
-        has_results = any(job.job_id for job in runs.jobs_of(connection, site.repo, run.id))
+        task.enqueue("comment", number=run.pr)
+    with task.database.reading() as connection:
+        has_results = any(job.job_id for job in runs.jobs_of(connection, task.repo, run.id))
     if not (run.conclusion and has_results):
         return
-    is_routine = run.conclusion == "success" and run.attempt == 1
-    site.enqueue("issues", _SECONDS_FOR_GOOD_NEWS if is_routine and run.pr else 0)
-    if run.attempt > 1 or site.settings.watches(site.repo, run.branch, run.event):
-        # A result on the base, or a proven flake, revises the verdicts of other pull requests.
-        site.refresh_comments(_SECONDS_FOR_GOOD_NEWS if is_routine else 0)
+    passed_at_once = run.conclusion == "success" and run.attempt == 1
+    task.enqueue("issues", _DELAY_FOR_GREEN_SECONDS if passed_at_once and run.pr else 0)
+    if run.attempt > 1 or task.settings.watches(task.repo, run.branch, run.event):
+        # A result on a base branch, or a proven flake, revises the verdicts of other pull requests.
+        task.refresh_comments(_DELAY_FOR_GREEN_SECONDS if passed_at_once else 0)
     elif run.conclusion == "failure":
-        site.refresh_comments(like=run)
-    if site.settings.rerun and run.attempt == 1 and run.conclusion == "failure":
-        site.enqueue("rerun", id=run.id)
+        task.refresh_comments(like=run)
+    if task.settings.rerun and run.attempt == 1 and run.conclusion == "failure":
+        task.enqueue("rerun", id=run.id)

@@ -1,0 +1,148 @@
+"""The GitHub client, database and repository settings that event handlers and tasks are given."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property, lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from triage.analysis.pipeline import Classifier
+from triage.bot.posts import Posts
+from triage.bot.sync.collect import Collector
+from triage.bot.tracker import Tracker
+from triage.core.actions import WorkflowRun
+from triage.core.context import Repository
+from triage.core.settings import parse_settings
+from triage.github.api import Api
+from triage.github.logins import GitHubApp
+from triage.github.remote import Remote
+from triage.store import installed, posted, repositories, task_queue
+from triage.store.database import Connection, Database
+from triage.store.neighbours import Neighbours
+from triage.store.task_queue import TaskAttempt, TaskKind
+
+# The share of the hourly rate limit that is kept for new events.
+_RESERVED_SHARE = 0.25
+# Comments on pull requests that have been inactive for longer are not refreshed.
+_ACTIVE_PULL_AGE = timedelta(days=14)
+# Refreshes are spread out, so that they do not delay a comment that somebody is waiting for.
+_SECONDS_BETWEEN_REFRESHES = 0.3
+
+
+class RetryLater(Exception):
+    """Raised by a task to be run again after `seconds`. It does not count as a failure."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
+class UninstalledError(Exception):
+    """The App has been removed from the task's repository."""
+
+
+@dataclass(frozen=True)
+class TokenClient:
+    """Stands in for a `GitHubApp` where there is only a token, such as a workflow's."""
+
+    api: Api
+    bot: str
+    """The login that the token posts under."""
+
+    def as_installation(self, installation: int) -> Api:
+        return self.api
+
+
+@dataclass(frozen=True)
+class BotContext:
+    github: GitHubApp | TokenClient
+    database: Database
+    sweep_seconds: float = 600
+    """How often the caller has repositories checked for runs whose events were lost."""
+
+
+class RepoTask:
+    """A running task, with the repository that it is about."""
+
+    def __init__(self, context: BotContext, attempt: TaskAttempt) -> None:
+        self.context, self.attempt, self.database = context, attempt, context.database
+        self.reload()
+
+    def reload(self) -> None:
+        """Read the repository and its settings from the database."""
+        with self.database.reading() as connection:
+            found = installed.get(connection, self.attempt.repo_id or 0)
+            if found is None:
+                raise UninstalledError
+            self.installed, self.repo = found, repositories.get(connection, found.repo_id)
+        self.home = found  # FORWARD
+        self.settings = parse_settings(found.settings)
+        api = self.context.github.as_installation(found.installation)
+        self.remote = Remote(api, found.full_name)
+
+    @property
+    def collector(self) -> Collector:
+        model = None
+        if self.settings.model and self.installed.trained:
+            with self.database.reading() as connection:
+                model = installed.model(connection, self.repo)
+        classifier = _classifier(self.installed.settings, model)
+        return Collector(self.remote, self.database, self.repo, self.settings, classifier)
+
+    @cached_property
+    def tracker(self) -> Tracker:
+        labels = self.settings.issues.labels
+        return Tracker(self.remote, self.context.github.bot, self.database, self.repo, labels)
+
+    def posts(self, number: int) -> Posts:
+        return Posts(self.remote, self.context.github.bot, self.database, self.repo, number)
+
+    @contextmanager
+    def writing(self) -> Iterator[tuple[Connection, Repository]]:
+        """Open a write transaction in which the repository is locked."""
+        with self.database.writing() as connection:
+            yield connection, repositories.hold(connection, self.repo)
+
+    def enqueue(self, kind: TaskKind, delay: float = 0, **arguments: Any) -> None:
+        with self.writing() as (connection, _):
+            task_queue.enqueue(connection, kind, self.installed, delay, **arguments)
+
+    def update_installed(self, **values: object) -> None:
+        with self.writing() as (connection, repo):
+            installed.change(connection, repo.id, **values)
+
+    def defer_if_rate_limit_low(self) -> None:
+        """Raise RetryLater if few of this hour's requests are left. For work that can wait."""
+        budget, now = self.remote.api.budget, datetime.now(UTC)
+        if budget and budget.remaining < budget.limit * _RESERVED_SHARE and budget.reset > now:
+            raise RetryLater((budget.reset - now).total_seconds())
+
+    def refresh_comments(self, after: float = 0, like: WorkflowRun | None = None) -> None:
+        """Queue an update of each open pull request's comment, `after` seconds from now.
+
+        With `like`, only those that share a failure with that run are updated. An update that
+        changes nothing costs no request.
+        """
+        since = datetime.now(UTC) - _ACTIVE_PULL_AGE
+        with self.writing() as (connection, repo):
+            numbers = set(posted.open_pulls_with_posts(connection, repo, since))
+            if like:
+                numbers &= Neighbours(connection, repo).pulls_failing_like(str(like.id), since)
+            for index, number in enumerate(sorted(numbers)):
+                delay = after + index * _SECONDS_BETWEEN_REFRESHES
+                task_queue.enqueue(connection, "comment", self.installed, delay, number=number)
+
+
+@lru_cache(maxsize=32)
+def _classifier(settings: str, model: bytes | None) -> Classifier:
+    rules = parse_settings(settings).rule_book
+    if model is None:
+        return Classifier(rules)
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "model.npz")
+        path.write_bytes(model)
+        return Classifier(rules, path)

@@ -1,0 +1,114 @@
+"""Run stored tasks, and decide whether one that fails is retried or given up.
+
+Retries are stored with the task, not left to DBOS. Its retries sleep in one of the queue's few
+threads, which an outage of GitHub would soon fill, and `run_due_tasks` works without DBOS.
+"""
+
+from __future__ import annotations
+
+import random
+import time
+from datetime import UTC, datetime
+
+from triage.bot import tasks, telemetry
+from triage.bot.context import BotContext, RepoTask, RetryLater, UninstalledError
+from triage.github.errors import GitHubError, RateLimitError
+from triage.store import installed, task_queue
+from triage.store.database import UnavailableError
+from triage.store.task_queue import TaskAttempt
+
+# The delay doubles with each failure, up to the maximum, so 45 tries outlast a three-hour outage.
+_TRIES_IF_GITHUB_FAILS = 45
+_TRIES_OTHERWISE = 3
+_MAX_DELAY_SECONDS = 300
+_MAX_CRASHES = 4
+
+
+def run_due_tasks(context: BotContext) -> int:
+    """Run tasks in this thread until none is due, and return how many were tried.
+
+    That includes the tasks that these queue, and those that a stopped worker left unfinished, so
+    no worker may be using the database. A delayed task or a retry is left for a later call.
+    """
+    tried = 0
+    while True:
+        with context.database.reading() as connection:
+            due = task_queue.due_tasks(connection, limit=1, include_dispatched=True)
+        if not due:
+            return tried
+        run_task(context, due[0].attempt_id)
+        tried += 1
+
+
+def run_task(context: BotContext, attempt_id: str) -> None:
+    """Try a task once, then delete or reschedule it. Raise only if the database fails."""
+    with context.database.writing() as connection:
+        attempt = task_queue.start(connection, attempt_id)
+    if attempt is None:
+        return
+    delay, has_failed = None, False
+    try:
+        delay = _run(context, attempt)
+    except UnavailableError:
+        raise
+    except Exception as error:
+        is_github_fault = isinstance(error, GitHubError) and (error.may_pass or error.is_refusal)
+        max_tries = _TRIES_IF_GITHUB_FAILS if is_github_fault else _TRIES_OTHERWISE
+        if attempt.failures + 1 < max_tries:
+            delay, has_failed = min(2.0**attempt.failures, _MAX_DELAY_SECONDS), True
+            telemetry.warn("task failed", error, **_log_fields(attempt), retry_in=delay)
+        else:
+            _give_up(context, attempt, error)
+    with context.database.writing() as connection:
+        if delay is None:
+            task_queue.finish(connection, attempt_id)
+        else:
+            task_queue.reschedule(connection, attempt_id, delay, has_failed)
+        if attempt.repo_id is not None:
+            budget = context.github.as_installation(attempt.installation).budget
+            if budget and installed.get(connection, attempt.repo_id):
+                installed.save_requests_left(connection, attempt.installation, budget.remaining)
+
+
+def _run(context: BotContext, attempt: TaskAttempt) -> float | None:
+    """Return the seconds after which the task must run again, or None if it is over."""
+    if attempt.crashes >= _MAX_CRASHES:
+        _give_up(context, attempt, RuntimeError("reading it ends the worker"))
+        return None
+    if attempt.follows_crash and attempt.crashes > 1:
+        # Spread out the tasks that crashed together, so that only the one at fault crashes again.
+        return random.uniform(0, 10)
+    started = time.monotonic()
+    with telemetry.traced(attempt.kind, attempt.kind in tasks.SCHEDULED):
+        try:
+            if attempt.repo_id is None:
+                tasks.APP_TASKS[attempt.kind](context, attempt.installation)
+            else:
+                tasks.REPO_TASKS[attempt.kind](RepoTask(context, attempt), **attempt.arguments)
+        except UninstalledError:
+            pass
+        except RetryLater as retry:
+            return retry.seconds
+        except RateLimitError as limit:
+            telemetry.warn("rate limit", installation=attempt.installation, until=limit.until)
+            with context.database.writing() as connection:
+                installed.pause_installation(connection, attempt.installation, limit.until)
+            return max(0, (limit.until - datetime.now(UTC)).total_seconds())
+    seconds = round(time.monotonic() - started, 3)
+    telemetry.info("task done", **_log_fields(attempt), seconds=seconds)
+    return None
+
+
+def _give_up(context: BotContext, attempt: TaskAttempt, error: Exception) -> None:
+    telemetry.report_error("task given up", error, **_log_fields(attempt))
+    try:
+        if fallback := tasks.FALLBACKS.get(attempt.kind):
+            fallback(RepoTask(context, attempt), **attempt.arguments)
+    except UnavailableError:
+        raise
+    except Exception as fallback_error:
+        telemetry.warn("task left undone", fallback_error, **_log_fields(attempt))
+
+
+def _log_fields(attempt: TaskAttempt) -> dict[str, object]:
+    return {"task": attempt.kind, "repo_id": attempt.repo_id, **attempt.arguments}

@@ -1,0 +1,112 @@
+"""Keep the stored repositories, and their settings, in step with GitHub."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime
+
+from triage.bot.context import BotContext, RepoTask, TokenClient
+from triage.bot.sync.configure import read_codeowners, read_configuration
+from triage.core.settings import parse_settings
+from triage.github.api import Api, Json
+from triage.github.errors import GitHubError
+from triage.store import installed, repositories
+from triage.store.database import Database
+from triage.store.task_queue import enqueue
+
+
+def sync_all_installations(context: BotContext, _: int) -> None:
+    """Queue a sync of each installation that GitHub or the database knows."""
+    has_token = isinstance(context.github, TokenClient)
+    listed = set() if has_token else _installation_ids(context.github.api)
+    with context.database.writing() as connection:
+        stored = {repo.installation for repo in installed.all_repos(connection)}
+        for installation in sorted(listed | stored):
+            enqueue(connection, "installation", installation)
+
+
+def sync_installation(context: BotContext, installation: int) -> None:
+    """Add, rename and delete the installation's repositories, and queue a sweep of each."""
+    database, app_api = context.database, context.github.api
+    api = context.github.as_installation(installation)
+    now = datetime.now(UTC).replace(microsecond=0)
+    with database.reading() as connection:
+        stored = installed.of_installation(connection, installation)
+    if isinstance(context.github, TokenClient):
+        # A token has no installation to list, so its repositories are those that events named.
+        for repo in stored:
+            _save_repository(database, installation, api.get(f"/repos/{repo.full_name}"), now)
+        return
+    try:
+        details = app_api.get(f"/app/installations/{installation}")
+    except GitHubError as error:
+        # A wrong API URL answers 404 too, so data is deleted only if the list agrees.
+        if not error.is_gone or installation in _installation_ids(app_api):
+            raise
+        with database.writing() as connection:
+            installed.delete_installation(connection, installation)
+        return
+    if details.get("suspended_at"):
+        return
+    listed = _list_repositories(api)
+    # GitHub says when an installation was created, but not when a repository was added later.
+    is_new = not any(repo.has_history for repo in stored)
+    since = min(now, datetime.fromisoformat(details["created_at"])) if is_new else now
+    for each in listed:
+        _save_repository(database, installation, each, since)
+    removed = {repo.github_id for repo in stored} - {each["id"] for each in listed}
+    if removed:
+        # A change between two pages can hide a repository, and deleting is final, so list again.
+        removed -= {each["id"] for each in _list_repositories(api)}
+    for github_id in removed:
+        with database.writing() as connection:
+            current = installed.by_github_id(connection, github_id)
+            if current and current.installation == installation:
+                installed.delete_repo(connection, current)
+
+
+def _installation_ids(app_api: Api) -> set[int]:
+    return {each["id"] for each in app_api.pages("/app/installations")}
+
+
+def _list_repositories(api: Api) -> list[Json]:
+    return list(api.pages("/installation/repositories", "repositories"))
+
+
+def _save_repository(database: Database, installation: int, listed: Json, since: datetime) -> None:
+    with database.writing() as connection:
+        repo = installed.save(connection, listed["id"], installation, listed["full_name"], since)
+        if not repo.has_history:
+            installed.change(connection, repo.repo_id, live_since=min(since, repo.live_since))
+            enqueue(connection, "history", repo)
+        if not listed.get("archived"):
+            enqueue(connection, "sweep", repo)
+
+
+def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
+    """Read the settings file, CODEOWNERS and the default branch's name from GitHub."""
+    before = task.installed
+    # `as_of` is a time on GitHub's clock, which may be ahead of this machine's.
+    loaded_at = max(datetime.now(UTC), as_of or before.live_since)
+    found = read_configuration(task.remote, before.settings)
+    codeowners = read_codeowners(task.remote)
+    with task.writing() as (connection, repo):
+        watched = parse_settings(found.settings).watch
+        repositories.set_branches(connection, repo, found.default_branch, watched)
+        installed.change(
+            connection,
+            repo.id,
+            configured=loaded_at,
+            settings=found.settings,
+            settings_error=found.error,
+            codeowners=codeowners,
+        )
+        if (found.settings, found.error) != (before.settings, before.settings_error):
+            enqueue(connection, "issues", before)
+    task.reload()
+
+
+def ensure_settings_loaded(task: RepoTask, as_of: datetime | None = None) -> None:
+    """Load the settings if that has never been done, or not since `as_of`."""
+    loaded_at = task.installed.configured
+    if loaded_at is None or (as_of and as_of > loaded_at):
+        load_settings(task, as_of)
