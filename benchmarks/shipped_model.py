@@ -1,4 +1,4 @@
-"""What the shipped model adds and what it risks, at several thresholds, with rules on and off.
+"""Count the infra and real jobs that the shipped model excuses, with rules on and off.
 
     python -m benchmarks.shipped_model LABELS... [--verbose]
 
@@ -28,7 +28,7 @@ THRESHOLDS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.95)
 
 
 class NoRules(RuleBook):
-    """As if every wording were new."""
+    """Matches nothing, to show how the model does on errors that no rule knows."""
 
     def __init__(self) -> None:
         self.rules: list[Rule] = []
@@ -41,7 +41,7 @@ class NoRules(RuleBook):
 
 
 @dataclass(frozen=True)
-class Case:
+class LabelledLog:
     name: str
     verdict: str
     cause: str | None
@@ -58,30 +58,30 @@ class Case:
 
     def guesses(self) -> list[str]:
         return [
-            f"{suggestion.confidence:.2f} {suggestion.cause}: {judged.failure.line:.120}"
+            f"{suggestion.confidence:.2f} {suggestion.cause}: {diagnosis.failure.line:.120}"
             for job in self.jobs
-            for judged in job.failures
-            if (suggestion := judged.evidence.suggestion)
+            for diagnosis in job.failures
+            if (suggestion := diagnosis.evidence.suggestion)
         ]
 
 
-def read_cases(labels: Path, rules: RuleBook) -> Iterator[Case]:
+def read_cases(labels: Path, rules: RuleBook) -> Iterator[LabelledLog]:
     for line in filter(str.strip, labels.read_text(encoding="utf-8").split("\n")):
         row = json.loads(line)
         if row.get("firm", True) and row["verdict"] in ("real", "infra"):
             path = str(labels.parent / row["file"])
-            with open_source(path) as bundles:
-                jobs = [diagnose(read_job(path, each, rules.excuses), rules) for each in bundles]
-            yield Case(row["file"], row["verdict"], row.get("cause"), jobs)
+            with open_source(path) as job_files:
+                jobs = [diagnose(read_job(path, each, rules.excuses), rules) for each in job_files]
+            yield LabelledLog(row["file"], row["verdict"], row.get("cause"), jobs)
 
 
-def apply_models(cases: list[Case], models: Models) -> None:
+def apply_models(cases: list[LabelledLog], models: Models) -> None:
     for case in cases:
         for job in case.jobs:
             models.suggest(job)
 
 
-def table_row(title: str, cases: list[Case]) -> str:
+def table_row(title: str, cases: list[LabelledLog]) -> str:
     real = [case for case in cases if case.verdict == "real"]
     infra = [case for case in cases if case.verdict == "infra"]
     found = [case for case in infra if case.is_excused]
@@ -108,11 +108,13 @@ def measure(files: list[Path], rules: RuleBook, verbose: bool) -> None:
     for threshold in sorted({*THRESHOLDS, shipped.threshold}, reverse=True):
         model = replace(shipped, threshold=threshold)
         apply_models(cases, Models(rules=rules.rules, shipped=model))
-        print(table_row(f"{'shipped: ' * (threshold == shipped.threshold)}{threshold}", cases))
+        title = f"shipped: {threshold}" if threshold == shipped.threshold else str(threshold)
+        print(table_row(title, cases))
     print(f"Loading the model and asking it about {len(cases)} inputs: {seconds * 1e3:.0f} ms CPU")
-    for case in cases if verbose else ():
-        for guess in case.guesses()[:3]:
-            print(f"  {case.name} ({case.verdict}/{case.cause}) {guess}")
+    if verbose:
+        for case in cases:
+            for guess in case.guesses()[:3]:
+                print(f"  {case.name} ({case.verdict}/{case.cause}) {guess}")
 
 
 def main() -> None:

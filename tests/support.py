@@ -26,14 +26,14 @@ def document(content, name="job.log"):
     return Document(name, lambda: iter([data]))
 
 
-def judged(log, conclusion=None, artifacts=()):
-    """The JudgedJob of a log given as text or bytes."""
-    bundle = JobFiles(log=None if log is None else document(log), artifacts=list(artifacts))
-    return diagnose(read_job("job.log", bundle, rules().excuses, conclusion), rules())
+def diagnose_log(log, conclusion=None, artifacts=()):
+    """Return the JobResult of a log given as text or bytes."""
+    files = JobFiles(log=None if log is None else document(log), artifacts=list(artifacts))
+    return diagnose(read_job("job.log", files, rules().excuses, conclusion), rules())
 
 
 def summary(job):
-    """The verdict, cause and headline."""
+    """Return the job's verdict, cause and headline."""
     worst = job.worst
     return (job.outcome, worst.verdict.cause, worst.shown.line) if worst else ("passed", None, None)
 
@@ -59,8 +59,8 @@ def github_log(*steps):
 
 
 def failed_step(output, exit_code=1):
-    """The JudgedJob of a job whose only step printed this and failed."""
-    return judged(github_log(step("./ci.sh", output, exit_code)))
+    """Return the JobResult of a job whose only step printed this and failed."""
+    return diagnose_log(github_log(step("./ci.sh", output, exit_code)))
 
 
 def prefixed(prefix, text):
@@ -83,14 +83,17 @@ def pytest_run(failed, passed=()):
     lines = ["=== test session starts ===", "platform linux -- Python 3.11.7", ""]
     lines += [f"{test} PASSED [ 50%]" for test in passed]
     lines += [f"{test} FAILED [100%]" for test in failed]
-    lines += ["=== FAILURES ==="] * bool(failed)
+    if failed:
+        lines.append("=== FAILURES ===")
     for test, error in failed.items():
         file, name = test.split("::", 1)
         lines += [f"____ {name} ____", f"{file}:7: in {name.partition('[')[0]}", "    run()"]
         lines += ["app/engine.py:40: in run", "    step()", f"E   {error}"]
-    lines += ["=== short test summary info ==="] * bool(failed)
-    lines += [f"FAILED {test} - {error}" for test, error in failed.items()]
-    counts = f"{len(failed)} failed, " * bool(failed) + f"{len(passed) + 3} passed"
+    counts = f"{len(passed) + 3} passed"
+    if failed:
+        lines.append("=== short test summary info ===")
+        lines += [f"FAILED {test} - {error}" for test, error in failed.items()]
+        counts = f"{len(failed)} failed, {counts}"
     return "\n".join([*lines, f"=== {counts} in 1.20s ===", ""])
 
 
@@ -103,3 +106,6 @@ def run_json(*arguments):
     result = run(*arguments, "--json")
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
+
+
+judged = diagnose_log  # FORWARD

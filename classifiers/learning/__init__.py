@@ -1,1 +1,1 @@
-"""Learned models. Only `fit` and `build_shipped` need scikit-learn; the rest is plain Python."""
+"""Learned models. Only training needs scikit-learn; prediction is plain Python."""

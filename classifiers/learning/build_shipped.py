@@ -5,10 +5,9 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from classifiers.learning.example import Example, TrainingError
-from classifiers.learning.model import Model
+from classifiers.learning.fit import fit_weights
+from classifiers.learning.model import Example, Model, TrainingError
 from classifiers.learning.model_file import save_model
-from classifiers.learning.regression import regress
 from classifiers.learning.shipped import SHIPPED_FILE
 from classifiers.verdict import CAUSES
 
@@ -17,7 +16,7 @@ THRESHOLD = 0.9
 
 
 def read_examples(folder: Path) -> list[Example]:
-    """One error a line, in `real/*.txt` and `infra/CAUSE.txt`."""
+    """Return the examples, one error a line, in `real/*.txt` and `infra/CAUSE.txt`."""
     examples = [
         Example(line, "real") for file in sorted(folder.glob("real/*.txt")) for line in _lines(file)
     ]
@@ -31,7 +30,7 @@ def read_examples(folder: Path) -> list[Example]:
 
 
 def build(folder: Path) -> Model:
-    return regress(read_examples(folder), THRESHOLD)
+    return fit_weights(read_examples(folder), THRESHOLD)
 
 
 def _lines(file: Path) -> list[str]:

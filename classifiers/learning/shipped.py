@@ -1,4 +1,4 @@
-"""The model that comes with the package, and the errors on which it must stay silent."""
+"""Ask the model that ships with the package, and guard against its excusing a likely bug."""
 
 from __future__ import annotations
 
@@ -8,16 +8,14 @@ from functools import cache
 from pathlib import Path
 
 from classifiers.evidence import Suggestion
-from classifiers.learning.example import NO_HINT, Hint
-from classifiers.learning.features import both_ends
-from classifiers.learning.model import Model
+from classifiers.learning.model import NO_HINT, Hint, Model, shorten_middle
 from classifiers.learning.model_file import load_model
 from classifiers.rule import Rule
 from classifiers.rulebook import found_in
 
 SHIPPED_FILE = Path(__file__).with_name("shipped.npz")
 
-_OPEN_KINDS = ("test", "dependency", "other")
+_SCORED_KINDS = ("test", "dependency", "other")
 _LINES_SCORED, _CHARACTERS_SCORED = 4, 400
 _BUG_TYPE = (
     r"Assert|Comparison|Expectation|\bSIG[A-Z]+\b|\bpanic|NullPointer|OutOfBounds|ClassCast"
@@ -30,9 +28,9 @@ _BUG_WORDING = (
     r"|segmentation fault|core dumped|illegal (memory|instruction)|misaligned address"
     r"|:\d+(:\d+)?: (fatal )?error|\berror ?\[?[a-z]{1,3}\d{3,}"
 )
-# The server answered. Tools often say so some lines before their own "failed to fetch".
+# A 404 means that the network works. Tools often print it well before their own "failed to fetch".
 _NOT_FOUND = r"(^|[^\w.])404($|[^\w.]|\.( |$))"
-# A server of the job's own, or a name that is reserved so that it never answers.
+# A server that the job started itself, or a reserved name that tests use.
 _LOCAL_ADDRESS = (
     r"localhost|\b127(\.\d+){3}|\b0\.0\.0\.0|(^|[^\w:])::1\b|\b0(:0){6}:1\b|testserver"
     r"|\bexample\.(com|org|net)|\w\.(invalid|test|example|local)['\":/]"
@@ -47,8 +45,11 @@ def suggest_infra(
     model: Model | None = None,
     excerpt: str = "",
 ) -> Suggestion | None:
-    """For a failure that no rule decided. The lines around its `errors` can only count against."""
-    if kind not in _OPEN_KINDS or not errors:
+    """Return an infra suggestion for a failure that no rule matched, or None if in doubt.
+
+    The `excerpt` is not scored. It can only prevent a suggestion.
+    """
+    if kind not in _SCORED_KINDS or not errors:
         return None
     model = model or shipped_model()
     lines = _scored_lines(errors)
@@ -56,25 +57,26 @@ def suggest_infra(
     # The guards come last because they cost more than the model, which is seldom confident.
     if suggestion is None or model.confidence("\n".join(lines)) <= 0.5:
         return None
-    is_barred = _tells_of_a_bug(error_type, errors, excerpt)
-    return None if is_barred or _is_turned_away(errors, suggestion, rules) else suggestion
+    if _looks_like_a_bug(error_type, errors, excerpt) or _rules_exclude(errors, suggestion, rules):
+        return None
+    return suggestion
 
 
 def infra_hint(
     error_type: str | None, errors: Sequence[str], rules: Sequence[Rule], excerpt: str = ""
 ) -> Hint:
-    """What it makes of the likeliest error line, however unsure it is.
+    """Return the model's score for the error line that looks most like infra, however low.
 
-    Where a guard would silence it, the hint can only count against an excuse.
+    Where a guard would prevent a suggestion, the score is never above zero.
     """
     model = shipped_model()
     line = max(_scored_lines(errors), key=model.log_odds, default="")
     if (log_odds := model.log_odds(line)) <= 0:
         return Hint(log_odds)
-    lean = model.excuse(line)
-    if _tells_of_a_bug(error_type, errors, excerpt) or _is_turned_away(errors, lean, rules):
+    guess = model.best_guess(line)
+    if _looks_like_a_bug(error_type, errors, excerpt) or _rules_exclude(errors, guess, rules):
         return NO_HINT
-    return Hint(log_odds, lean.terms)
+    return Hint(log_odds, guess.terms)
 
 
 @cache
@@ -83,10 +85,10 @@ def shipped_model() -> Model:
 
 
 def _scored_lines(errors: Sequence[str]) -> list[str]:
-    return [both_ends(line, _CHARACTERS_SCORED) for line in errors[:_LINES_SCORED]]
+    return [shorten_middle(line, _CHARACTERS_SCORED) for line in errors[:_LINES_SCORED]]
 
 
-def _tells_of_a_bug(error_type: str | None, errors: Sequence[str], excerpt: str) -> bool:
+def _looks_like_a_bug(error_type: str | None, errors: Sequence[str], excerpt: str) -> bool:
     return (
         bool(re.search(_BUG_TYPE, error_type or ""))
         or found_in((_BUG_TYPE, f"(?i){_BUG_WORDING}", f"(?i){_LOCAL_ADDRESS}"), errors)
@@ -94,9 +96,13 @@ def _tells_of_a_bug(error_type: str | None, errors: Sequence[str], excerpt: str)
     )
 
 
-def _is_turned_away(errors: Sequence[str], suggestion: Suggestion, rules: Sequence[Rule]) -> bool:
-    """A rule knew the wording and declined, or every rule of this cause would have."""
+def _rules_exclude(errors: Sequence[str], suggestion: Suggestion, rules: Sequence[Rule]) -> bool:
+    """Return whether the rules deliberately leave these errors unmatched.
+
+    That is so if a rule's pattern is found but its `unless` or `outside_tests` held it back, or if
+    the errors have an `unless` pattern that all rules of the suggested cause share.
+    """
     exceptions = [set(rule.unless) for rule in rules if rule.cause == suggestion.cause]
     shared = sorted(set.intersection(*exceptions)) if exceptions else []
-    declining = (rule for rule in rules if rule.unless or rule.outside_tests)
-    return found_in((*shared, *(each for rule in declining for each in rule.patterns)), errors)
+    conditional = (rule for rule in rules if rule.unless or rule.outside_tests)
+    return found_in((*shared, *(each for rule in conditional for each in rule.patterns)), errors)

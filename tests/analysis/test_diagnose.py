@@ -21,8 +21,8 @@ def job(*failures, name=None):
     return diagnose(ParsedJob("job.log", name, list(failures)), rules())
 
 
-def verdicts(judged):
-    return [(each.verdict.outcome, each.verdict.cause) for each in judged.failures]
+def verdicts(result):
+    return [(each.verdict.outcome, each.verdict.cause) for each in result.failures]
 
 
 def test_a_job_takes_its_worst_verdict():
@@ -43,22 +43,22 @@ def test_a_peers_time_out_follows_the_first_cause():
 
 
 def test_tests_after_a_device_assert_follow_it():
-    judged = job(failure(ASSERT, "test_a"), failure(OOM, "test_b"), failure("KeyError", "test_c"))
-    assert verdicts(judged) == [("real", "crash"), ("real", "crash"), ("real", "test")]
+    result = job(failure(ASSERT, "test_a"), failure(OOM, "test_b"), failure("KeyError", "test_c"))
+    assert verdicts(result) == [("real", "crash"), ("real", "crash"), ("real", "test")]
 
 
-def test_an_excuse_does_not_spread_to_another_test():
-    judged = job(failure(OOM, "test_a"), failure(NCCL, "test_b"))
-    assert [outcome for outcome, _ in verdicts(judged)] == ["infra", "real"]
+def test_one_tests_infra_verdict_does_not_excuse_another_test():
+    result = job(failure(OOM, "test_a"), failure(NCCL, "test_b"))
+    assert [outcome for outcome, _ in verdicts(result)] == ["infra", "real"]
 
 
 def test_a_test_does_not_follow_its_cause_to_a_milder_verdict():
-    judged = job(failure(ASSERT, "test_a"), failure(ASSERT, "test_b"))
-    cause, follower = judged.failures
+    result = job(failure(ASSERT, "test_a"), failure(ASSERT, "test_b"))
+    cause, follower = result.failures
     history = History("a", datetime.now(UTC), later_pass=LaterPass(2))
     cause.evidence = replace(cause.evidence, history=history)
-    decide_again(judged.failures)
-    assert (follower.follows, cause.verdict.outcome, judged.outcome) == (0, "flaky", "real")
+    decide_again(result.failures)
+    assert (follower.follows, cause.verdict.outcome, result.outcome) == (0, "flaky", "real")
 
 
 def test_a_go_parent_takes_the_worst_of_its_subtests():
@@ -89,12 +89,12 @@ def test_a_job_that_passed_on_its_own_retries_caused_nothing():
 
 
 def test_a_go_parent_keeps_its_own_correction():
-    judged = job(failure("--- FAIL: TestA", "TestA", has_subtests=True), failure(OOM, "TestA/x"))
-    parent, now = judged.failures[0], datetime.now(UTC)
+    result = job(failure("--- FAIL: TestA", "TestA", has_subtests=True), failure(OOM, "TestA/x"))
+    parent, now = result.failures[0], datetime.now(UTC)
     history = History("a", now, correction=Correction("real", None, "maintainer", now))
     parent.evidence = replace(parent.evidence, history=history)
-    decide_again(judged.failures)
-    assert judged.outcome == "real"
+    decide_again(result.failures)
+    assert result.outcome == "real"
 
 
 def test_a_downstream_leg_follows_the_leg_with_its_matrix_values():

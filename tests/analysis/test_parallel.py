@@ -16,14 +16,14 @@ pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux fork
 
 
 @pytest.fixture
-def eager(monkeypatch):
+def always_fork(monkeypatch):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 3)
-    monkeypatch.setattr(parallel, "_ALONE_SECONDS", 0)
-    monkeypatch.setattr(parallel, "_WORTH_SHARING_SECONDS", 0)
+    monkeypatch.setattr(parallel, "_TIMING_SECONDS", 0)
+    monkeypatch.setattr(parallel, "_MIN_PARALLEL_SECONDS", 0)
 
 
-def where(item, tell):
-    tell(item)
+def item_and_pid(item, on_read):
+    on_read(item)
     return item, os.getpid()
 
 
@@ -32,13 +32,13 @@ def ignore(item, size):
 
 
 def test_short_work_stays_in_this_process():
-    assert map_in_order(where, [1, 2, 3], ignore) == [(n, os.getpid()) for n in (1, 2, 3)]
+    assert map_in_order(item_and_pid, [1, 2, 3], ignore) == [(n, os.getpid()) for n in (1, 2, 3)]
 
 
-def test_workers_give_results_in_order_and_report_progress(eager):
+def test_workers_give_results_in_order_and_report_progress(always_fork):
     sizes = []
     items, processes = zip(
-        *map_in_order(where, range(40), lambda _, size: sizes.append(size)), strict=True
+        *map_in_order(item_and_pid, range(40), lambda _, size: sizes.append(size)), strict=True
     )
     assert items == tuple(range(40))
     assert os.getpid() not in processes
@@ -47,14 +47,14 @@ def test_workers_give_results_in_order_and_report_progress(eager):
 
 def test_a_long_item_is_shared_at_once(monkeypatch):
     monkeypatch.setattr(parallel, "usable_cores", lambda: 2)
-    results = map_in_order(where, [1, 2, 3], ignore, is_long=lambda item: item == 2)
+    results = map_in_order(item_and_pid, [1, 2, 3], ignore, is_long=lambda item: item == 2)
     assert [process == os.getpid() for _, process in results] == [True, False, False]
 
 
-def test_the_work_of_a_killed_worker_is_done_here(eager):
+def test_the_work_of_a_killed_worker_is_done_here(always_fork):
     parent = os.getpid()
 
-    def fragile(item, tell):
+    def fragile(item, on_read):
         if item == 5 and os.getpid() != parent:
             os.kill(os.getpid(), signal.SIGKILL)
         return item
@@ -62,12 +62,12 @@ def test_the_work_of_a_killed_worker_is_done_here(eager):
     assert map_in_order(fragile, range(10), ignore) == list(range(10))
 
 
-def test_a_machine_without_semaphores_works_alone(eager, monkeypatch):
+def test_a_machine_without_semaphores_works_alone(always_fork, monkeypatch):
     def refuse(*_, **__):
         raise OSError("function not implemented")
 
     monkeypatch.setattr("multiprocessing.synchronize.SemLock.__init__", refuse)
-    assert map_in_order(where, [1, 2], ignore) == [(1, os.getpid()), (2, os.getpid())]
+    assert map_in_order(item_and_pid, [1, 2], ignore) == [(1, os.getpid()), (2, os.getpid())]
 
 
 @pytest.mark.parametrize(
@@ -82,7 +82,7 @@ def test_classify_prints_the_same_on_any_number_of_cores(paths, tmp_path, monkey
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(storage, "SPOOL_MEMORY_BYTES", 0)
     alone = run("classify", "--json", "--explain", *paths, stdin=logs[2])
-    request.getfixturevalue("eager")
+    request.getfixturevalue("always_fork")
     shared = run("classify", "--json", "--explain", *paths, stdin=logs[2])
     assert "KeyError: 'a'" in alone.stdout
     assert (shared.exit_code, shared.output) == (alone.exit_code, alone.output)

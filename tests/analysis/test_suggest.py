@@ -31,7 +31,7 @@ def own(tmp_path):
 def verdicts(output, model=None):
     job = failed_step(output)
     Models(model).suggest(job)
-    return [(judged.verdict.outcome, judged.verdict.basis) for judged in job.failures]
+    return [(diagnosis.verdict.outcome, diagnosis.verdict.basis) for diagnosis in job.failures]
 
 
 def test_the_shipped_model_covers_wording_that_no_rule_does():
@@ -61,7 +61,7 @@ def test_the_shipped_model_does_not_overrule_a_rule_that_says_real():
     assert job.outcome == "real"
 
 
-def test_an_excuse_does_not_spread_to_another_failure_of_the_job(own):
+def test_a_suggestion_for_the_job_skips_a_failure_that_looks_real(own):
     output = pytest_run({"tests/a.py::test_a": QUIET, "tests/b.py::test_b": "KeyError: 'w'"})
     assert verdicts(output, own(licence=50)) == [("flaky", "model"), ("real", "default")]
 

@@ -1,4 +1,4 @@
-"""Decide the failures of one job, some of which only follow from others."""
+"""Give each failure of a job its verdict, and link failures and jobs to those that caused them."""
 
 from __future__ import annotations
 
@@ -15,112 +15,127 @@ from triage.core.names import JobName
 from triage.core.safe_text import MAX_LINE, safe_line
 from triage.fingerprint.signature import signature_of
 
+# A weak rule of one of these causes matches errors that often result from an earlier one. Weak
+# rules of other causes match a mistake, which stands whatever came before it.
+_SECONDARY_CAUSES = ("driver", "oom", "network", "other")
+
 
 def diagnose(job: ParsedJob, rules: RuleBook, from_fork: bool = False) -> JobResult:
-    failures = []
+    """Return the job's verdicts from the rules alone, without models or history."""
+    diagnoses = []
     for failure in job.failures:
         match = rules.match(failure.errors, is_test=failure.test is not None)
-        evidence = Evidence(
-            failure.kind,
-            match.rule if match else None,
-            failure.passed_on_retry,
-            job.swallowed,
-            from_fork,
-        )
+        rule = match.rule if match else None
+        evidence = Evidence(failure.kind, rule, failure.passed_on_retry, job.swallowed, from_fork)
         diagnosis = Diagnosis(failure, signature_of(failure), evidence, decide(evidence))
         diagnosis.headline = _matched_line(failure, match)
-        failures.append(diagnosis)
-    _find_fall_out(failures)
-    _pass_verdicts_on(failures)
-    return JobResult(job, failures)
+        diagnoses.append(diagnosis)
+    _link_secondary_failures(diagnoses)
+    _inherit_from_causes(diagnoses)
+    _inherit_from_subtests(diagnoses)
+    return JobResult(job, diagnoses)
 
 
-def decide_again(failures: list[Diagnosis]) -> None:
-    """After evidence was added."""
-    for judged in failures:
-        judged.verdict = decide(judged.evidence)
-    _pass_verdicts_on(failures)
-
-
-def _pass_verdicts_on(failures: list[Diagnosis]) -> None:
-    """Fall-out takes the verdict of its cause, and a parent test the worst of its subtests'."""
-    for judged in failures:
-        if judged.follows is not None and judged.verdict.basis not in ("correction", "retry"):
-            cause = failures[judged.follows]
-            # An excuse never spreads: fall-out follows only to a verdict as bad as its own.
-            if _badness(cause) <= _badness(judged) or judged.evidence.kind != "test":
-                reason = Reason.of("fall-out", cause=cause.failure.test or cause.shown.line)
-                judged.verdict = replace(cause.verdict, reasons=(reason,))
-    subtests: dict[str, list[Diagnosis]] = defaultdict(list)
-    for judged in failures if any(each.failure.has_subtests for each in failures) else ():
-        test = "" if judged.failure.has_subtests else judged.failure.test or ""
-        while test := test.rpartition("/")[0]:
-            subtests[test].append(judged)
-    for judged in failures:
-        own = judged.failure.has_subtests and subtests.get(judged.failure.test or "")
-        if own and judged.verdict.basis != "correction":
-            worst = min(own, key=lambda each: (_badness(each), each.verdict.preexisting))
-            judged.verdict = replace(worst.verdict, reasons=(Reason("subtests"),))
+def decide_again(diagnoses: list[Diagnosis]) -> None:
+    """Update the verdicts of one job's failures after their evidence has changed."""
+    for diagnosis in diagnoses:
+        diagnosis.verdict = decide(diagnosis.evidence)
+    _inherit_from_causes(diagnoses)
+    _inherit_from_subtests(diagnoses)
 
 
 def link_downstream(jobs: list[JobResult]) -> None:
-    """Put the jobs of one run that failed only because another did under that one."""
+    """Give each job of a run that failed only because another job did that job's outcome."""
     causes = [job for job in jobs if not job.is_green and not job.is_downstream]
-    # A cancelled sibling explains nothing, and a job that swallowed its failures stopped nothing.
+    if not causes:
+        return
+    # A cancelled job explains nothing, and a job that is green despite failed tests stops no other.
     causes = [job for job in causes if job.outcome != "unknown" and not job.job.swallowed] or causes
     causes.sort(key=lambda job: WORST_FIRST.index(job.outcome))
-    # A leg waits for the leg with the same matrix values, as a benchmark does for its export.
-    by_values = {_matrix_values(job): job for job in reversed(causes) if _matrix_values(job)}
-    for job in jobs if causes else ():
-        cause = by_values.get(_matrix_values(job), causes[0])
+    # A matrix job usually needs the job with the same values: `benchmark (a)` needs `export (a)`.
+    by_matrix = {_matrix_text(job): job for job in reversed(causes) if _matrix_text(job)}
+    for job in jobs:
+        cause = by_matrix.get(_matrix_text(job), causes[0])
         if job.is_downstream and (worst := cause.worst):
             reason = Reason.of("caused-by", job=cause.job.name or cause.job.source)
             job.caused_by = cause
-            for judged in job.failures:
-                reasons = (*judged.verdict.reasons, reason)
-                judged.verdict = replace(
-                    judged.verdict, outcome=worst.verdict.outcome, reasons=reasons
+            for diagnosis in job.failures:
+                reasons = (*diagnosis.verdict.reasons, reason)
+                diagnosis.verdict = replace(
+                    diagnosis.verdict, outcome=worst.verdict.outcome, reasons=reasons
                 )
 
 
-def _matrix_values(job: JobResult) -> str:
+def _matrix_text(job: JobResult) -> str:
     return JobName.parse(job.job.name or "").matrix_text
 
 
-def _badness(judged: Diagnosis) -> int:
-    return WORST_FIRST.index(judged.verdict.outcome)
+def _link_secondary_failures(diagnoses: list[Diagnosis]) -> None:
+    """Mark the failures that an earlier failure of the same step caused.
 
-
-def _find_fall_out(failures: list[Diagnosis]) -> None:
-    """The first cause wins over a peer's time-out, and over errors of a device that it broke."""
-    first_error: dict[str | None, int] = {}
-    breaker: dict[str | None, tuple[int, str]] = {}
-    for position, judged in enumerate(failures):
-        failure, rule = judged.failure, judged.evidence.rule
-        if failure.passed_on_retry or judged.verdict.outcome == "unknown":
+    Examples are one process timing out after another has died, and the CUDA errors that follow
+    a device-side assert.
+    """
+    first_in_step: dict[str | None, int] = {}
+    # For each step, the first failure whose rule has a `breaks` pattern, and that pattern.
+    breaking_in_step: dict[str | None, tuple[int, str]] = {}
+    for index, diagnosis in enumerate(diagnoses):
+        failure, rule = diagnosis.failure, diagnosis.evidence.rule
+        if failure.passed_on_retry or diagnosis.verdict.outcome == "unknown":
             continue
-        broken = breaker.get(failure.step)
-        if broken and found_in((broken[1],), failure.errors[:1]):
-            judged.follows = broken[0]
-        elif rule and rule.weak and rule.cause in _FALL_OUT_CAUSES and not failure.test:
-            judged.follows = first_error.get(failure.step)
-        if judged.follows is None:
-            first_error.setdefault(failure.step, position)
+        breaking = breaking_in_step.get(failure.step)
+        if breaking and found_in((breaking[1],), failure.errors[:1]):
+            diagnosis.follows = breaking[0]
+        elif rule and rule.weak and rule.cause in _SECONDARY_CAUSES and not failure.test:
+            diagnosis.follows = first_in_step.get(failure.step)
+        if diagnosis.follows is None:
+            first_in_step.setdefault(failure.step, index)
             if rule and rule.breaks:
-                breaker.setdefault(failure.step, (position, rule.breaks))
+                breaking_in_step.setdefault(failure.step, (index, rule.breaks))
 
 
-# Weak rules of the other causes name a mistake, which stands whatever came before it.
-_FALL_OUT_CAUSES = ("driver", "oom", "network", "other")
+def _inherit_from_causes(diagnoses: list[Diagnosis]) -> None:
+    """Give each secondary failure the verdict of the failure that caused it."""
+    for diagnosis in diagnoses:
+        if diagnosis.follows is None or diagnosis.verdict.basis in ("correction", "retry"):
+            continue
+        cause = diagnoses[diagnosis.follows]
+        # A failed test never inherits a milder verdict, since that could excuse a real failure.
+        if _mildness(cause) <= _mildness(diagnosis) or diagnosis.evidence.kind != "test":
+            reason = Reason.of("fall-out", cause=cause.failure.test or cause.shown.line)
+            diagnosis.verdict = replace(cause.verdict, reasons=(reason,))
+
+
+def _inherit_from_subtests(diagnoses: list[Diagnosis]) -> None:
+    """Give a parent test (Go's `TestA`) the worst verdict of its subtests (`TestA/x`)."""
+    parents = [each for each in diagnoses if each.failure.has_subtests]
+    if not parents:
+        return
+    subtests_of: dict[str, list[Diagnosis]] = defaultdict(list)
+    for diagnosis in diagnoses:
+        if not diagnosis.failure.has_subtests:
+            ancestor = diagnosis.failure.test or ""
+            while ancestor := ancestor.rpartition("/")[0]:
+                subtests_of[ancestor].append(diagnosis)
+    for parent in parents:
+        subtests = subtests_of.get(parent.failure.test or "")
+        if subtests and parent.verdict.basis != "correction":
+            worst = min(subtests, key=lambda each: (_mildness(each), each.verdict.preexisting))
+            parent.verdict = replace(worst.verdict, reasons=(Reason("subtests"),))
+
+
+def _mildness(diagnosis: Diagnosis) -> int:
+    return WORST_FIRST.index(diagnosis.verdict.outcome)
 
 
 def _matched_line(failure: Failure, match: RuleMatch | None) -> Headline | None:
-    """The line that a rule excuses the failure by, unless that is the failure's own line."""
+    """Return the line on which a rule excused the failure, unless `failure.line` matches too."""
     if match is None or match.rule.verdict == "real":
         return None
     if found_in(match.rule.patterns, [failure.line]):
         return None
     line = failure.errors[match.index]
+    # safe_line cuts a long line at its end, which could drop the very text that matched.
     if (end := end_of_match(match.rule, line)) > MAX_LINE - 50:
         line = f"{line[: MAX_LINE // 3]} … {line[end - MAX_LINE // 3 :]}"
     line = safe_line(line)

@@ -1,4 +1,4 @@
-"""Read, fingerprint, decide: the one way from a job's files to its verdicts."""
+"""Classify jobs: read their files, give each failure a verdict, and cluster the failures."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from pathlib import Path
 from classifiers.rulebook import RuleBook
 from triage.analysis.diagnose import diagnose, link_downstream
 from triage.analysis.merge import read_job
-from triage.analysis.parallel import Tell, map_in_order
+from triage.analysis.parallel import BytesProgress, map_in_order
 from triage.analysis.results import Classification, JobResult, Refusal
 from triage.analysis.suggest import Models
 from triage.core.document import JobFiles
@@ -19,14 +19,15 @@ from triage.core.safe_text import safe_line
 from triage.fingerprint.cluster import Clusters
 from triage.inputs import open_source
 
-Progress = Callable[[str, int], None]
-"""Told which path is being read, and how many more bytes of it have been."""
+PathProgress = Callable[[str, int], None]
+"""Called with the path being read, and the number of bytes read since the last call."""
 
+# A file of this size is worth starting worker processes for at once.
 _LARGE_BYTES = 64 << 20
 
 
 class Classifier:
-    """The readers, rules and models. `triage.history` adds what other jobs have shown."""
+    """Diagnoses one job by rules and models. `triage.history` adds evidence from other jobs."""
 
     def __init__(self, rules: RuleBook | None = None, model: Path | None = None) -> None:
         self.rules = rules or RuleBook()
@@ -43,15 +44,15 @@ class Classifier:
         return self.diagnose_failures(job, from_fork)
 
     def diagnose_failures(self, job: ParsedJob, from_fork: bool = False) -> JobResult:
-        judged = diagnose(job, self.rules, from_fork)
-        self._models.suggest(judged)
-        return judged
+        result = diagnose(job, self.rules, from_fork)
+        self._models.suggest(result)
+        return result
 
 
 def classify(
-    paths: Iterable[str], classifier: Classifier, progress: Progress | None = None
+    paths: Iterable[str], classifier: Classifier, progress: PathProgress | None = None
 ) -> Classification:
-    """A path that is refused does not stop the others. Clusters span all of them."""
+    """Classify the jobs at all paths and cluster them together. A bad path stops no other."""
     paths, work = list(paths), partial(_classify_path, classifier)
     progress = progress or (lambda path, size: None)
     if "-" in paths:
@@ -59,25 +60,23 @@ def classify(
         parts = [work(path, partial(progress, path)) for path in paths]
     else:
         parts = map_in_order(work, paths, progress, _is_large)
-    triage = Classification()
-    for part in parts:
-        triage.jobs += part.jobs
-        triage.refusals += part.refusals
-    cluster(triage.jobs)
-    return triage
+    jobs = [job for part in parts for job in part.jobs]
+    assign_clusters(jobs)
+    return Classification(jobs, [each for part in parts for each in part.refusals])
 
 
-def cluster(jobs: list[JobResult]) -> None:
+def assign_clusters(jobs: list[JobResult]) -> None:
     clusters = Clusters()
-    failures = [judged for job in jobs for judged in job.failures]
-    for judged in failures:
-        judged.link = clusters.add(judged.signature)
-    for judged in failures:
-        judged.cluster = clusters.id_of(judged.signature)
+    failures = [diagnosis for job in jobs for diagnosis in job.failures]
+    for diagnosis in failures:
+        diagnosis.link = clusters.add(diagnosis.signature)
+    # Ids are read only now, because a later failure can merge two clusters.
+    for diagnosis in failures:
+        diagnosis.cluster = clusters.id_of(diagnosis.signature)
 
 
 def refusal(path: str, error: Exception, job: str | None = None) -> Refusal:
-    """A fault of our own is reported like bad input: it costs one job, and excuses nothing."""
+    """Describe why a path or job got no verdict. A bug in triage is reported like bad input."""
     if isinstance(error, InputError | OSError):
         message = str(error)
     else:
@@ -85,7 +84,8 @@ def refusal(path: str, error: Exception, job: str | None = None) -> Refusal:
     return Refusal(path, safe_line(f"{job}: {message}" if job else message))
 
 
-def watched(files: JobFiles, path: str, progress: Progress | None) -> JobFiles:
+def with_progress(files: JobFiles, path: str, progress: PathProgress | None) -> JobFiles:
+    """Return the files with a log that calls `progress` as it is read."""
     if progress is None or (log := files.log) is None:
         return files
 
@@ -104,18 +104,24 @@ def _is_large(path: str) -> bool:
         return False
 
 
-def _classify_path(classifier: Classifier, path: str, tell: Tell) -> Classification:
-    def classify_job(files: JobFiles, tell: Tell) -> JobResult | Refusal:
+def _classify_path(classifier: Classifier, path: str, on_read: BytesProgress) -> Classification:
+    def classify_job(files: JobFiles, on_read: BytesProgress) -> JobResult | Refusal:
         try:
-            return classifier.diagnose(path, watched(files, path, lambda _, size: tell(size)))
+            tracked = with_progress(files, path, lambda _, size: on_read(size))
+            return classifier.diagnose(path, tracked)
         except Exception as error:
-            return refusal(path, error, files.name if len(bundles) > 1 else None)
+            return refusal(path, error, files.name if len(job_files) > 1 else None)
 
     try:
-        with open_source(path) as bundles:
-            found = map_in_order(classify_job, bundles, lambda _, size: tell(size))
+        with open_source(path) as job_files:
+            results = map_in_order(classify_job, job_files, lambda _, size: on_read(size))
     except Exception as error:
-        found = [refusal(path, error)]
-    jobs = [each for each in found if isinstance(each, JobResult)]
+        results = [refusal(path, error)]
+    jobs = [each for each in results if isinstance(each, JobResult)]
     link_downstream(jobs)
-    return Classification(jobs, [each for each in found if isinstance(each, Refusal)])
+    return Classification(jobs, [each for each in results if isinstance(each, Refusal)])
+
+
+Progress = PathProgress  # FORWARD
+watched = with_progress  # FORWARD
+cluster = assign_clusters  # FORWARD

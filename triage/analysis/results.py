@@ -1,4 +1,4 @@
-"""Jobs and failures with their verdicts: what the pipeline hands to the renderers."""
+"""The results of classifying: failures and jobs with their verdicts."""
 
 from __future__ import annotations
 
@@ -28,20 +28,24 @@ class Headline:
 
 @dataclass(slots=True)
 class Diagnosis:
+    """One failure, with its verdict and the evidence for it."""
+
     failure: Failure
     signature: Signature
     evidence: Evidence
     verdict: Verdict
     follows: int | None = None
-    """The place, among its job's failures, of the one whose fall-out this is."""
+    """Index, in its job's `failures`, of the failure that caused this one."""
     cluster: str | None = None
+    """The id that it shares with other occurrences of this failure. None for a generic error."""
     link: ClusterLink | None = None
+    """Which earlier failure it matched to join that cluster, and how."""
     environment_change: EnvironmentChange | None = None
-    """What moved in the environment when it began, where that is known."""
+    """The versions that changed when the failure first appeared, if known."""
     red_legs: tuple[str, ...] = ()
-    """The stored jobs of its run that have it."""
+    """Names of the recorded jobs in the same run that have this failure."""
     headline: Headline | None = None
-    """Set where another line than the failure's own is the one to show."""
+    """The line to show instead of `failure.line`, if a rule matched a different one."""
 
     @property
     def shown(self) -> Failure:
@@ -50,7 +54,7 @@ class Diagnosis:
 
     @property
     def infra_cause(self) -> str | None:
-        """What an infra rule made of it, whatever the verdict came to be."""
+        """The cause given by the infra rule that matched, even if the verdict is not infra."""
         rule = self.evidence.rule
         is_infra = rule and rule.verdict == "infra" and not self.failure.passed_on_retry
         return rule.cause if rule and is_infra else None
@@ -58,15 +62,19 @@ class Diagnosis:
 
 @dataclass(slots=True)
 class JobResult:
+    """One job, with a diagnosis for each of its failures."""
+
     job: ParsedJob
+    """What was read from the job's log and artifacts."""
     failures: list[Diagnosis]
     caused_by: JobResult | None = None
+    """For a downstream job, the job of the same run whose failure made it fail."""
     green_legs: tuple[str, ...] = ()
-    """The stored jobs of its run that passed."""
+    """Names of the recorded jobs in the same run that passed."""
 
     @property
     def worst(self) -> Diagnosis | None:
-        """The failure that explains the job: the first of those with the worst verdict."""
+        """The failure that gives the job its verdict: real, then unknown, infra and flaky."""
         return min(self.failures, key=_rank, default=None)
 
     @property
@@ -79,11 +87,14 @@ class JobResult:
 
     @property
     def is_downstream(self) -> bool:
+        """Whether it failed only because another job did, as when an artifact is missing."""
         return (worst := self.worst) is not None and worst.verdict.cause == "downstream"
 
 
 @dataclass(frozen=True, slots=True)
 class Refusal:
+    """An input that could not be classified, and the error message for the user."""
+
     source: str
     message: str
 
@@ -94,12 +105,15 @@ class Refusal:
 
 @dataclass(slots=True)
 class Classification:
+    """The result of classifying a list of paths."""
+
     jobs: list[JobResult] = field(default_factory=list)
     refusals: list[Refusal] = field(default_factory=list)
 
 
-def _rank(judged: Diagnosis) -> tuple[bool, int, bool, bool]:
-    verdict, failure = judged.verdict, judged.shown
-    is_secondary = judged.follows is not None or failure.has_subtests or is_wrapper(failure.line)
+def _rank(diagnosis: Diagnosis) -> tuple[bool, int, bool, bool]:
+    """Return a sort key that puts first the failure that best explains a job."""
+    verdict, failure = diagnosis.verdict, diagnosis.shown
+    is_secondary = diagnosis.follows is not None or failure.has_subtests or is_wrapper(failure.line)
     rank = WORST_FIRST.index(verdict.outcome)
     return verdict.cause == "downstream", rank, verdict.preexisting, is_secondary

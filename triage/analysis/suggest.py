@@ -1,4 +1,8 @@
-"""Ask the learned models about the failures that nothing else explains."""
+"""Ask the learned models about the failures that no rule or retry explains.
+
+A repository's own model is trained on the same text and hints that it is asked about here. They
+come from the failures and never from the log, so they are still there once a stored log is pruned.
+"""
 
 from __future__ import annotations
 
@@ -8,56 +12,58 @@ from pathlib import Path
 
 from classifiers.decide import decide
 from classifiers.evidence import Suggestion
-from classifiers.learning.arrays import ModelError
-from classifiers.learning.model import Model
-from classifiers.learning.model_file import load_model
-from classifiers.learning.shipped import suggest_infra
+from classifiers.learning.model import NO_HINT, Hint, Model, shorten_middle
+from classifiers.learning.model_file import ModelError, load_model
+from classifiers.learning.shipped import infra_hint, suggest_infra
 from classifiers.rule import Rule
 from classifiers.rulebook import built_in_rules
 from triage.analysis.diagnose import decide_again
-from triage.analysis.model_text import failure_hint, failure_text, job_hint, job_text
 from triage.analysis.results import Diagnosis, JobResult
-from triage.core.failure import InputError
+from triage.core.failure import Failure, InputError
+
+_MAX_FAILURES, _MAX_LINES, _MAX_LINE_LENGTH = 20, 12, 300
 
 
 class Models:
+    """The model that ships with the package and, optionally, one trained for the repository."""
+
     def __init__(
         self,
         own: Path | None = None,
         rules: Sequence[Rule] | None = None,
         shipped: Model | None = None,
     ) -> None:
-        """Raises InputError for a bad model file.
+        """Load the repository's model from `own`, and raise InputError if the file is bad.
 
-        `rules` are those that judged the jobs, and `shipped` stands in for the shipped model.
+        `rules` are those that the jobs were diagnosed with. `shipped` replaces the shipped model.
         """
         self._own = None if own is None else _load(own)
         self._rules = built_in_rules() if rules is None else rules
         self._shipped = shipped
 
     def suggest(self, job: JobResult) -> None:
-        """Replace each failure's suggestion, and decide again if any changed."""
-        is_open = [_is_unexplained(judged) for judged in job.failures]
+        """Replace each failure's suggestion, and update the verdicts if any changed."""
+        unexplained = [_is_unexplained(diagnosis) for diagnosis in job.failures]
         for_job = None
-        if self._own and any(is_open):
+        if self._own and any(unexplained):
             for_job = self._own.suggest(job_text(job), job_hint(job, self._rules))
         changed = False
-        for judged, may_change in zip(job.failures, is_open, strict=True):
-            suggestion = self._suggestion(judged, for_job) if may_change else None
-            if suggestion != judged.evidence.suggestion:
-                judged.evidence = replace(judged.evidence, suggestion=suggestion)
+        for diagnosis, is_unexplained in zip(job.failures, unexplained, strict=True):
+            suggestion = self._for_failure(diagnosis, for_job) if is_unexplained else None
+            if suggestion != diagnosis.evidence.suggestion:
+                diagnosis.evidence = replace(diagnosis.evidence, suggestion=suggestion)
                 changed = True
         if changed:
             decide_again(job.failures)
 
-    def _suggestion(self, judged: Diagnosis, for_job: Suggestion | None) -> Suggestion | None:
-        failure = judged.shown
-        # An excuse never spreads: a failure that looks real on its own stays real.
-        if self._own and for_job:
-            hint = failure_hint(failure, self._rules)
-            if self._own.confidence(failure_text(failure), hint) > 0.5:
+    def _for_failure(self, diagnosis: Diagnosis, for_job: Suggestion | None) -> Suggestion | None:
+        failure, own = diagnosis.shown, self._own
+        # The suggestion for the whole job does not apply to a failure that looks real by itself.
+        if own and for_job:
+            hint = _failure_hint(failure, self._rules)
+            if own.confidence(_failure_text(failure), hint) > 0.5:
                 return for_job
-        if judged.evidence.rule:
+        if diagnosis.evidence.rule:
             return None
         suggestion = suggest_infra(
             failure.kind,
@@ -67,21 +73,47 @@ class Models:
             self._shipped,
             failure.excerpt,
         )
-        # The repository's own labels outrank general wording.
-        if suggestion and self._own and self._is_known_as_real(self._own, judged):
+        # Where the repository's model is sure that the failure is real, it overrules the other.
+        if suggestion and own and own.confidence("\n".join(failure.errors)) <= 1 - own.threshold:
             return None
         return suggestion
 
-    @staticmethod
-    def _is_known_as_real(own: Model, judged: Diagnosis) -> bool:
-        return own.confidence("\n".join(judged.failure.errors)) <= 1 - own.threshold
+
+def job_text(job: JobResult) -> str:
+    """Return the text by which a repository's model scores the job."""
+    return "\n".join(map(_failure_text, _scored_failures(job)))
 
 
-def _is_unexplained(judged: Diagnosis) -> bool:
-    """History is left out because it may be revised, and the verdict table ranks it anyway."""
-    evidence = judged.evidence
-    verdict = judged.verdict
-    if evidence.history or verdict.basis != "default" or judged.follows is not None:
+def job_hint(job: JobResult, rules: Sequence[Rule]) -> Hint:
+    """Return the shipped model's score for the job's failure that looks most like infra."""
+    return max((_failure_hint(each, rules) for each in _scored_failures(job)), default=NO_HINT)
+
+
+def _scored_failures(job: JobResult) -> list[Failure]:
+    failures = [diagnosis.shown for diagnosis in job.failures]
+    # A test that passed on a retry is not why the job failed.
+    failures = [failure for failure in failures if not failure.passed_on_retry] or failures
+    return failures[:_MAX_FAILURES]
+
+
+def _failure_text(failure: Failure) -> str:
+    lines = [failure.step, failure.kind, failure.test, failure.error_type, failure.line]
+    lines += [*failure.errors[:_MAX_LINES], *failure.excerpt.split("\n")[:_MAX_LINES]]
+    shortened = (shorten_middle(line, _MAX_LINE_LENGTH) for line in lines if line)
+    return "\n".join(dict.fromkeys(shortened))
+
+
+def _failure_hint(failure: Failure, rules: Sequence[Rule]) -> Hint:
+    return infra_hint(failure.error_type, failure.errors, rules, failure.excerpt)
+
+
+def _is_unexplained(diagnosis: Diagnosis) -> bool:
+    """Return whether the failure is real only by default, leaving models and history aside.
+
+    History is left aside because it may change later. `decide` weighs it against a suggestion.
+    """
+    evidence, verdict = diagnosis.evidence, diagnosis.verdict
+    if evidence.history or verdict.basis != "default" or diagnosis.follows is not None:
         verdict = decide(replace(evidence, suggestion=None, history=None))
     return (verdict.outcome, verdict.basis) == ("real", "default")
 

@@ -2,17 +2,22 @@ from dataclasses import replace
 
 import pytest
 
-from classifiers.learning.example import Example, Hint, TrainingError
 from classifiers.learning.fit import LOWEST_THRESHOLD, fit
+from classifiers.learning.model import Example, Hint, TrainingError
 
 REAL = Example("unused variable in the parser", "real")
 FLAKY = Example("licence daemon went quiet", "flaky")
 INFRA = Example("scratch volume was detached", "infra", "disk")
 
 
-def test_it_tells_each_excuse_from_real_failures():
-    model, trial = fit([REAL, FLAKY, INFRA] * 10)
-    assert (trial.earlier, trial.later, trial.precision, trial.recall) == (21, 9, 1, 1)
+def test_a_model_tells_flaky_and_infra_from_real():
+    model, evaluation = fit([REAL, FLAKY, INFRA] * 10)
+    assert (evaluation.earlier, evaluation.later, evaluation.precision, evaluation.recall) == (
+        21,
+        9,
+        1,
+        1,
+    )
     flaky, infra = model.suggest(FLAKY.text), model.suggest(INFRA.text)
     assert (flaky.outcome, flaky.cause) == ("flaky", None)
     assert (infra.outcome, infra.cause) == ("infra", "disk")
@@ -29,15 +34,15 @@ def test_unknown_words_never_excuse_however_rare_real_failures_are():
 def test_the_threshold_rises_above_a_later_real_failure_that_looks_flaky():
     lookalike = Example(f"{FLAKY.text} again", "real")
     plain, _ = fit([REAL, FLAKY] * 15)
-    wary, trial = fit([REAL, FLAKY] * 14 + [lookalike, FLAKY])
+    wary, evaluation = fit([REAL, FLAKY] * 14 + [lookalike, FLAKY])
     assert plain.suggest(lookalike.text)
     assert wary.threshold > 0.95 > plain.threshold
-    assert (trial.real_excused, wary.suggest(lookalike.text)) == (0, None)
+    assert (evaluation.real_excused, wary.suggest(lookalike.text)) == (0, None)
 
 
-def test_the_trial_never_saw_the_later_jobs_but_the_model_did():
-    model, trial = fit([REAL, FLAKY] * 7 + [REAL, INFRA] * 3)
-    assert (trial.intermittent, trial.recall, trial.precision) == (3, 0, None)
+def test_later_jobs_are_held_out_for_evaluation_and_then_trained_on():
+    model, evaluation = fit([REAL, FLAKY] * 7 + [REAL, INFRA] * 3)
+    assert (evaluation.intermittent, evaluation.recall, evaluation.precision) == (3, 0, None)
     assert model.suggest(INFRA.text).cause == "disk"
 
 
@@ -50,8 +55,8 @@ def test_hints_are_trusted_only_where_the_labels_bear_them_out(lean):
 
 
 def test_one_wrong_label_among_many_does_not_silence_it():
-    model, trial = fit([REAL, REAL, FLAKY] * 200 + [Example(FLAKY.text, "real")])
-    assert (trial.real_excused, trial.recall) == (1, 1)
+    model, evaluation = fit([REAL, REAL, FLAKY] * 200 + [Example(FLAKY.text, "real")])
+    assert (evaluation.real_excused, evaluation.recall) == (1, 1)
     assert model.suggest(FLAKY.text)
 
 

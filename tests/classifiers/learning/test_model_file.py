@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from classifiers.learning.arrays import MAX_BYTES, ModelError
 from classifiers.learning.model import Model
-from classifiers.learning.model_file import load_model, save_model
+from classifiers.learning.model_file import MAX_BYTES, ModelError, load_model, save_model
 
 MODEL = Model({"gone": 0, "señal": 1}, array("f", [4, -1]), ("flaky",), array("f", [0, 0]), 0.75)
 

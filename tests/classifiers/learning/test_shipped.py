@@ -6,10 +6,9 @@ from pathlib import Path
 import pytest
 
 from classifiers.learning.build_shipped import THRESHOLD, build, read_examples
-from classifiers.learning.example import TrainingError
-from classifiers.learning.features import term_value, terms_of
+from classifiers.learning.fit import new_regression, vectorize
+from classifiers.learning.model import TrainingError, term_value, terms_of
 from classifiers.learning.model_file import save_model
-from classifiers.learning.regression import new_regression, vectorize
 from classifiers.learning.shipped import shipped_model, suggest_infra
 from classifiers.rule import Rule
 from classifiers.verdict import CAUSES
@@ -18,6 +17,7 @@ EXAMPLES = Path(__file__).parents[3] / "data" / "examples"
 FULL = "fatal: storage volume is full, no free space remains on the disk"
 
 
+@pytest.mark.slow
 def test_the_committed_file_is_what_the_examples_give():
     """Mend with `python -m classifiers.learning.build_shipped data/examples`."""
     built, shipped = build(EXAMPLES), shipped_model()
@@ -28,6 +28,7 @@ def test_the_committed_file_is_what_the_examples_give():
     assert list(shipped.excuse_weights) == pytest.approx(list(built.excuse_weights), abs=0.01)
 
 
+@pytest.mark.slow
 def test_another_process_builds_the_same_bytes(tmp_path):
     module = "classifiers.learning.build_shipped"
     subprocess.run([sys.executable, "-m", module, EXAMPLES, "--out", tmp_path / "a"], check=True)
@@ -35,6 +36,7 @@ def test_another_process_builds_the_same_bytes(tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
+@pytest.mark.slow
 def test_scikit_learn_and_the_plain_arrays_predict_alike():
     examples = read_examples(EXAMPLES)
     infra = [row for row, example in enumerate(examples) if not example.is_real]
@@ -67,7 +69,7 @@ def test_new_wording_gets_a_cause_and_its_terms():
     assert {"disk", "space"} <= set(suggestion.terms)
 
 
-def eager(errors, kind="test", error_type=None, rules=(), excerpt=""):
+def suggest_at_low_threshold(errors, kind="test", error_type=None, rules=(), excerpt=""):
     """With so low a threshold, only a guard keeps the model silent."""
     model = replace(shipped_model(), threshold=0.51)
     return suggest_infra(kind, error_type, errors, rules, model, excerpt)
@@ -90,21 +92,31 @@ def eager(errors, kind="test", error_type=None, rules=(), excerpt=""):
     ids=str,
 )
 def test_it_is_silent_on_what_may_be_a_bug(facts):
-    assert eager([FULL], excerpt="wrote 1.404 GB")
-    assert eager(**{"errors": [FULL]} | facts) is None
+    assert suggest_at_low_threshold([FULL], excerpt="wrote 1.404 GB")
+    assert suggest_at_low_threshold(**{"errors": [FULL]} | facts) is None
 
 
 def test_one_line_does_not_outweigh_the_others():
     line = "disk is full"
-    assert eager([line])
-    assert eager([line, "invalid argument: unknown option", "module has no attribute"]) is None
+    assert suggest_at_low_threshold([line])
+    assert (
+        suggest_at_low_threshold(
+            [line, "invalid argument: unknown option", "module has no attribute"]
+        )
+        is None
+    )
 
 
 def test_it_does_not_overrule_a_rule_that_declined():
     declining = Rule("full", "infra", "disk", "Full", patterns=("is full",), unless=("volume",))
-    assert eager([FULL], rules=[replace(declining, cause="oom")]) is None
-    assert eager([FULL], rules=[replace(declining, patterns=("other words",))]) is None
-    assert eager([FULL], rules=[replace(declining, cause="oom", patterns=("other words",))])
+    assert suggest_at_low_threshold([FULL], rules=[replace(declining, cause="oom")]) is None
+    assert (
+        suggest_at_low_threshold([FULL], rules=[replace(declining, patterns=("other words",))])
+        is None
+    )
+    assert suggest_at_low_threshold(
+        [FULL], rules=[replace(declining, cause="oom", patterns=("other words",))]
+    )
 
 
 @pytest.mark.parametrize(

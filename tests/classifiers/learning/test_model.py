@@ -1,6 +1,6 @@
 import pytest
 
-from classifiers.learning.features import both_ends, terms_of
+from classifiers.learning.model import shorten_middle, terms_of
 
 
 def test_terms_are_words_and_pairs_within_a_line():
@@ -10,7 +10,7 @@ def test_terms_are_words_and_pairs_within_a_line():
     }
 
 
-def test_filler_counts_only_in_a_pair():
+def test_a_stop_word_counts_only_in_a_pair():
     assert terms_of("out of memory") == {"out", "memory", "out of", "of memory"}
 
 
@@ -22,15 +22,15 @@ def test_filler_counts_only_in_a_pair():
         ("cannot open /srv/one/data.bin", r"cannot open \Users\two\data.bin"),
     ],
 )
-def test_sizes_ids_and_places_make_no_difference(one, other):
+def test_sizes_ids_and_folders_make_no_difference(one, other):
     assert terms_of(one) == terms_of(other)
 
 
-def test_an_http_status_does():
+def test_an_http_status_is_a_term():
     assert terms_of("status 503") - terms_of("status 404") == {"503", "status 503"}
 
 
 def test_a_long_line_keeps_how_it_began_and_ended():
-    short = both_ends(f"linker failed: {'-lfoo ' * 500}(killed)", 90)
+    short = shorten_middle(f"linker failed: {'-lfoo ' * 500}(killed)", 90)
     assert (len(short), short[:13], short[-8:]) == (90, "linker failed", "(killed)")
-    assert both_ends("linker failed", 90) == "linker failed"
+    assert shorten_middle("linker failed", 90) == "linker failed"
