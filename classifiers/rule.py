@@ -1,4 +1,4 @@
-"""A rule, and how rule files are read and checked."""
+"""Parse and validate rule files. docs/rules.md describes their format."""
 
 from __future__ import annotations
 
@@ -13,46 +13,55 @@ _MAX_PATTERNS = 5000
 
 @dataclass(frozen=True, slots=True)
 class Rule:
+    """Patterns for error lines, and the verdict that a match gives. Field names are YAML keys."""
+
     id: str
     verdict: Outcome
     cause: str
     summary: str
     patterns: tuple[str, ...] = ()
     unless: tuple[str, ...] = ()
+    """The rule does not match if any of these patterns is in any of the error lines."""
     weak: bool = False
-    """Often the fall-out of something else, so it counts only where nothing else explains."""
+    """The error often results from another, so the rule counts only if no other matches."""
     outside_tests: bool = False
+    """The rule does not apply to failed tests."""
     breaks: str | None = None
-    """Later errors of the step that match this follow from the one that the rule matched."""
+    """A pattern for later errors in the same step that the matched error causes."""
     rerun: bool = False
+    """Running the job again may help."""
     advice: str | None = None
     fork_advice: str | None = None
     examples: tuple[str, ...] = ()
     counter_examples: tuple[str, ...] = ()
 
 
-_LISTS = ("patterns", "unless", "examples", "counter_examples")
-_FLAGS = ("weak", "outside_tests", "rerun")
-_SHARED = ("cause", "verdict", "unless")
+_LIST_KEYS = ("patterns", "unless", "examples", "counter_examples")
+_BOOL_KEYS = ("weak", "outside_tests", "rerun")
+_SHARED_KEYS = ("cause", "verdict", "unless")
 
 
 def parse_rules(content: bytes | str, origin: str) -> list[Rule]:  # FORWARD: only str
-    """The rules of one file. Its `cause`, `verdict` and `unless` apply to each of them."""
+    """Return the rules in a YAML text. `origin` names the file in the message of a RuleError."""
     return rules_from(load_yaml(content, origin), origin)
 
 
 def rules_from(top: Any, origin: str) -> list[Rule]:
-    top = {"rules": top} if isinstance(top, list) else top
+    """Return the rules in loaded YAML. A top-level `cause`, `verdict` or `unless` is shared."""
+    if isinstance(top, list):
+        top = {"rules": top}
     if not isinstance(top, dict) or not isinstance(top.get("rules"), list) or not top["rules"]:
         raise RuleError(f"{origin}: expected a list of rules under `rules:`")
-    _refuse_unknown_keys(top, {"rules", *_SHARED}, origin)
-    rules = [_rule(entry, top, f"{origin}: rule {n}") for n, entry in enumerate(top["rules"], 1)]
+    _refuse_unknown_keys(top, {"rules", *_SHARED_KEYS}, origin)
+    rules = [
+        _parse_rule(entry, top, f"{origin}: rule {n}") for n, entry in enumerate(top["rules"], 1)
+    ]
     if sum(len(rule.patterns) + len(rule.unless) for rule in rules) > _MAX_PATTERNS:
         raise RuleError(f"{origin}: more than {_MAX_PATTERNS} patterns")
     return rules
 
 
-def _rule(entry: Any, shared: dict[str, Any], where: str) -> Rule:
+def _parse_rule(entry: Any, shared: dict[str, Any], where: str) -> Rule:
     if not isinstance(entry, dict) or not isinstance(entry.get("id"), str):
         raise RuleError(f"{where}: needs an `id`, as text")
     where = f"{where} ({entry['id']})"
@@ -60,8 +69,10 @@ def _rule(entry: Any, shared: dict[str, Any], where: str) -> Rule:
     values = {"verdict": "infra", "summary": f"Matches the rule {entry['id']}"}
     values |= {key: shared[key] for key in ("cause", "verdict") if key in shared}
     values |= {key: value for key, value in entry.items() if value is not None}
-    checked = {key: _value(key, value, where) for key, value in values.items()}
-    checked["unless"] = checked.get("unless", ()) + _value("unless", shared.get("unless"), where)
+    checked = {key: _checked_value(key, value, where) for key, value in values.items()}
+    checked["unless"] = checked.get("unless", ()) + _checked_value(
+        "unless", shared.get("unless"), where
+    )
     causes = CAUSES.get(checked["verdict"]) if checked["verdict"] != "flaky" else None
     if causes is None:
         raise RuleError(f"{where}: `verdict` must be infra, real or unknown")
@@ -73,14 +84,15 @@ def _rule(entry: Any, shared: dict[str, Any], where: str) -> Rule:
     return Rule(**checked)
 
 
-def _value(key: str, value: Any, where: str) -> Any:
-    if key in _LISTS:
+def _checked_value(key: str, value: Any, where: str) -> Any:
+    if key in _LIST_KEYS:
         items = [value] if isinstance(value, str) else value or []
         if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
             raise RuleError(f"{where}: `{key}` must be a list of text; put quotes around each")
         return tuple(items)
-    if not isinstance(value, bool if key in _FLAGS else str):
-        raise RuleError(f"{where}: `{key}` must be {'true or false' if key in _FLAGS else 'text'}")
+    if not isinstance(value, bool if key in _BOOL_KEYS else str):
+        expected = "true or false" if key in _BOOL_KEYS else "text"
+        raise RuleError(f"{where}: `{key}` must be {expected}")
     return value
 
 

@@ -1,4 +1,4 @@
-"""All rules in one automaton, and which of those that match a failure wins."""
+"""Match a failure's error lines against all rules at once, and pick the rule that wins."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ import re2
 from classifiers.rule import Rule, parse_rules
 from classifiers.yaml_file import RuleError
 
-# A full disk breaks downloads, and a refused token ends in "could not connect".
+# Of several infra causes, the earliest here wins, because it tends to produce the later ones:
+# a full disk breaks downloads, and a refused token ends in "could not connect".
 _INFRA_ORDER = (
     "disk",
     "oom",
@@ -29,7 +30,7 @@ _MAX_INSTRUCTIONS = 500_000
 _TOO_LARGE = "the rules' patterns are too large to compile together"
 # Escapes and character classes are matched whole, since a bracket or bar in one is plain text.
 _PATTERN_TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|[()|]")
-# Flags reach across bars, and quotes and named classes hide them.
+# Splitting at `|` is unsafe with a flag such as (?i), a \Q quote, or a class such as [:digit:].
 _NOT_TO_SPLIT = re.compile(r"\(\?[-a-zA-Z]*\)|\\Q|\[:")
 
 
@@ -37,12 +38,12 @@ _NOT_TO_SPLIT = re.compile(r"\(\?[-a-zA-Z]*\)|\\Q|\[:")
 class RuleMatch:
     rule: Rule
     index: int
-    """Which of the failure's error lines it matched."""
+    """Index of the first of the failure's error lines that the rule matched."""
 
 
 class RuleBook:
     def __init__(self, own_rules: Sequence[Rule] = ()) -> None:
-        """A user's own rules come before the built-in ones, and replace those of the same id."""
+        """Compile a user's rules ahead of the built-in ones, replacing any of the same id."""
         _check(own_rules)
         own_ids = {rule.id for rule in own_rules}
         self.rules = [*own_rules, *(rule for rule in built_in_rules() if rule.id not in own_ids)]
@@ -59,13 +60,14 @@ class RuleBook:
             raise RuleError(_TOO_LARGE) from None
 
     def excuses(self, line: str) -> bool:
-        """Whether the line alone would keep a failure from being real."""
+        """Return whether a rule would call a failure with only this line infra or unknown."""
         if not self._patterns.Match(line.encode(errors="replace")):
             return False
         found = self.match((line,), is_test=False)
         return found is not None and found.rule.verdict != "real"
 
     def match(self, errors: Sequence[str], is_test: bool) -> RuleMatch | None:
+        """Return the first of the user's rules that matches, or else the best built-in one."""
         first_lines: dict[int, int] = {}
         for index, line in enumerate(errors):
             for pattern in self._patterns.Match(line.encode(errors="replace")) or ():
@@ -81,12 +83,14 @@ class RuleBook:
 
 
 def end_of_match(rule: Rule, line: str) -> int:
+    """Return the index in `line` at which the rule's match ends, or 0 if there is none."""
     encoded = line.encode(errors="replace")
     found = _compiled(rule.patterns).search(encoded)
     return len(encoded[: found.end()].decode(errors="ignore")) if found else 0
 
 
 def found_in(patterns: tuple[str, ...], lines: Iterable[str]) -> bool:
+    """Return whether any of the RE2 patterns occurs in any of the lines."""
     if not patterns:
         return False
     pattern = _compiled(patterns)
@@ -100,7 +104,10 @@ def built_in_rules() -> tuple[Rule, ...]:
 
 
 def _best(matches: list[RuleMatch]) -> RuleMatch | None:
-    """Strong beats weak. Then the first cause wins, and among infra causes the deepest one."""
+    """Return the winning match. Weak rules count only if no other matches.
+
+    A real or unknown rule wins only if it matches an earlier line than every infra rule.
+    """
     matches = [match for match in matches if not match.rule.weak] or matches
     infra = [match for match in matches if match.rule.verdict == "infra"]
     other = min((m for m in matches if m not in infra), key=lambda m: m.index, default=None)
@@ -110,18 +117,22 @@ def _best(matches: list[RuleMatch]) -> RuleMatch | None:
 
 
 def _alternatives(pattern: str) -> list[str]:
-    """Given one by one, RE2 merges their common beginnings, and matches over twice as fast."""
+    """Split `a|b` into `a` and `b`. RE2 then merges common prefixes, and is over twice as fast."""
     if _NOT_TO_SPLIT.search(pattern):
         return [pattern]
     depth, bars = 0, [-1]
     for token in _PATTERN_TOKEN.finditer(pattern):
-        depth += (token[0] == "(") - (token[0] == ")")
-        if token[0] == "|" and not depth:
+        if token[0] == "(":
+            depth += 1
+        elif token[0] == ")":
+            depth -= 1
+        elif token[0] == "|" and depth == 0:
             bars.append(token.start())
     return [pattern[bar + 1 : end] for bar, end in pairwise([*bars, len(pattern)])]
 
 
 def _check(rules: Sequence[Rule]) -> None:
+    """Raise RuleError for a repeated id, an unusable pattern, or an example that fails."""
     seen, size = set(), 0
     for rule in rules:
         if rule.id in seen:
@@ -143,25 +154,22 @@ def _check(rules: Sequence[Rule]) -> None:
             _compiled(rule.patterns), _compiled(rule.unless)
         except re2.error:
             raise RuleError(f"rule {rule.id}: its patterns do not compile together") from None
-        for expected, examples in ((True, rule.examples), (False, rule.counter_examples)):
-            for example in examples:
-                lines = example.splitlines()
-                if expected != (
-                    found_in(rule.patterns, lines) and not found_in(rule.unless, lines)
-                ):
-                    fault = (
-                        "does not match its example" if expected else "matches its counter-example"
-                    )
-                    raise RuleError(f"rule {rule.id} {fault}: {example}")
+        for example in rule.examples:
+            if not _matches_example(rule, example):
+                raise RuleError(f"rule {rule.id} does not match its example: {example}")
+        for example in rule.counter_examples:
+            if _matches_example(rule, example):
+                raise RuleError(f"rule {rule.id} matches its counter-example: {example}")
+
+
+def _matches_example(rule: Rule, example: str) -> bool:
+    lines = example.splitlines()
+    return found_in(rule.patterns, lines) and not found_in(rule.unless, lines)
 
 
 @lru_cache(maxsize=512)
 def _compiled(patterns: tuple[str, ...]) -> re2._Regexp:
-    return re2.compile(_any_of(patterns), _options())
-
-
-def _any_of(patterns: tuple[str, ...]) -> bytes:
-    return "|".join(f"(?:{pattern})" for pattern in patterns).encode()
+    return re2.compile("|".join(f"(?:{each})" for each in patterns).encode(), _options())
 
 
 def _options() -> re2.Options:

@@ -1,4 +1,4 @@
-"""Loads YAML that a user wrote, within limits and with messages that name the fault."""
+"""Load YAML that a user wrote, within size limits and with error messages that name the cause."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ import yaml
 MAX_RULE_FILE_BYTES = 1 << 20
 _MAX_DEPTH = 100
 _MAX_EXPANDED = 2 * MAX_RULE_FILE_BYTES
-# What editors and web pages leave in a file, and YAML's own messages do not name.
+# Text that editors and web pages leave in a file, with the advice that PyYAML's messages lack.
 _HINTS = (
     ("\n```", "remove the ``` lines"),
     ("\n\t", "indent with spaces, not tabs"),
@@ -21,10 +21,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 
 class RuleError(Exception):
-    """A rule file that cannot be used. The message says where and why."""
+    """A rule or settings file cannot be used. The message says where and why."""
 
 
-def load_yaml(content: bytes | str, origin: str) -> Any:
+def load_yaml(content: bytes | str, origin: str) -> Any:  # FORWARD: only str
+    """Return the loaded YAML. `origin` names the file in the message of a RuleError."""
     if len(content) > MAX_RULE_FILE_BYTES:
         raise RuleError(f"{origin}: larger than {MAX_RULE_FILE_BYTES >> 20} MB")
     try:
@@ -39,28 +40,31 @@ def load_yaml(content: bytes | str, origin: str) -> Any:
     except (yaml.YAMLError, ValueError) as error:
         raise RuleError(f"{origin}: not valid YAML: {error}") from None
     except (LookupError, AttributeError):
-        # PyYAML takes a tag's word for it that the value is a boolean, a number or a time.
+        # PyYAML raises these for a value such as `!!bool maybe`, which it does not check.
         raise RuleError(f"{origin}: not valid YAML: a value does not fit its !! tag") from None
 
 
 @dataclass(slots=True)
-class _Collection:
+class _OpenCollection:
+    """A list or mapping whose end the parser has not reached yet."""
+
     anchor: str | None
     size_before: int
+    """The expanded size of the document before it."""
     keys: set[str] | None
     """None for a list."""
     items: int = 0
 
 
 def _check_shape(events: Iterable[yaml.Event], origin: str) -> None:
-    """The loader recurses and expands aliases without a limit, and drops a key given twice."""
+    """Refuse deep nesting, huge alias expansions and repeated keys, which PyYAML accepts."""
     size = 0
-    anchored: dict[str | None, int] = {}
-    stack = [_Collection(None, 0, None)]
+    anchor_sizes: dict[str | None, int] = {}
+    stack = [_OpenCollection(None, 0, None)]
     for event in events:
         parent = stack[-1]
         if isinstance(event, yaml.ScalarEvent):
-            anchored[event.anchor] = len(event.value) + 1
+            anchor_sizes[event.anchor] = len(event.value) + 1
             size += len(event.value) + 1
             if parent.keys is not None and parent.items % 2 == 0:
                 if event.value in parent.keys:
@@ -68,22 +72,23 @@ def _check_shape(events: Iterable[yaml.Event], origin: str) -> None:
                     raise RuleError(f"{origin}: `{event.value}` is given again on line {line}")
                 parent.keys.add(event.value)
         elif isinstance(event, yaml.AliasEvent):
-            size += anchored.get(event.anchor, 0)
+            size += anchor_sizes.get(event.anchor, 0)
         elif isinstance(event, yaml.CollectionStartEvent):
             is_mapping = isinstance(event, yaml.MappingStartEvent)
-            stack.append(_Collection(event.anchor, size, set() if is_mapping else None))
-            # An alias inside its own anchor never ends.
-            anchored[event.anchor] = _MAX_EXPANDED
+            stack.append(_OpenCollection(event.anchor, size, set() if is_mapping else None))
+            # Until the collection ends, an alias to it would expand without end.
+            anchor_sizes[event.anchor] = _MAX_EXPANDED
         elif isinstance(event, yaml.CollectionEndEvent):
             size += 1
-            anchored[parent.anchor] = size - stack.pop().size_before
-        parent.items += isinstance(event, yaml.NodeEvent)
+            anchor_sizes[parent.anchor] = size - stack.pop().size_before
+        if isinstance(event, yaml.NodeEvent):
+            parent.items += 1
         if len(stack) > _MAX_DEPTH + 1:
             raise RuleError(f"{origin}: nested more than {_MAX_DEPTH} deep")
         if size >= _MAX_EXPANDED:
             raise RuleError(f"{origin}: its aliases expand to more than {_MAX_EXPANDED >> 20} MB")
 
 
-def _hint(content: bytes | str) -> str:
+def _hint(content: bytes | str) -> str:  # FORWARD: only str
     text = content if isinstance(content, str) else content.decode(errors="replace")
     return next((f"; {hint}" for sign, hint in _HINTS if sign in f"\n{text}"), "")

@@ -6,6 +6,7 @@ from classifiers.rule import parse_rules
 from classifiers.rulebook import RuleBook
 from classifiers.yaml_file import RuleError
 from tests.support import OOM, rules
+from triage.core.text import decode_text
 
 OWN = """
 cause: runner
@@ -83,9 +84,9 @@ def test_rules_may_share_patterns_by_alias():
     assert [rule.patterns for rule in parse_rules(text, "f")] == [("x",), ("x",)]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_rule_files_as_editors_save_them(encoding):
-    (rule,) = parse_rules(OWN.replace("\n", "\r\n").encode(encoding), "f")
+    (rule,) = parse_rules(decode_text(OWN.replace("\n", "\r\n").encode(encoding)), "f")
     assert rule.patterns == ("licence server is down",)
 
 
@@ -94,7 +95,7 @@ def test_rule_files_as_editors_save_them(encoding):
     [
         ("", "expected a list of rules"),
         ("rules: [", "not valid YAML on line"),
-        (b"rules: \xe9", "not UTF-8"),
+        ("rules: \0", "not UTF-8"),
         ("[" * 5000, "nest"),
         ("rules:\n\t- id: a", "line 2.*not tabs"),
         ("```yaml\nrules: []\n```", "remove the ``` lines"),

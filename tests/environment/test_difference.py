@@ -1,7 +1,7 @@
 import pytest
 
 from triage.core.failure import Failure, Frame
-from triage.environment.difference import VersionChange, changes, compare, relevant
+from triage.environment.difference import VersionChange, changed_versions, compare, relevant_changes
 from triage.render.changes import what_changed
 
 
@@ -9,7 +9,7 @@ def test_changes_that_matter_come_first_and_others_not_at_all():
     before = {"NVIDIA driver": "550", "torch": "2.8", "tqdm": "4.1", "zarr-io": "1.0", "gone": "1"}
     after = {"NVIDIA driver": "570", "torch": "2.9", "tqdm": "4.2", "zarr-io": "2.0"}
     failure = Failure("KeyError", frames=(Frame("/v/site-packages/zarr_io/a.py", "f"),))
-    assert relevant(changes(before, after), failure) == [
+    assert relevant_changes(changed_versions(before, after), failure) == [
         VersionChange("zarr-io", "1.0", "2.0"),
         VersionChange("torch", "2.8", "2.9"),
         VersionChange("NVIDIA driver", "550", "570"),

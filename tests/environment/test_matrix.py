@@ -1,6 +1,6 @@
 import pytest
 
-from triage.environment.matrix import separating
+from triage.environment.matrix import failing_matrix_values
 
 SYSTEMS = ("ubuntu-latest", "windows-latest", "macos-latest")
 SESSIONS = ("py310", "py311", "py311-torch-nightly", "py312-torch-nightly", "py311-ort-nightly")
@@ -25,19 +25,22 @@ LEGS = [f"test ({system}, {session})" for system in SYSTEMS for session in SESSI
 def test_what_separates(is_red, expected):
     red = [leg for leg in LEGS if is_red(leg)]
     green = [leg for leg in LEGS if not is_red(leg)]
-    assert separating(red, [*green, "lint", "docs (windows-latest)"]) == expected
+    assert failing_matrix_values(red, [*green, "lint", "docs (windows-latest)"]) == expected
 
 
 def test_one_leg_is_explained_only_by_less_than_its_name():
-    assert separating(["t (win, 3.11)"], ["t (mac, 3.11)"]) == "win"
-    assert separating(["t (win)"], ["t (mac)"]) is None
+    assert failing_matrix_values(["t (win, 3.11)"], ["t (mac, 3.11)"]) == "win"
+    assert failing_matrix_values(["t (win)"], ["t (mac)"]) is None
 
 
 def test_reusable_workflows_and_names_without_brackets():
     red = [f"cuda ({model}, 13.0) / linux-job" for model in ("vit", "llama")]
-    assert separating(red, ["cuda (vit, 12.6) / linux-job"]) == "13.0"
-    assert separating(["test-a-nightly", "test-b-nightly"], ["test-a-stable"]) == "*-nightly"
+    assert failing_matrix_values(red, ["cuda (vit, 12.6) / linux-job"]) == "13.0"
+    assert (
+        failing_matrix_values(["test-a-nightly", "test-b-nightly"], ["test-a-stable"])
+        == "*-nightly"
+    )
 
 
 def test_a_leg_that_is_both_red_and_green_separates_nothing():
-    assert separating(["t (win, 1)", "t (win, 2)"], ["t (win, 1)", "t (mac, 1)"]) is None
+    assert failing_matrix_values(["t (win, 1)", "t (win, 2)"], ["t (win, 1)", "t (mac, 1)"]) is None

@@ -5,7 +5,7 @@ import pytest
 from tests.support import OOM
 from triage.core.failure import Failure, Frame
 from triage.fingerprint.cluster import Clusters
-from triage.fingerprint.frames import telling_frames
+from triage.fingerprint.frames import identifying_frames
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import signature_of
 
@@ -75,12 +75,12 @@ def clusters_of(signatures):
 
 
 @pytest.mark.parametrize("pair", SAME.values(), ids=SAME)
-def test_joined(pair):
+def test_two_occurrences_of_one_failure_share_a_cluster(pair):
     assert len(set(clusters_of(pair))) == 1
 
 
 @pytest.mark.parametrize("pair", DIFFERENT.values(), ids=DIFFERENT)
-def test_kept_apart(pair):
+def test_different_failures_get_different_clusters(pair):
     assert len(set(clusters_of(pair))) == 2
 
 
@@ -116,11 +116,11 @@ def test_harness_frames_are_left_out():
         Frame("/v/site-packages/torch/nn/modules/module.py", "_call_impl"),
         Frame("app/model.py", "forward"),
     )
-    assert telling_frames(frames) == ("model:forward", "io:load")
+    assert identifying_frames(frames) == ("model:forward", "io:load")
 
 
 def test_a_stripped_native_stack_keeps_its_library():
     stack = [("python3.11", "PyEval_EvalCode"), *[("/v/libort.so.1", "??")] * 3]
     stack += [("/lib/libc.so.6", "abort"), ("/lib/libc.so.6", "??")]
     frames = tuple(Frame(file, name, native=True) for file, name in stack)
-    assert telling_frames(frames) == ("libort:??",)
+    assert identifying_frames(frames) == ("libort:??",)

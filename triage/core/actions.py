@@ -1,4 +1,7 @@
-"""What GitHub Actions says of runs, jobs and pull requests, as far as triage needs it."""
+"""GitHub's records of workflow runs, jobs, pull requests and artifacts.
+
+The field names of the first three are also database columns.
+"""
 
 from __future__ import annotations
 
@@ -23,8 +26,9 @@ class WorkflowRun:
     id: int
     attempt: int
     workflow: str
-    """The workflow's file, which outlasts a change of its name."""
+    """The workflow's file, which stays the same when the workflow is renamed."""
     title: str
+    """The workflow's name, as GitHub shows it."""
     event: str
     sha: str
     branch: str
@@ -35,23 +39,25 @@ class WorkflowRun:
     """None while it is running."""
     url: str
     candidates: tuple[int, ...] = ()
-    """Open pull requests that GitHub finds to match it."""
+    """Numbers of the open pull requests that GitHub lists for the run."""
     pr: int | None = None
     pr_head: str | None = None
-    """The pull request's commit that it tested."""
+    """The head commit of the pull request that the run tested."""
     is_placed: bool = False
-    """Its pull request has been looked for."""
+    """Whether `pr` has been looked up. It stays None if the run has no pull request."""
     is_read: bool = False
-    """All its jobs and artifacts are recorded."""
+    """Whether all its jobs and artifacts have been downloaded and recorded."""
 
     @property
     def queue(self) -> re.Match[str] | None:
-        """For a merge queue's run: the groups `pr`, `base` and the base's `sha`."""
+        """For a merge queue's run, its parsed branch: the groups `pr`, `base` and base `sha`."""
         return _QUEUE_BRANCH.fullmatch(self.branch) if self.event == "merge_group" else None
 
 
 @dataclass(frozen=True, slots=True)
 class WorkflowJob:
+    """One job of one attempt of a workflow run."""
+
     id: int
     run_id: int
     attempt: int
@@ -64,8 +70,9 @@ class WorkflowJob:
     labels: tuple[str, ...]
     url: str | None
     is_read: bool = False
+    """Whether it has been processed: recorded, or found to need no recording."""
     job_id: int | None = None
-    """Where it is recorded. Skipped, copied and ignored jobs are not."""
+    """Its id in our `jobs` table. None for skipped, copied and ignored jobs."""
 
     @property
     def is_red(self) -> bool:
@@ -73,18 +80,21 @@ class WorkflowJob:
 
     @property
     def seconds(self) -> float | None:
-        """How long it kept a runner."""
+        """How long it occupied a runner."""
         if not (self.runner and self.started and self.completed):
             return None
         return max(0.0, (self.completed - self.started).total_seconds())
 
     @property
     def execution(self) -> tuple[object, ...]:
-        """Equal for a job and its copies."""
+        """A key that is equal for a job and its copies in later attempts; see `is_copy`."""
         return self.run_id, self.name, self.started, self.completed, self.conclusion
 
     def is_copy(self, run: WorkflowRun) -> bool:
-        """A re-run lists the jobs that it did not run again, with their old times."""
+        """Return whether the job really ran in an earlier attempt than `run`.
+
+        After a partial re-run, GitHub also lists the other jobs, with new ids and their old times.
+        """
         if run.attempt == 1 or not (self.started and self.completed):
             return False
         return self.started < run.started - _CLOCK_SKEW or self.completed < run.started

@@ -1,4 +1,4 @@
-"""Where and when a job ran: what a log does not say about itself."""
+"""Where and when a job ran: its repository, commit, pull request and runner."""
 
 from __future__ import annotations
 
@@ -12,10 +12,11 @@ from fnmatch import fnmatchcase
 from triage.core.failure import Conclusion
 from triage.core.names import JobName
 
-# Among changed files: there are more, which GitHub does not list.
+# In a list of changed files, this stands for the further files that GitHub does not list.
 ANY_FILE = "**"
 WATCHED_BY_DEFAULT = ("release/*", "rel-*")
-# GitHub's own machines, and names that end in an instance id, a pod's suffix or a random number.
+# Runners that serve one job: GitHub's own, and names that end in an instance id, a pod's suffix
+# or a random number.
 _SHORT_LIVED = re.compile(
     r"(?i)^(?:GitHub Actions|Hosted Agent|hosted$)|\bi-[0-9a-f]{8,}|-runner-[a-z0-9]{5}$"
     r"|[0-9a-f]{8}-[0-9a-f]{4}-|[-_](?=[a-f]*\d)[0-9a-f]{9,}$"
@@ -23,12 +24,13 @@ _SHORT_LIVED = re.compile(
 
 
 def is_named_runner(name: str | None, labels: Sequence[str]) -> bool:
-    """Whether the name stands for one machine that runs job after job."""
+    """Return whether the runner's name identifies one machine that runs job after job."""
     is_ephemeral = any("ephemeral" in label.lower() for label in labels)
     return bool(name and not is_ephemeral and not _SHORT_LIVED.search(name))
 
 
 def short_key(*parts: str) -> str:
+    """Return a 16-digit hash of the parts. Such keys are stored, so it must not change."""
     return hashlib.blake2b("\0".join(parts).encode(errors="replace"), digest_size=8).hexdigest()
 
 
@@ -38,6 +40,7 @@ class Repository:
     name: str
     default_branch: str = "main"
     watched: tuple[str, ...] = WATCHED_BY_DEFAULT
+    """Globs of the branches whose failures are tracked like those of the default branch."""
 
     def watches(self, branch: str) -> bool:
         return branch == self.default_branch or any(fnmatchcase(branch, p) for p in self.watched)
@@ -45,13 +48,15 @@ class Repository:
 
 @dataclass(frozen=True, slots=True)
 class JobContext:
+    """The facts about a job that its log does not give. The field names are database columns."""
+
     name: str
     sha: str
     """The commit that was tested."""
     branch: str
     time: datetime
     run: str
-    """Jobs with the same name and run are attempts of one job."""
+    """The workflow run's id. Jobs with the same name and run are attempts of one job."""
     attempt: int = 1
     workflow: str = ""
     event: str | None = None
@@ -70,7 +75,7 @@ class JobContext:
 
     @property
     def leg(self) -> str:
-        """The same job and matrix leg has the same key in every run."""
+        """A key for this job with these matrix values, which is the same in every run."""
         return short_key(self.workflow, self.name)
 
     @property

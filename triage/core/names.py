@@ -49,7 +49,7 @@ class JobName:
 
 
 def name_parts(test: str) -> tuple[str, ...]:
-    """Folders, module, class and function. Parameters stay on the last part."""
+    """Split a test's name into folders, module, class and function, which keeps its parameters."""
     path, bracket, parameters = test.partition("[")
     if not path:
         return (test,)
@@ -58,12 +58,15 @@ def name_parts(test: str) -> tuple[str, ...]:
 
 
 def same_test(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
-    """Whether one name is the end of the other: formats differ in how much of a path they give."""
+    """Return whether one split name ends with the other. Formats give more or less of the path."""
     shared = min(len(one), len(other))
     return one[-shared:] == other[-shared:]
 
 
-def family(test: str) -> str:
-    """A test's function, without the parameters, device and dtype that it was made with."""
+def function_of_test(test: str) -> str:
+    """Return the test's function name, without parameters or PyTorch's device and dtype suffix."""
     function = name_parts(test)[-1]
     return _DEVICE_AND_TYPE.sub("", function.partition("[")[0] or function)
+
+
+family = function_of_test  # FORWARD

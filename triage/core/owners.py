@@ -1,9 +1,8 @@
-"""Who owns the file that a failure is in, by a CODEOWNERS file."""
+"""Look up in a CODEOWNERS file who owns the file that a failure is in."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
 
 from codeowners import CodeOwners
 
@@ -18,17 +17,18 @@ class Owners:
         self._file = CodeOwners(text.lstrip("\ufeff"))
 
     def of(self, failure: Failure) -> list[str]:
-        path = next(_paths(failure), None)
+        """Return the users, teams and email addresses that own the failure's file."""
+        path = _path_of(failure)
         return [name for _, name in self._file.of(path) if _OWNER.fullmatch(name)] if path else []
 
 
-def _paths(failure: Failure) -> Iterator[str]:
+def _path_of(failure: Failure) -> str | None:
+    """Return the test's file, or else the error's location, or else a guess from a dotted name."""
     test = (failure.test or "").replace("\\", "/")
     if "::" in test and "." in (file := test.partition("::")[0]):
-        yield file
-    place = failure.details.get("location", "").replace("\\", "/").partition(":")[0]
-    if "." in place and not place.startswith(("/", "..")):
-        yield place.removeprefix("./")
+        return file
+    location = failure.details.get("location", "").replace("\\", "/").partition(":")[0]
+    if "." in location and not location.startswith(("/", "..")):
+        return location.removeprefix("./")
     modules = [part for part in name_parts(test)[:-1] if part[:1].islower()]
-    if modules:
-        yield "/".join(modules) + ".py"
+    return "/".join(modules) + ".py" if modules else None

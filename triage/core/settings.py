@@ -1,4 +1,4 @@
-"""A repository's `.github/triage.yml`."""
+"""Parse a repository's `.github/triage.yml`. docs/configuration.md describes each setting."""
 
 from __future__ import annotations
 
@@ -18,22 +18,25 @@ from triage.core.context import WATCHED_BY_DEFAULT, Repository
 from triage.core.failure import InputError
 from triage.core.text import decode_text  # FORWARD
 
-PATH = ".github/triage.yml"
+SETTINGS_PATH = ".github/triage.yml"
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 
 
-def _listed(value: Any) -> Any:
+def _as_list(value: Any) -> Any:
+    """Accept a single string, or nothing, where a list is expected."""
     return [value] if isinstance(value, str) else value or []
 
 
-def _switch(value: Any) -> Any:
-    """`issues: false` is short for `issues: {enabled: false}`."""
-    return {"enabled": value} if isinstance(value, bool) else {} if value is None else value
+def _as_section(value: Any) -> Any:
+    """Accept `issues: false` for `issues: {enabled: false}`, and an empty section."""
+    if isinstance(value, bool):
+        return {"enabled": value}
+    return {} if value is None else value
 
 
-Globs = Annotated[tuple[str, ...], BeforeValidator(_listed)]
-Label = Annotated[str, Field(min_length=1, max_length=50)]
-Labels = Annotated[tuple[Label, ...], BeforeValidator(_listed), Field(max_length=20)]
+Globs = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+_IssueLabel = Annotated[str, Field(min_length=1, max_length=50)]
+_IssueLabels = Annotated[tuple[_IssueLabel, ...], BeforeValidator(_as_list), Field(max_length=20)]
 
 
 class _Section(BaseModel):
@@ -42,7 +45,7 @@ class _Section(BaseModel):
 
 class IssueSettings(_Section):
     enabled: bool = True
-    labels: Labels = ("ci-triage",)
+    labels: _IssueLabels = ("ci-triage",)
     per_day: int = Field(default=5, ge=0)
     mention_owners: bool = True
     flaky_commits: int = Field(default=2, ge=2)
@@ -59,7 +62,7 @@ class ReportSettings(_Section):
 
     @field_validator("timezone")
     @classmethod
-    def _exists(cls, name: str) -> str:
+    def _check_timezone(cls, name: str) -> str:
         try:
             ZoneInfo(name)
         except (KeyError, ValueError, OSError):
@@ -80,9 +83,9 @@ class ArtifactSettings(_Section):
 class Settings(_Section):
     comment: bool = True
     check_run: bool = True
-    issues: Annotated[IssueSettings, BeforeValidator(_switch)] = IssueSettings()
-    report: Annotated[ReportSettings, BeforeValidator(_switch)] = ReportSettings()
-    artifacts: Annotated[ArtifactSettings, BeforeValidator(_switch)] = ArtifactSettings()
+    issues: Annotated[IssueSettings, BeforeValidator(_as_section)] = IssueSettings()
+    report: Annotated[ReportSettings, BeforeValidator(_as_section)] = ReportSettings()
+    artifacts: Annotated[ArtifactSettings, BeforeValidator(_as_section)] = ArtifactSettings()
     rerun: bool = False
     model: bool = False
     watch: Globs = WATCHED_BY_DEFAULT
@@ -90,25 +93,25 @@ class Settings(_Section):
     ignore_jobs: Globs = ()
     green_logs: Literal["watched", "all", "retries"] = "watched"
     keep_logs_days: int = Field(default=90, ge=1, le=3650)
-    rules: Annotated[list[Any], BeforeValidator(_listed)] = []
+    rules: Annotated[list[Any], BeforeValidator(_as_list)] = []
 
     @cached_property
     def rule_book(self) -> RuleBook:
-        return RuleBook(rules_from(self.rules, PATH) if self.rules else ())
+        return RuleBook(rules_from(self.rules, SETTINGS_PATH) if self.rules else ())
 
     def watches(self, repo: Repository, branch: str, event: str | None) -> bool:
-        """Whether a failure there, outside a pull request, is the maintainers' to hear of."""
+        """Return whether failures of such a run, outside pull requests, should be reported."""
         if event == "schedule" or (event == "workflow_dispatch" and self.watch_manual_runs):
             return True
         # Runs that a comment or another run starts carry the default branch's name, not its code.
         return event in (None, "push", "workflow_dispatch") and repo.watches(branch)
 
     def ignores(self, job: str) -> bool:
-        return matches(job, self.ignore_jobs)
+        return matches_any_glob(job, self.ignore_jobs)
 
 
-def matches(name: str, globs: Iterable[str]) -> bool:
-    """Only `*` and `?` are special, since job names hold brackets."""
+def matches_any_glob(name: str, globs: Iterable[str]) -> bool:
+    """Match without regard to case. Only `*` and `?` are special: job names contain brackets."""
     return any(fnmatchcase(name.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
 
 
@@ -117,21 +120,23 @@ decoded = decode_text  # FORWARD
 
 @lru_cache(maxsize=64)
 def parse_settings(text: str) -> Settings:
-    """Raises InputError, with a message that names the setting and the fault."""
+    """Return the settings, or raise InputError with a message that names the bad one."""
     try:
-        given = load_yaml(text, PATH)
+        given = load_yaml(text, SETTINGS_PATH)
         if not isinstance(given, dict | None):
-            raise InputError(f"{PATH}: expected settings such as `comment: true`")
+            raise InputError(f"{SETTINGS_PATH}: expected settings such as `comment: true`")
         settings = Settings.model_validate(given or {})
-        settings.rule_book  # noqa: B018 - A bad rule is a bad file.
+        settings.rule_book  # noqa: B018 - Compile the rules now, to report a bad one.
     except RuleError as error:
         raise InputError(str(error)) from None
     except ValidationError as error:
-        raise InputError(f"{PATH}: {'; '.join(map(_fault, error.errors()[:5]))}") from None
+        raise InputError(
+            f"{SETTINGS_PATH}: {'; '.join(map(_describe_error, error.errors()[:5]))}"
+        ) from None
     return settings
 
 
-def _fault(error: ErrorDetails) -> str:
+def _describe_error(error: ErrorDetails) -> str:
     name = ".".join(map(str, error["loc"]))
     if error["type"] == "extra_forbidden":
         return f"there is no setting `{name}`"
@@ -140,3 +145,7 @@ def _fault(error: ErrorDetails) -> str:
     if error["type"] == "model_type":
         return f"`{name}` must be true, false or a group of settings"
     return f"`{name}`: {error['msg'].removeprefix('Value error, ')}"
+
+
+PATH = SETTINGS_PATH  # FORWARD
+matches = matches_any_glob  # FORWARD

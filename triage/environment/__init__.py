@@ -1,1 +1,1 @@
-"""What a job had installed, and how that differs between two jobs."""
+"""The versions and platforms that a job ran with, and how they differ between jobs."""

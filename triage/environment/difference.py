@@ -1,4 +1,4 @@
-"""Which changes between two environments could bear on a failure."""
+"""Compare the versions that two jobs ran with, and rank the changes that may explain a failure."""
 
 from __future__ import annotations
 
@@ -20,7 +20,8 @@ from triage.environment.naming import (
     name_of,
 )
 
-# Changes to these alter results without ever being on the stack. The likeliest come first.
+# These packages can change numerical results without being on the stack. Each group is a likelier
+# cause than the next.
 _NUMERICAL = re.compile(
     r"(torch$)|(onnxruntime$|jax|tensorflow$|executorch|iree|vllm)"
     r"|(torch|onnx|ort-|tf-|tensorflow|transformers|triton)|(numpy$|scipy$)"
@@ -28,15 +29,19 @@ _NUMERICAL = re.compile(
 )
 _UNRELEASED = re.compile(r"dev|nightly|\d(?:a|b|rc)\d|git|20\d{6}")
 _ONLY_TYPES = re.compile(r"^types-|-stubs$")
-# These are released with torch and pinned by it, so their move is a part of its move.
+# These are released with torch and pinned by it, so they change whenever torch does.
 _COMES_WITH_TORCH = re.compile(r"torch(?:vision|audio|text|codec)?$|triton$|nvidia-")
 _WORD = re.compile(r"[A-Za-z][\w-]+")
-_INSTALLED = re.compile(r"-packages[/\\]_?(?:google[/\\])?(\w+)")
-_USES_THE_TOOLCHAIN = ("build", "crash", "dependency", "config")
-_NAMED, _FRAMEWORK, _PREVIEW, _MACHINE = 1000, 2000, 3000, 4000
+_SITE_PACKAGE = re.compile(r"-packages[/\\]_?(?:google[/\\])?(\w+)")
+_TOOLCHAIN_FAILURE_KINDS = ("build", "crash", "dependency", "config")
+# A change's rank, likeliest cause first. A package on the stack ranks by its depth, from 0.
+_NAMED, _FRAMEWORK, _PRERELEASE, _MACHINE = 1000, 2000, 3000, 4000
 
-Cleared = set[tuple[str, str]]
+VersionSet = set[tuple[str, str]]
+"""Pairs of a name and a version."""
 Doubt = Literal["only-here", "edits-code", "edits-pins"]
+"""Why a pull request may be the cause despite a version change: no other is known to fail this
+way, it also edits the failing code, or it edits the dependency files."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,15 +61,15 @@ class EnvironmentChange:
     since_sha: str | None
     """The last green commit."""
     changes: tuple[VersionChange, ...] = ()
-    """Those that matter, those in the stack first."""
+    """The changes that may explain the failure, likeliest first."""
     others: int = 0
-    """How many more moved."""
+    """How many other versions changed."""
     other_prs: int = 0
-    """Other PRs with this failure since that change."""
+    """How many other pull requests have had this failure since the change."""
     doubt: Doubt | None = None
-    """Set where only this PR is known to fail so: it may be the cause, whatever moved."""
+    """Set if only this pull request is known to have the failure."""
     unmatched: int = 0
-    """How many packages only one of the two runs lists: they may have moved too."""
+    """How many packages only one of the two runs lists: they may have changed too."""
 
     @property
     def suspect(self) -> VersionChange | None:
@@ -78,10 +83,11 @@ class EnvironmentChange:
 
     @property
     def incident(self) -> str | None:
-        """Equal for all failures that begin with one change. A PR's own edit is no incident."""
+        """A key shared by all failures that one version change caused. None if the PR may have."""
         if (suspect := self.suspect) is None or self.doubt in ("edits-code", "edits-pins"):
             return None
-        # Legs come from different versions, and get different builds (+cpu, +cu128) of the new.
+        # Jobs may upgrade from different versions, and to different builds (+cpu, +cu128), so
+        # neither is in the key unless only the build changed.
         release, _, build = suspect.new.partition("+")
         is_rebuild = release == suspect.old.partition("+")[0]
         return short_key(module_of(suspect.name), release, build if is_rebuild else "")
@@ -89,73 +95,86 @@ class EnvironmentChange:
 
 @dataclass(frozen=True, slots=True)
 class Difference:
-    moved: list[VersionChange]
+    """All version changes between two environments, whatever the failure."""
+
+    changed: list[VersionChange]
     unmatched: int
+    """How many packages only one of the two lists."""
 
     def environment_change(
-        self, failure: Failure, since_sha: str | None = None, *cleared: Cleared
+        self, failure: Failure, since_sha: str | None = None, *harmless: VersionSet
     ) -> EnvironmentChange:
-        """A version that is `cleared` was in a run without the failure, and explains nothing."""
+        """Return the changes that may explain the failure.
+
+        `harmless` are the versions of other runs that did not have it, and so cannot be the cause.
+        """
         kept = tuple(
             change
-            for change in relevant(self.moved, failure)
-            if not any((change.name, change.new) in each for each in cleared)
+            for change in relevant_changes(self.changed, failure)
+            if not any((change.name, change.new) in each for each in harmless)
         )
         return EnvironmentChange(
-            since_sha, kept, len(self.moved) - len(kept), unmatched=self.unmatched
+            since_sha, kept, len(self.changed) - len(kept), unmatched=self.unmatched
         )
 
 
 def common_environment_change(
-    shifts: Iterable[EnvironmentChange | None],
+    changes: Iterable[EnvironmentChange | None],
 ) -> EnvironmentChange | None:
-    """The one to tell for several failures. A change explains none that also fail without it."""
-    known = list(dict.fromkeys(filter(None, shifts)))
+    """Return the change to report for a group of failures.
+
+    If their suspects differ, no one package explains the group, so no suspect is reported.
+    """
+    known = list(dict.fromkeys(filter(None, changes)))
     suspects = {each.suspect and module_of(each.suspect.name) for each in known}
     if len(suspects) != 1:
         return next((each for each in known if not each.suspect), None)
     return max(known, key=lambda each: (each.incident is None, each.other_prs))
 
 
-def changes(before: Mapping[str, str], after: Mapping[str, str]) -> list[VersionChange]:
-    """A package that only one side lists is no known change: logs list what they happen to."""
+def changed_versions(before: Mapping[str, str], after: Mapping[str, str]) -> list[VersionChange]:
+    """Return the changes among the names that both list. A log rarely lists every package."""
     return list(dict.fromkeys(each for each in _paired(before, after) if each.old != each.new))
 
 
 def compare(before: Mapping[str, str], after: Mapping[str, str]) -> Difference | None:
-    """None where too little is known: that the machine is the same says nothing of packages."""
+    """Return the difference, or None if they list no package in common and nothing changed."""
     pairs = _paired(before, after)
     if not any(is_package(each.name) or each.old != each.new for each in pairs):
         return None
     unmatched = set(filter(is_package, map(name_of, before.keys() ^ after.keys())))
-    return Difference(changes(before, after), len(unmatched))
+    return Difference(changed_versions(before, after), len(unmatched))
 
 
 def _paired(before: Mapping[str, str], after: Mapping[str, str]) -> list[VersionChange]:
-    before, after = _as_logged(before, after), _as_logged(after, before)
+    before, after = _align_reported(before, after), _align_reported(after, before)
     both = sorted(before.keys() & after.keys())
     return [VersionChange(name_of(key), before[key], after[key]) for key in both]
 
 
-def _as_logged(own: Mapping[str, str], other: Mapping[str, str]) -> Mapping[str, str]:
-    """Put a report's versions where the other run's log has its own."""
+def _align_reported(own: Mapping[str, str], other: Mapping[str, str]) -> Mapping[str, str]:
+    """Return `own`, with its reported versions also under the keys that `other` has for them."""
     reported = {name_of(key): v for key, v in own.items() if key == key_of(name_of(key), REPORTED)}
-    placed = dict(own)
+    aligned = dict(own)
     for name, version in reported.items():
         keys = [key for key in other if module_of(name_of(key)) == name and key not in own]
         if len(keys) == 1:
             # A module may add a build (+cu128) to the version that pip knows.
             logged = other[keys[0]]
-            placed[keys[0]] = logged if version.startswith(f"{logged}+") else version
-    return placed
+            aligned[keys[0]] = logged if version.startswith(f"{logged}+") else version
+    return aligned
 
 
-def relevant(moved: list[VersionChange], failure: Failure) -> list[VersionChange]:
-    """Those in its stack, innermost first; those that it names; frameworks; the machine."""
-    named = _named_by(failure) if moved else {}
+def relevant_changes(changes: list[VersionChange], failure: Failure) -> list[VersionChange]:
+    """Return the changes that may explain the failure, likeliest first.
+
+    The order is: packages on its stack (innermost first), packages named in its error, numerical
+    frameworks, pre-releases, and the machine's drivers and tools.
+    """
+    named = _ranks_of_names(failure) if changes else {}
     ranked = []
-    for change in moved:
-        rank = _standing(change, failure.kind in _USES_THE_TOOLCHAIN)
+    for change in changes:
+        rank = _default_rank(change, failure.kind in _TOOLCHAIN_FAILURE_KINDS)
         if named and is_package(change.name):
             rank = named.get(module_of(change.name), named.get(change.name, rank))
         if rank is not None:
@@ -163,20 +182,21 @@ def relevant(moved: list[VersionChange], failure: Failure) -> list[VersionChange
     return [change for _, change in sorted(ranked, key=lambda each: each[0])]
 
 
-def _named_by(failure: Failure) -> dict[str, int]:
+def _ranks_of_names(failure: Failure) -> dict[str, int]:
+    """Return a rank for each word in the failure's error and stack, as a package name."""
     files = [frame.file for frame in reversed(failure.frames)]
     words = _WORD.findall(" ".join([failure.line, *failure.errors, *files]))
     named = dict.fromkeys(map(canonical, words), _NAMED)
-    for depth, module in enumerate(_INSTALLED.findall(" ".join(files))[:_NAMED]):
+    for depth, module in enumerate(_SITE_PACKAGE.findall(" ".join(files))[:_NAMED]):
         name = canonical(module)
         named[name] = min(depth, named.get(name, depth))
-    # The harness is on every stack, so it explains less than a framework that moved.
-    return named | {name: _PREVIEW for name in ("pytest", "pluggy") if name in named}
+    # The test runner is on every stack, so it is a less likely cause than a framework.
+    return named | {name: _PRERELEASE for name in ("pytest", "pluggy") if name in named}
 
 
 @lru_cache(maxsize=4096)
-def _standing(change: VersionChange, uses_toolchain: bool) -> int | None:
-    """How a change ranks for a failure that does not name it."""
+def _default_rank(change: VersionChange, uses_toolchain: bool) -> int | None:
+    """Return the change's rank for a failure that does not name it, or None if irrelevant."""
     if change.name == RUNNER_IMAGE:
         # A hosted image is rolled out over days, so two attempts often get different builds.
         is_same_system = change.old.split()[:1] == change.new.split()[:1]
@@ -185,5 +205,10 @@ def _standing(change: VersionChange, uses_toolchain: bool) -> int | None:
         return _MACHINE
     if numerical := _NUMERICAL.match(module_of(change.name)):
         return _FRAMEWORK + (numerical.lastindex or 0)
-    is_preview = _UNRELEASED.search(f"{change.old} {change.new}")
-    return _PREVIEW if is_preview and not _ONLY_TYPES.search(change.name) else None
+    is_prerelease = _UNRELEASED.search(f"{change.old} {change.new}")
+    return _PRERELEASE if is_prerelease and not _ONLY_TYPES.search(change.name) else None
+
+
+Cleared = VersionSet  # FORWARD
+changes = changed_versions  # FORWARD
+relevant = relevant_changes  # FORWARD

@@ -1,44 +1,54 @@
-"""What the red legs of a matrix have in common that no green leg has."""
+"""Tell from job names which platforms they ran on, and which matrix values the failures share."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from itertools import combinations
 
 from triage.core.names import JobName
 
+_PLATFORM = re.compile(
+    r"(?i)(?<![a-z])(linux|ubuntu|windows|macos|ios|android|arm64|aarch64|cuda|rocm|xpu|mps|cpu)"
+)
 _SEPARATOR = re.compile(r"([-_ /]+)")
-_MAX_PIECES, _MAX_VALUES, _MAX_ALTERNATIVES = 25, 20, 3
+_MAX_SPLITS, _MAX_VALUES, _MAX_GLOBS, _MAX_ALTERNATIVES = 12, 20, 50, 3
 
 
-def separating(red: Collection[str], green: Collection[str]) -> str | None:
-    """Such as `windows-latest`, `*-torch-nightly`, `macos-14 with 3.13` or `3.9 or 3.10`."""
+def platforms(jobs: Iterable[tuple[str, tuple[str, ...]]]) -> list[str]:
+    """Return the systems and devices named in the jobs, each given as (name, runner labels)."""
+    text = " ".join(word for name, labels in set(jobs) for word in (name, *labels))
+    return sorted({word.lower() for word in _PLATFORM.findall(text)})
+
+
+def failing_matrix_values(red: Collection[str], green: Collection[str]) -> str | None:
+    """Return the matrix values that all red jobs have and no green job has, given their names.
+
+    Examples: `windows-latest`, `*-torch-nightly`, `macos-14 with 3.13` and `3.9 or 3.10`.
+    """
     failed = sorted(set(red))
-    passed = _siblings(failed, green)
+    # A green job outside the failed jobs' matrices, such as the linter, is no evidence.
+    matrices = set(map(_matrix_name, failed))
+    passed = [name for name in green if _matrix_name(name) in matrices]
     if not passed or not set(failed).isdisjoint(passed):
         return None
-    reds, greens = [_values(name) for name in failed], [_values(name) for name in passed]
-    red_traits, green_traits = list(map(_traits, reds)), list(map(_traits, greens))
-    shared = [trait for trait in red_traits[0] if all(trait in each for each in red_traits)]
-    # A pattern drawn from one leg is only a part of its name.
-    shared = [trait for trait in shared if len(failed) > 1 or trait in reds[0]]
-    shared.sort(key=lambda trait: (trait.count("*"), -len(trait)))
+    red_values, green_values = list(map(_values, failed)), list(map(_values, passed))
+    red_globs, green_globs = list(map(_globs, red_values)), list(map(_globs, green_values))
+    shared = [glob for glob in red_globs[0] if all(glob in each for each in red_globs)]
+    if len(failed) == 1:
+        # One job is too few to generalise from, so only its exact values count.
+        shared = [glob for glob in shared if glob in red_values[0]]
+    shared.sort(key=lambda glob: (glob.count("*"), -len(glob)))
     for size in (1, 2):
-        for traits in combinations(shared[:50], size):
-            if not any(all(trait in each for trait in traits) for each in green_traits):
-                is_the_name = len(failed) == 1 and size == len(reds[0])
-                return None if is_the_name else " with ".join(traits)
-    return _alternatives(reds, greens)
+        for globs in combinations(shared[:_MAX_GLOBS], size):
+            if not any(all(glob in each for glob in globs) for each in green_globs):
+                only_repeats_name = len(failed) == 1 and size == len(red_values[0])
+                return None if only_repeats_name else " with ".join(globs)
+    return _alternatives(red_values, green_values)
 
 
-def _siblings(red: list[str], green: Collection[str]) -> list[str]:
-    """A green job of another kind, such as the linter, shows nothing about a matrix."""
-    kinds = set(map(_kind, red))
-    return [name for name in green if _kind(name) in kinds]
-
-
-def _kind(name: str) -> str:
+def _matrix_name(name: str) -> str:
+    """Return `test` for both `test (linux)` and `test-linux`."""
     return JobName.parse(name).prefix if "(" in name else _SEPARATOR.split(name)[0]
 
 
@@ -48,24 +58,29 @@ def _values(name: str) -> list[str]:
     return [value for value in values if value][:_MAX_VALUES] or [name]
 
 
-def _traits(values: list[str]) -> dict[str, None]:
-    """The values, and a pattern for every run of words in each."""
-    traits = dict.fromkeys(values)
+def _globs(values: list[str]) -> dict[str, None]:
+    """Return, as an ordered set, the values and their globs: `a-b` gives `a-*` and `*-b`."""
+    globs = dict.fromkeys(values)
     for value in values:
-        pieces = _SEPARATOR.split(value, _MAX_PIECES // 2)
+        # Words are at even indexes, and the separators between them at odd ones.
+        pieces = _SEPARATOR.split(value, _MAX_SPLITS)
         for start in range(0, len(pieces), 2):
             for end in range(start + 1, len(pieces) + 1, 2):
-                words = "".join(pieces[start:end])
                 before = f"*{pieces[start - 1]}" if start else ""
                 after = f"{pieces[end]}*" if end < len(pieces) else ""
-                traits[before + words + after] = None
-    return traits
+                globs[before + "".join(pieces[start:end]) + after] = None
+    return globs
 
 
-def _alternatives(reds: list[list[str]], greens: list[list[str]]) -> str | None:
-    in_green = {value for values in greens for value in values}
-    for column in zip(*reds, strict=False):
+def _alternatives(red_values: list[list[str]], green_values: list[list[str]]) -> str | None:
+    """Return `a or b` if a few values of one matrix variable cover all red jobs and no green."""
+    in_green = {value for values in green_values for value in values}
+    for column in zip(*red_values, strict=False):
         values = sorted(set(column))
-        if len(values) < min(len(reds), _MAX_ALTERNATIVES + 1) and in_green.isdisjoint(values):
+        is_few = len(values) < len(red_values) and len(values) <= _MAX_ALTERNATIVES
+        if is_few and in_green.isdisjoint(values):
             return " or ".join(values)
     return None
+
+
+separating = failing_matrix_values  # FORWARD

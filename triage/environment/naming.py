@@ -1,6 +1,7 @@
-"""The names in an environment, which maps each to a version.
+"""The keys of an environment: a dict from `name` or `name#scope` to a version.
 
-A package's name is canonical. Any other has a capital or a space, so the two never collide.
+Package names are normalised to lower case. Other names, such as `CUDA` and `runner image`, have
+a capital or a space, so the two kinds never collide.
 """
 
 from __future__ import annotations
@@ -10,7 +11,8 @@ from functools import lru_cache
 
 RUNNER_IMAGE = "runner image"
 REPORTED = "in a report"
-_FLAVOUR = re.compile(
+"""The scope of a version that comes from a failure's error report rather than from the log."""
+_VARIANT_SUFFIX = re.compile(
     r"(?:-(?:gpu|cpu|nightly|weekly|headless|binary|rocm|xpu|directml|training|cu\d+|cuda\d+x?))+$"
 )
 _IMPORTED_AS = {
@@ -31,6 +33,7 @@ _IMPORTED_AS = {
 
 @lru_cache(maxsize=16_384)
 def canonical(name: str) -> str:
+    """Return a package's name normalised as pip does it: `ML_dtypes` gives `ml-dtypes`."""
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
@@ -40,13 +43,13 @@ def is_package(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def module_of(package: str) -> str:
-    """What a stack calls it: `ort-nightly` and `onnxruntime-gpu` are both `onnxruntime`."""
-    plain = _FLAVOUR.sub("", package)
+    """Return the name in stack traces: `onnxruntime` for `ort-nightly` and `onnxruntime-gpu`."""
+    plain = _VARIANT_SUFFIX.sub("", package)
     return _IMPORTED_AS.get(plain, plain)
 
 
 def key_of(name: str, scope: str) -> str:
-    """A job can have several versions of one thing, such as one in each nox session."""
+    """Return the key for a name. Scopes keep its versions apart, as in several nox sessions."""
     return f"{name}#{scope}" if scope else name
 
 

@@ -1,1 +1,1 @@
-"""What stays the same when a failure happens again, and which failures are the same one."""
+"""Recognise a failure when it happens again, and group its occurrences into clusters."""

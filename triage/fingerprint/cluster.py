@@ -1,50 +1,55 @@
-"""Group failures as they arrive: by exact hash, then fuzzily among a few candidates."""
+"""Group failures as they arrive: by equal fingerprint, then by similarity to recent ones."""
 
 from __future__ import annotations
 
 from collections import defaultdict, deque
 from dataclasses import dataclass
 
-from triage.fingerprint.match import Ground, match
+from triage.fingerprint.match import MatchedBy, match
 from triage.fingerprint.signature import Signature
 
 CANDIDATES_PER_KEY = 16
+"""How many of the latest signatures with the same index key a new one is compared with."""
 
 
 @dataclass(frozen=True, slots=True)
 class ClusterLink:
     """Why a failure is in a cluster."""
 
-    ground: Ground
+    ground: MatchedBy
+    """What the two failures have in common."""
     other: Signature
+    """The earlier failure that it matched."""
 
 
-def cluster_id(founder: Signature) -> str:
-    return founder.fingerprint[:10]
+def cluster_id(first: Signature) -> str:
+    """Return the id of the cluster that begins with this failure."""
+    return first.fingerprint[:10]
 
 
 class Clusters:
     """A cluster keeps the id of its first failure. When two merge, the younger id is an alias."""
 
     def __init__(self) -> None:
-        self._first_with: dict[str, Signature] = {}
+        self._first_by_fingerprint: dict[str, Signature] = {}
         self._seen: set[Signature] = set()
-        self._ages: dict[str, int] = {}
+        self._creation_order: dict[str, int] = {}
         self._aliases: dict[str, str] = {}
         self._index: dict[str, deque[Signature]] = defaultdict(
             lambda: deque(maxlen=CANDIDATES_PER_KEY)
         )
 
     def add(self, signature: Signature) -> ClusterLink | None:
+        """Add a failure, merging all clusters that it matches. Return its first match, if any."""
         if signature.is_generic:
             return None
-        twin = self._first_with.get(signature.fingerprint)
-        link = ClusterLink("fingerprint", twin) if twin else None
+        identical = self._first_by_fingerprint.get(signature.fingerprint)
+        link = ClusterLink("fingerprint", identical) if identical else None
         if signature in self._seen:
             return link
         self._seen.add(signature)
-        self._first_with.setdefault(signature.fingerprint, signature)
-        self._ages.setdefault(cluster_id(signature), len(self._ages))
+        self._first_by_fingerprint.setdefault(signature.fingerprint, signature)
+        self._creation_order.setdefault(cluster_id(signature), len(self._creation_order))
         for key in signature.index_keys():
             for other in self._index[key]:
                 if self.id_of(other) != self.id_of(signature) and (
@@ -60,7 +65,7 @@ class Clusters:
 
     def _merge(self, *signatures: Signature) -> None:
         ids = (self._resolve(cluster_id(signature)) for signature in signatures)
-        older, younger = sorted(ids, key=self._ages.__getitem__)
+        older, younger = sorted(ids, key=self._creation_order.__getitem__)
         self._aliases[younger] = older
 
     def _resolve(self, cluster: str) -> str:

@@ -42,7 +42,7 @@ def mask(message: str) -> str:
 
 
 def _placeholder(match: re.Match[str]) -> str:
-    # Which service refused, and which file is missing, tell failures apart.
+    # Keep the host and the file name: they tell one failure from another.
     if match.lastgroup == "url":
         return "<ip>" if match["host"][0].isdigit() else f"{match['host']}/<path>"
     if match.lastgroup == "path":

@@ -1,4 +1,4 @@
-"""Whether two signatures are of the same failure. When in doubt, they are not."""
+"""Decide whether two signatures are of the same failure. When in doubt, they are not."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ from typing import Literal
 
 from triage.fingerprint.signature import Signature
 
-Ground = Literal[
+MatchedBy = Literal[
     "fingerprint", "frames-and-message", "frames-and-test", "test-and-message", "message"
 ]
 
-# Similarity of masked messages, out of 100. Even in the same test and frames the message
-# counts, because one torch call raises both out-of-memory and shape errors.
-_NEARLY_EQUAL, _ALIKE, _AKIN = 95, 90, 60
+# How similar the masked messages must be, out of 100. Even with the same test and frames the
+# message counts, because one torch call raises both out-of-memory and shape errors.
+_MIN_WITHOUT_FRAMES, _MIN_SAME_FRAMES, _MIN_SAME_FRAMES_AND_TEST = 95, 90, 60
 
 
-def match(one: Signature, other: Signature) -> Ground | None:
-    """On what ground they match. The order of the two makes no difference."""
+def match(one: Signature, other: Signature) -> MatchedBy | None:
+    """Return what the two have in common if they are the same failure. Order does not matter."""
     if one.is_generic or other.is_generic:
         return None
     if (one.error_type, one.subject) != (other.error_type, other.subject):
@@ -33,13 +33,13 @@ def match(one: Signature, other: Signature) -> Ground | None:
     if one.frames and other.frames:
         if one.frames != other.frames:
             return None
-        if similarity >= _ALIKE:
+        if similarity >= _MIN_SAME_FRAMES:
             return "frames-and-message"
-        return "frames-and-test" if same_test and similarity >= _AKIN else None
-    if similarity < _NEARLY_EQUAL:
+        return "frames-and-test" if same_test and similarity >= _MIN_SAME_FRAMES_AND_TEST else None
+    if similarity < _MIN_WITHOUT_FRAMES:
         return None
     if same_test:
         return "test-and-message"
-    is_bare = not (one.test or other.test or one.frames or other.frames)
+    has_only_messages = not (one.test or other.test or one.frames or other.frames)
     alike = one.is_specific and other.is_specific and one.message[:20] == other.message[:20]
-    return "message" if is_bare and alike else None
+    return "message" if has_only_messages and alike else None
