@@ -1,4 +1,4 @@
-"""Files that live at the top of the repository and ship inside the wheel."""
+"""Finds files that are at the top of the repository, and in `triage/_bundled/` once installed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""What sources hand to readers: files as clean streams, grouped by job."""
+"""The input files that readers parse: each one as a stream of bytes, and grouped by job."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ class Document:
 
     name: str
     chunks: Callable[[], Iterator[bytes]]
-    """The content in pieces of up to about 1 MB, cut anywhere. The first may be small.
+    """Yields the content in pieces of up to about 1 MB, which may end in the middle of a line.
 
-    It is unpacked, and UTF-16 and UTF-32 are turned into UTF-8; other bytes are as found.
+    The content is unpacked, and UTF-16 and UTF-32 are converted to UTF-8. Nothing else is changed.
     Raises InputError for content that is damaged or past a limit.
     """
     first_line: int = 1
-    """Where it starts in the file that the user gave, for a file that holds several jobs."""
+    """The line at which it starts in the user's file, if that file holds several jobs."""
 
     def head(self, size: int = 8192) -> bytes:
         head = b""
@@ -31,7 +31,7 @@ class Document:
 
 @dataclass(slots=True)
 class JobFiles:
-    """The files of one job."""
+    """The log and result files of one job, and the warnings from opening them."""
 
     name: str | None = None
     log: Document | None = None

@@ -1,4 +1,4 @@
-"""Regular expressions that stay linear on hostile text, and cost nothing until they are used."""
+"""Regular expressions that run in linear time on any text, and are compiled on first use."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from typing import cast
 
 import re2
 
-# `re` has the lower cost per call, and cannot backtrack for long in a line this short.
-_SHORT = 240
+# Up to this length `re` is used: it costs less per call than RE2, and cannot backtrack for long.
+_SHORT_TEXT = 240
 
 
 class Pattern:
@@ -19,22 +19,22 @@ class Pattern:
         self.source = source
 
     @cached_property
-    def _quick(self) -> re.Pattern[str]:
+    def _re(self) -> re.Pattern[str]:
         return re.compile(self.source, re.ASCII)
 
     @cached_property
-    def _linear(self) -> re.Pattern[str]:
+    def _re2(self) -> re.Pattern[str]:
         return cast("re.Pattern[str]", re2.compile(self.source))
 
     def search(self, text: str) -> re.Match[str] | None:
-        return (self._quick if len(text) <= _SHORT else self._linear).search(text)
+        return (self._re if len(text) <= _SHORT_TEXT else self._re2).search(text)
 
     def match(self, text: str) -> re.Match[str] | None:
-        return (self._quick if len(text) <= _SHORT else self._linear).match(text)
+        return (self._re if len(text) <= _SHORT_TEXT else self._re2).match(text)
 
 
 class Phrases:
-    """Many alternatives, where it only matters whether one occurs."""
+    """A list of RE2 patterns, for asking whether any of them occurs in a text."""
 
     def __init__(self, *alternatives: str) -> None:
         self._alternatives = alternatives

@@ -1,4 +1,7 @@
-"""The last thing that readers do to text: redact it, disarm it, and only then cut it."""
+"""Makes text from logs safe to store and show: no control characters, no secrets, bounded length.
+
+Text is always redacted before it is truncated, since half of a secret would not be recognised.
+"""
 
 from __future__ import annotations
 
@@ -15,15 +18,16 @@ _MAX_ERROR, _MAX_EXCERPT, _MAX_FRAMES = 2000, 3000, 40
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
 )
-_GROUP_MARKS = ("##[group]", "##[endgroup]")
+_GROUP_MARKERS = ("##[group]", "##[endgroup]")
 
 
 def safe_text(text: str) -> str:
+    """Return the text without control characters and secrets. It is not truncated."""
     return redact(_UNSAFE.sub("", text)) if text else text
 
 
-def safe_line(text: str, most: int = MAX_LINE) -> str:
-    return _cut(safe_text(text).replace("\n", " ").strip(), most)
+def safe_line(text: str, max_length: int = MAX_LINE) -> str:
+    return _truncate(safe_text(text).replace("\n", " ").strip(), max_length)
 
 
 def make_safe(failure: Failure) -> Failure:
@@ -43,23 +47,26 @@ def make_safe(failure: Failure) -> Failure:
 
 
 def _safe_excerpt(excerpt: str) -> str:
-    """Without the lines by which the runner folds a log: they are no part of the output."""
-    lines = (line for line in safe_text(excerpt).split("\n") if not line.startswith(_GROUP_MARKS))
-    return _cut("\n".join(_cut(line, MAX_LINE) for line in lines).strip("\n"), _MAX_EXCERPT)
+    """Also drop the runner's `##[group]` lines, which are not the program's output."""
+    lines = (line for line in safe_text(excerpt).split("\n") if not line.startswith(_GROUP_MARKERS))
+    return _truncate(
+        "\n".join(_truncate(line, MAX_LINE) for line in lines).strip("\n"), _MAX_EXCERPT
+    )
 
 
 def _safe_error(line: str) -> str:
-    """Rules must see the end of a long line too."""
+    """Keep both ends of a long line, since a rule may match either."""
     line = safe_line(line, sys.maxsize)
-    return line if len(line) <= _MAX_ERROR else _cut(line, _MAX_ERROR - 200) + line[-200:]
+    return line if len(line) <= _MAX_ERROR else _truncate(line, _MAX_ERROR - 200) + line[-200:]
 
 
 def _safe_frames(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
+    # Frames are nearly always clean, and one scan of them all is faster than two for each.
     text = "\n".join(f"{frame.file}\n{frame.function}" for frame in frames)
     if len(text) < 20_000 and safe_text(text) == text:
         return frames
     return tuple(replace(f, file=safe_line(f.file), function=safe_line(f.function)) for f in frames)
 
 
-def _cut(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def _truncate(text: str, max_length: int) -> str:
+    return text if len(text) <= max_length else text[: max_length - 1] + "…"

@@ -1,4 +1,4 @@
-"""Turns a PATH into the files of each job that it holds."""
+"""Opens a file, folder or archive that the user names, and returns the files of each job in it."""
 
 from __future__ import annotations
 
@@ -8,33 +8,33 @@ from contextlib import closing, contextmanager
 from triage.core.document import JobFiles
 from triage.core.failure import InputError
 from triage.inputs.collect import FileCollector
-from triage.inputs.grouping import group
+from triage.inputs.grouping import group_into_jobs
 from triage.inputs.storage import Spool
 
 
 class NothingToReadError(InputError):
-    """Nothing is wrong with it, but it holds no log or result file."""
+    """The folder or archive is undamaged, but holds no log or result file."""
 
 
 @contextmanager
 def open_source(path: str) -> Iterator[list[JobFiles]]:
-    """One bundle for each job in a file, a folder, an archive or, for `-`, standard input.
+    """Yield the files of each job in a file, a folder, an archive or, for `-`, standard input.
 
     The documents can be read until the context ends. Raises InputError if nothing can be read.
-    A refused log beside readable files keeps its bundle, and its document raises when read.
+    If only some logs are unreadable, their jobs are still listed, and reading those logs raises.
     """
     with closing(Spool()) as spool:
         collector = FileCollector(spool)
         collector.collect(path)
-        is_readable = any(file.refusal is None for file in collector.found)
-        bundles = group(collector.found, collector.warnings, spool) if is_readable else []
-        if not bundles:
+        is_readable = any(file.error is None for file in collector.files)
+        jobs = group_into_jobs(collector.files, collector.warnings, spool) if is_readable else []
+        if not jobs:
             raise _why_nothing_was_read(collector)
-        yield bundles
+        yield jobs
 
 
 def _why_nothing_was_read(collector: FileCollector) -> InputError:
-    causes = [file.refusal for file in collector.found if file.refusal]
+    causes = [file.error for file in collector.files if file.error]
     causes += [f"{path}: {message}" for path, message in collector.warnings]
     if not causes:
         return NothingToReadError(

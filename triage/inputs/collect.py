@@ -1,4 +1,4 @@
-"""Opens a PATH, and every archive in it, down to the logs and result files that it holds."""
+"""Lists the logs and result files in an input, opening the folders and archives on the way."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import os
 import stat
 import sys
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,151 +15,197 @@ from typing import BinaryIO
 from triage.core.document import Document
 from triage.core.failure import InputError
 from triage.inputs import limits, roles
-from triage.inputs.budget import SizeBudget, TooManyFilesError
-from triage.inputs.entry import Entry
-from triage.inputs.folders import walk
-from triage.inputs.gzips import GZIP_MAGIC, gunzipped
-from triage.inputs.roles import FileRole
-from triage.inputs.storage import Region, Spool, file_region, read_in_chunks, unreadable
-from triage.inputs.text import (
-    BlankError,
-    NotTextError,
-    as_utf8,
-    check_not_blank,
-    text_encoding,
-)
+from triage.inputs.gzips import GZIP_MAGIC, gunzip
+from triage.inputs.roles import FileRole, InputFile
+from triage.inputs.storage import ByteRange, RawFile, Spool, read_error, read_in_chunks, whole_file
+from triage.inputs.text import BlankError, NotTextError, as_utf8, check_not_blank, text_encoding
 
-_ZIP_MAGICS = (b"PK\x03\x04", b"PK\x05\x06")
-
-
-@dataclass(frozen=True, slots=True)
-class Found:
-    document: Document
-    role: FileRole
-    refusal: str | None = None
-    """Why this log cannot be read. Its document raises the same."""
-    blank: bool = False
-
-    @property
-    def path(self) -> str:
-        return self.document.name
+_ARCHIVE_MAGICS = (GZIP_MAGIC, b"PK\x03\x04", b"PK\x05\x06")
 
 
 class FileCollector:
+    """Fills `files` and `warnings` for one input. `nesting` counts the archives around a file."""
+
     def __init__(self, spool: Spool) -> None:
-        self.found: list[Found] = []
+        self.files: list[InputFile] = []
         self.warnings: dict[tuple[str, str], None] = {}
-        """Paths and messages, in order and once each although a file is read many times."""
+        """An ordered set of (path, message), since each read of a file repeats its warnings."""
         self.container: str | None = None
-        """What the PATH is, unless it is a single file."""
+        """Either "folder" or "zip file", or None if the input is a single file."""
         self._spool = spool
-        self._budget = SizeBudget()
+        self._member_count = 0
+        self._unpack_bytes_left = 0
 
     def collect(self, path: str) -> None:
         try:
-            region = self._locate(path)
+            stored = self._file_content(path)
         except FileNotFoundError as error:
             raise InputError("no such file or folder") from error
         except OSError as error:
-            raise unreadable(error) from error
-        if region is not None:
-            self._open(Entry.stored(Path(path).name, region), nesting=0)
+            raise read_error(error) from error
+        if stored is not None:
+            self._open(RawFile.from_range(Path(path).name, stored), nesting=0)
             return
         self.container = "folder"
-        for entry in walk(path, self._budget.count_member, self._warn):
-            self._open_member(entry, nesting=0)
+        for file in self._walk(path):
+            self._open_member(file, nesting=0)
 
-    def _locate(self, path: str) -> Region | None:
-        """None for a folder."""
+    def _file_content(self, path: str) -> ByteRange | None:
+        """Return the bytes of a file, a pipe or standard input, or None for a folder."""
         if path == "-":
             if sys.stdin is None:
                 raise InputError("standard input is closed")
-            return self._keep_stream(sys.stdin.buffer)
+            return self._store_stream(sys.stdin.buffer)
         if "\0" in path:
             raise FileNotFoundError(path)
         status = os.stat(path)  # noqa: PTH116 - Path would take "" for the working folder
         if stat.S_ISDIR(status.st_mode):
             return None
         if stat.S_ISREG(status.st_mode) and status.st_size:
-            return file_region(path, status.st_size)
+            return whole_file(path, status.st_size)
         with Path(path).open("rb") as stream:
-            return self._keep_stream(stream)
+            return self._store_stream(stream)
 
-    def _keep_stream(self, stream: BinaryIO) -> Region:
+    def _store_stream(self, stream: BinaryIO) -> ByteRange:
         chunks = read_in_chunks(stream.read)
         head = next(chunks, b"")
-        if not head.startswith((GZIP_MAGIC, *_ZIP_MAGICS)):
-            text_encoding(head)  # Refuses binary now, since a stream may never end.
-        return self._spool.keep(chain([head], chunks))
+        if not head.startswith(_ARCHIVE_MAGICS):
+            text_encoding(head)  # Raises for binary content now, since the stream may never end.
+        return self._spool.store(chain([head], chunks))
 
-    def _open_member(self, entry: Entry, nesting: int) -> None:
+    def _walk(self, root: str) -> Iterator[RawFile]:
+        """Yield the regular files below a folder, without following symbolic links."""
+        pending = [(root, "")]
+        while pending:
+            folder, prefix = pending.pop()
+            try:
+                children = self._list_folder(folder)
+            except OSError as error:
+                if not prefix:
+                    raise read_error(error) from error
+                self._warn(prefix, str(read_error(error)))
+                continue
+            for child in children:
+                path = prefix + child.name
+                try:
+                    if child.is_symlink():
+                        self._warn_if_link_leads_out(child.path, root, path)
+                    elif child.is_dir():
+                        pending.append((child.path, f"{path}/"))
+                    elif child.is_file():
+                        yield RawFile.from_range(path, whole_file(child.path, child.stat().st_size))
+                except OSError as error:
+                    self._warn(path, str(read_error(error)))
+
+    def _list_folder(self, folder: str) -> list[os.DirEntry[str]]:
+        children = []
+        with os.scandir(folder) as listing:
+            for child in listing:
+                self._count_member()
+                if not roles.is_ignored(child.name):
+                    children.append(child)
+        return sorted(children, key=lambda child: child.name)
+
+    def _warn_if_link_leads_out(self, link: str, root: str, name: str) -> None:
+        # A target inside the folder is read under its own name. Path.resolve would raise on a loop.
+        if not Path(os.path.realpath(link)).is_relative_to(os.path.realpath(root)):
+            self._warn(name, "a symbolic link that leads out of the folder was not followed")
+
+    def _open_member(self, file: RawFile, nesting: int) -> None:
+        """Open one file of a folder or zip. An error in it does not stop the others."""
         try:
-            self._open(entry, nesting)
-        except TooManyFilesError:
+            self._open(file, nesting)
+        except limits.TooManyFilesError:
             raise
         except InputError as error:
-            if isinstance(error, BlankError) and "stderr" in entry.path.rpartition("/")[2]:
+            if isinstance(error, BlankError) and "stderr" in file.path.rpartition("/")[2]:
                 return
-            if roles.is_named_as_log(entry.path):
-                self._refuse_log(entry.path, FileRole.LOG, error)
+            if roles.is_named_as_log(file.path):
+                self._add_unreadable_log(file.path, FileRole.LOG, error)
             elif not isinstance(error, NotTextError):
-                self._warn(entry.path, str(error))
+                self._warn(file.path, str(error))
 
-    def _open(self, entry: Entry, nesting: int) -> None:
+    def _open(self, file: RawFile, nesting: int) -> None:
         if nesting:
-            entry = self._budget.metered(entry)
+            file = self._with_unpack_limit(file)
         else:
-            self._budget.start_archive(entry.size)
-        head = entry.head()
-        if not head.startswith((GZIP_MAGIC, *_ZIP_MAGICS)):
-            self._open_text(entry, head)
+            # Nested archives can each be within MAX_RATIO and still form a bomb together, so
+            # all that is unpacked from this file shares one allowance.
+            self._unpack_bytes_left = max(
+                file.size * limits.MAX_RATIO, limits.COMPOUND_RATIO_APPLIES_FROM
+            )
+        head = next(file.chunks(), b"")
+        if not head.startswith(_ARCHIVE_MAGICS):
+            self._open_text(file, head)
         elif nesting == limits.MAX_NESTING:
             raise InputError(f"archives nested too deeply: the limit is {nesting} levels")
         elif head.startswith(GZIP_MAGIC):
-            self._open(gunzipped(entry, partial(self._warn, entry.path)), nesting + 1)
-        elif roles.is_package_or_weights(entry.path, head):
+            self._open(gunzip(file, partial(self._warn, file.path)), nesting + 1)
+        elif roles.is_package_or_weights(file.path, head):
             raise NotTextError("binary file, not a log: it is a package or model weights")
         else:
-            self._open_zip(entry, nesting + 1)
+            self._open_zip(file, nesting + 1)
 
-    def _open_zip(self, entry: Entry, nesting: int) -> None:
-        from triage.inputs.zips import members
+    def _with_unpack_limit(self, file: RawFile) -> RawFile:
+        """Return a file whose bytes count against the allowance, once however often it is read."""
+        counted = 0
 
-        folder = entry.path if self.container else ""
+        def chunks() -> Iterator[bytes]:
+            nonlocal counted
+            size = 0
+            for chunk in file.chunks():
+                size += len(chunk)
+                self._unpack_bytes_left -= max(0, size - counted)
+                counted = max(counted, size)
+                if self._unpack_bytes_left < 0:
+                    raise InputError(
+                        f"archive bomb: its layers expand more than {limits.MAX_RATIO} times"
+                    )
+                yield chunk
+
+        return replace(file, chunks=chunks)
+
+    def _open_zip(self, file: RawFile, nesting: int) -> None:
+        # Imported here so that reading a plain log does not load zipfile.
+        from triage.inputs.zips import zip_members
+
+        folder = file.path if self.container else ""
         self.container = self.container or "zip file"
-        for member in members(entry.region or entry.unpacked(self._spool), folder):
-            self._budget.count_member()
-            if not roles.is_clutter(member.path):
+        for member in zip_members(file.stored or file.unpack(self._spool), folder):
+            self._count_member()
+            if not roles.is_ignored(member.path):
                 self._open_member(member, nesting)
 
-    def _open_text(self, entry: Entry, head: bytes) -> None:
+    def _open_text(self, file: RawFile, head: bytes) -> None:
         encoding = text_encoding(head)
-        packed = Document(entry.path, as_utf8(entry.chunks, encoding))
-        check_not_blank(packed.chunks)
-        if self.container:
-            role = roles.role_of(packed)
-        else:
-            role = FileRole.RESULT if roles.is_result(packed) else FileRole.LOG
+        document = Document(file.path, as_utf8(file.chunks, encoding))
+        check_not_blank(document.chunks)
+        role = roles.role_of(document, is_only_file=self.container is None)
         if role is None:
             return
         try:
-            region = entry.unpacked(self._spool)
+            stored = file.unpack(self._spool)
         except InputError as error:
             if role is not FileRole.RUNNER_LOG:
                 raise
-            self._refuse_log(entry.path, role, error)
+            self._add_unreadable_log(file.path, role, error)
         else:
-            self.found.append(Found(Document(entry.path, as_utf8(region.chunks, encoding)), role))
+            document = Document(file.path, as_utf8(stored.chunks, encoding))
+            self.files.append(InputFile(document, role))
 
-    def _refuse_log(self, path: str, role: FileRole, error: InputError) -> None:
-        refusal = f"{path}: {error}"
+    def _add_unreadable_log(self, path: str, role: FileRole, error: InputError) -> None:
+        message = f"{path}: {error}"
 
         def chunks() -> Iterator[bytes]:
-            raise InputError(refusal)
+            raise InputError(message)
 
-        self.found.append(
-            Found(Document(path, chunks), role, refusal, isinstance(error, BlankError))
-        )
+        is_blank = isinstance(error, BlankError)
+        self.files.append(InputFile(Document(path, chunks), role, message, is_blank))
+
+    def _count_member(self) -> None:
+        self._member_count += 1
+        if self._member_count > limits.MAX_MEMBERS:
+            raise limits.TooManyFilesError
 
     def _warn(self, path: str, message: str) -> None:
         self.warnings[path, message] = None

@@ -1,4 +1,4 @@
-"""Unpacks gzip, saving what it can from a file that was cut off."""
+"""Unpacks gzip as a stream. Unlike the gzip module, it keeps the start of a truncated file."""
 
 from __future__ import annotations
 
@@ -6,16 +6,15 @@ from collections.abc import Callable, Iterator
 
 from triage.core.failure import InputError
 from triage.inputs import limits
-from triage.inputs.entry import Entry
-from triage.inputs.storage import CHUNK_BYTES, FIRST_CHUNK_BYTES
+from triage.inputs.storage import CHUNK_BYTES, FIRST_CHUNK_BYTES, RawFile
 
 GZIP_MAGIC = b"\x1f\x8b"
-# zlib copies the input that it has not used, at each call and at the end of each member.
+# zlib copies its unused input after each call, so it is fed small pieces.
 _FEED_BYTES = 16 * 1024
 
 
-def gunzipped(entry: Entry, warn: Callable[[str], None]) -> Entry:
-    return Entry(entry.path, lambda: _gathered(_inflate(entry.chunks(), warn)))
+def gunzip(file: RawFile, warn: Callable[[str], None]) -> RawFile:
+    return RawFile(file.path, lambda: _join_small_pieces(_inflate(file.chunks(), warn)))
 
 
 def _inflate(chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[bytes]:
@@ -23,12 +22,12 @@ def _inflate(chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[b
 
     gzip_format = zlib.MAX_WBITS | 16
     inflater = zlib.decompressobj(gzip_format)
-    packed = unpacked = 0
+    packed_size = unpacked_size = 0
     for data in _in_small_pieces(chunks):
-        packed += len(data)
+        packed_size += len(data)
         while data:
             if inflater.eof:
-                # Members may follow each other, and some writers pad with zeros.
+                # A file may be several gzip members in a row, and may be padded with zeros.
                 data = data.lstrip(b"\0")
                 if not data:
                     break
@@ -41,12 +40,12 @@ def _inflate(chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[b
             except zlib.error as error:
                 raise InputError(f"damaged gzip file: {str(error).split(': ')[-1]}") from error
             data = inflater.unused_data if inflater.eof else inflater.unconsumed_tail
-            unpacked += len(text)
-            if limits.is_bomb(packed, unpacked):
+            unpacked_size += len(text)
+            if limits.is_bomb(packed_size, unpacked_size):
                 raise InputError(f"gzip bomb: it expands more than {limits.MAX_RATIO} times")
             yield text
     if not inflater.eof:
-        if not unpacked:
+        if not unpacked_size:
             raise InputError("damaged gzip file: it is cut off before any content")
         yield inflater.flush()
         warn("the gzip file is cut off, so its end is missing")
@@ -58,13 +57,13 @@ def _in_small_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
             yield chunk[start : start + _FEED_BYTES]
 
 
-def _gathered(pieces: Iterator[bytes]) -> Iterator[bytes]:
-    """A file of many tiny members must still begin with enough to tell what it is."""
-    held = bytearray()
+def _join_small_pieces(pieces: Iterator[bytes]) -> Iterator[bytes]:
+    """Yield chunks large enough that the first one shows the file's format."""
+    buffer = bytearray()
     for piece in pieces:
-        held += piece
-        if len(held) >= FIRST_CHUNK_BYTES:
-            yield bytes(held)
-            held.clear()
-    if held:
-        yield bytes(held)
+        buffer += piece
+        if len(buffer) >= FIRST_CHUNK_BYTES:
+            yield bytes(buffer)
+            buffer.clear()
+    if buffer:
+        yield bytes(buffer)

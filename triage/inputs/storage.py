@@ -1,4 +1,4 @@
-"""Bytes that can be read again from any offset: a file on disk, or a part of the spool."""
+"""Keeps an input's bytes readable any number of times, from their own file or a temporary one."""
 
 from __future__ import annotations
 
@@ -17,17 +17,11 @@ FIRST_CHUNK_BYTES = 32 * 1024
 SPOOL_MEMORY_BYTES = 4 * limits.MB
 
 Chunks = Callable[[], Iterator[bytes]]
+"""A function that reads a file from its start each time it is called."""
 
 
-def unreadable(error: OSError) -> InputError:
+def read_error(error: OSError) -> InputError:
     return InputError(f"cannot be read: {(error.strerror or str(error)).lower()}")
-
-
-def check_size(size: int) -> None:
-    if size > limits.MAX_FILE_BYTES:
-        raise InputError(
-            f"too large: the limit for one file is {limits.in_words(limits.MAX_FILE_BYTES)}"
-        )
 
 
 def read_in_chunks(read: Callable[[int], bytes]) -> Iterator[bytes]:
@@ -38,60 +32,83 @@ def read_in_chunks(read: Callable[[int], bytes]) -> Iterator[bytes]:
 
 
 @dataclass(frozen=True, slots=True)
-class Region:
-    """A run of stored bytes."""
+class ByteRange:
+    """A whole file on disk, or a part of the spool."""
 
     read_at: Callable[[int, int], bytes]
+    """Takes an offset and a number of bytes."""
     start: int
     size: int
 
     def chunks(self) -> Iterator[bytes]:
-        return read_in_chunks(RegionFile(self).read)
+        return read_in_chunks(ByteRangeFile(self).read)
 
 
-class RegionFile(io.RawIOBase):
-    """A region with a position of its own, which is all that zipfile asks of a file."""
+class ByteRangeFile(io.RawIOBase):
+    """A read-only file object over a ByteRange, with its own position."""
 
-    def __init__(self, region: Region) -> None:
-        self._region = region
+    def __init__(self, byte_range: ByteRange) -> None:
+        self._range = byte_range
         self._position = 0
 
     def seekable(self) -> bool:
         return True
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        position = offset + (0, self._position, self._region.size)[whence]
+        origins = {io.SEEK_SET: 0, io.SEEK_CUR: self._position, io.SEEK_END: self._range.size}
+        position = origins[whence] + offset
         if position < 0:
             raise OSError("an offset lies before the start of the file")
         self._position = position
         return position
 
     def read(self, size: int = -1) -> bytes:
-        left = self._region.size - self._position
+        left = self._range.size - self._position
         size = left if size < 0 else min(size, left)
         if size <= 0:
             return b""
-        data = self._region.read_at(self._region.start + self._position, size)
+        data = self._range.read_at(self._range.start + self._position, size)
         self._position += len(data)
         return data
 
 
-def file_region(path: str, size: int) -> Region:
-    """The file is opened for each read: a folder can hold more files than may be open at once."""
-
+def whole_file(path: str, size: int) -> ByteRange:
     def read_at(offset: int, count: int) -> bytes:
+        # Opened for each read, since a folder can hold more files than may be open at once.
         try:
             with io.FileIO(path) as file:
                 file.seek(offset)
                 return file.read(count)
         except OSError as error:
-            raise unreadable(error) from error
+            raise read_error(error) from error
 
-    return Region(read_at, 0, size)
+    return ByteRange(read_at, 0, size)
+
+
+@dataclass(frozen=True, slots=True)
+class RawFile:
+    """A file or archive member whose content has not been examined. It may be an archive itself."""
+
+    path: str
+    """Its path within the input, with forward slashes. Used as a name, and never opened."""
+    chunks: Chunks
+    size: int = 0
+    """0 if the size is not known without unpacking."""
+    stored: ByteRange | None = None
+    """None if it is still inside an archive."""
+
+    @classmethod
+    def from_range(cls, path: str, stored: ByteRange) -> RawFile:
+        return cls(path, stored.chunks, stored.size, stored)
+
+    def unpack(self, spool: Spool) -> ByteRange:
+        """Store the content if it is in an archive, so that damage shows now and reads are fast."""
+        limits.check_file_size(self.size)
+        return self.stored or spool.store(self.chunks())
 
 
 class Spool:
-    """Holds what was piped in, unpacked or split: in memory at first, then in one nameless file."""
+    """Temporary storage for piped, unpacked or split content: in memory, and on disk once large."""
 
     def __init__(self) -> None:
         self._file: IO[bytes] = io.BytesIO()
@@ -100,24 +117,24 @@ class Spool:
     def close(self) -> None:
         self._file.close()
 
-    def keep(self, chunks: Iterable[bytes]) -> Region:
+    def store(self, chunks: Iterable[bytes]) -> ByteRange:
         start = self.size
         for chunk in chunks:
-            check_size(self.size - start + len(chunk))
+            limits.check_file_size(self.size - start + len(chunk))
             self.append(chunk)
-        return self.since(start)
+        return self.range_from(start)
 
-    def since(self, start: int) -> Region:
-        return Region(self._read_at, start, self.size - start)
+    def range_from(self, start: int) -> ByteRange:
+        return ByteRange(self._read_at, start, self.size - start)
 
-    def append(self, data: bytes | memoryview) -> None:
+    def append(self, data: bytes) -> None:
         size = self.size + len(data)
         if size > limits.MAX_SPOOLED_BYTES:
-            limit = limits.in_words(limits.MAX_SPOOLED_BYTES)
+            limit = limits.format_size(limits.MAX_SPOOLED_BYTES)
             raise InputError(f"too large: it unpacks to more than {limit} in all")
         try:
             if size > SPOOL_MEMORY_BYTES and isinstance(self._file, io.BytesIO):
-                self._file = _moved_to_disk(self._file)
+                self._file = _copy_to_disk(self._file)
             self._file.seek(self.size)
             self._file.write(data)
             self._file.flush()
@@ -127,13 +144,13 @@ class Spool:
 
     def _read_at(self, offset: int, count: int) -> bytes:
         if hasattr(os, "pread") and not isinstance(self._file, io.BytesIO):
-            # Forked workers share the file's position.
+            # Forked workers share the file's position, so they must not seek.
             return os.pread(self._file.fileno(), count, offset)
         self._file.seek(offset)
         return self._file.read(count)
 
 
-def _moved_to_disk(memory: io.BytesIO) -> IO[bytes]:
+def _copy_to_disk(memory: io.BytesIO) -> IO[bytes]:
     import tempfile
 
     file = tempfile.TemporaryFile(prefix="triage-")  # noqa: SIM115 - the spool closes it

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import codecs
+import json
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 from triage.core.failure import InputError
@@ -12,18 +14,11 @@ from triage.inputs.storage import Chunks
 TIMESTAMP = rb"(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
 _STARTS_WITH_TIMESTAMP = re.compile(TIMESTAMP + rb" ")
 
-# UTF-32 comes first, since its little-endian mark begins with that of UTF-16.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-# Each with its width, and the byte of a character that holds an ASCII code.
-_UNMARKED = (("utf-32-le", 4, 0), ("utf-32-be", 4, 3), ("utf-16-le", 2, 0), ("utf-16-be", 2, 1))
-# The controls that terminals have no use for: not bell, backspace, white space, shifts or escape.
-_ODD_CONTROLS = bytes([*range(1, 7), *range(16, 27), *range(28, 32)])
+_ENCODING_SAMPLE_BYTES = 4096
+# The control characters other than NUL, bell, backspace, white space, shifts and escape.
+_BINARY_CONTROLS = bytes([*range(1, 7), *range(16, 27), *range(28, 32)])
 _BLANK = b" \t\r\n\f\v" + codecs.BOM_UTF8
+# The offset and bytes that identify a binary format, and how the error message names it.
 _SIGNATURES = (
     (0, b"\x89PNG", "a PNG image"),
     (0, b"\xff\xd8\xff", "a JPEG image"),
@@ -52,7 +47,10 @@ def has_runner_timestamps(head: bytes) -> bool:
 
 
 def text_encoding(head: bytes) -> str | None:
-    """The wide encoding of a file that starts so, or None for bytes that can stay as they are."""
+    """Return the codec for a file in UTF-16 or UTF-32, or None for text that needs no conversion.
+
+    Raises NotTextError if `head`, the start of the file, is binary.
+    """
     for offset, signature, kind in _SIGNATURES:
         if head.startswith(signature, offset):
             raise NotTextError(f"binary file, not a log: it is {kind}")
@@ -67,7 +65,7 @@ def as_utf8(chunks: Chunks, encoding: str | None) -> Chunks:
         return chunks
 
     def transcoded() -> Iterator[bytes]:
-        # Never told that the input has ended, the decoder drops a character that was cut in half.
+        # Without a final call, the decoder drops a last character that was cut in half.
         decoder = codecs.getincrementaldecoder(encoding)("replace")
         for chunk in chunks():
             yield decoder.decode(chunk).encode()
@@ -81,24 +79,23 @@ def check_not_blank(chunks: Chunks) -> None:
 
 
 def _wide_encoding(head: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if head.startswith(mark):
-            return encoding
+    if (marked := json.detect_encoding(head)) in ("utf-16", "utf-32"):
+        return marked
     if b"\0" not in head:
         return None
-    for encoding, width, low in _UNMARKED:
-        columns = [head[index::width] for index in range(width)]
-        characters = len(columns.pop(low).replace(b"\0", b""))
-        mostly_ascii = all(column.count(0) > len(column) * 0.5 for column in columns)
-        if mostly_ascii and characters > len(head) // width * 0.9:
-            return encoding
-    return None
+    # Without a BOM, detect_encoding goes by the zeros in four bytes. A log may hold stray NULs, so
+    # most of the sample has to agree.
+    sample = head[:_ENCODING_SAMPLE_BYTES]
+    groups = [sample[start : start + 4] for start in range(0, len(sample), 4)]
+    votes = Counter(json.detect_encoding(group) if any(group) else "utf-8" for group in groups)
+    [(encoding, count)] = votes.most_common(1)
+    return encoding if encoding.endswith(("-le", "-be")) and count > len(groups) / 2 else None
 
 
 def _is_binary(head: bytes) -> bool:
     if has_runner_timestamps(head):
         return False
     zeros = head.count(0)
-    odd = len(head) - len(head.translate(None, _ODD_CONTROLS))
-    # One random byte in twelve is an odd control; arrays of numbers are rich in zeros.
-    return zeros > len(head) * 0.5 or (odd > 2 and odd + zeros > len(head) * 0.04)
+    controls = len(head) - len(head.translate(None, _BINARY_CONTROLS))
+    # In compressed data, one byte in twelve is such a control. Arrays of numbers have many zeros.
+    return zeros > len(head) * 0.5 or (controls > 2 and controls + zeros > len(head) * 0.04)

@@ -9,10 +9,10 @@ from typing import Any
 
 import re2
 
-from triage.core.redact import private_keys, shapes, variables
-from triage.core.redact.spans import COLOUR, Span, masked
+from triage.core.redact import by_format, by_name
+from triage.core.redact.by_format import COLOUR, SecretSpan
 
-_MOST_PASSES = 4
+_MAX_PASSES = 4
 
 
 def redact(text: str) -> str:
@@ -22,63 +22,79 @@ def redact(text: str) -> str:
 
 
 def redact_bytes(chunk: bytes) -> bytes:
-    """Redact whole lines, keeping their number. Clean text costs one scan."""
+    """Redact a chunk of whole lines. The number of lines does not change."""
     search = _prefilter().search
-    hint = search(chunk)
-    if hint is None:
+    candidate = search(chunk)
+    if candidate is None:
         return chunk
-    if private_keys.HINT in chunk:
-        chunk = private_keys.redact_bodies(chunk)
-        hint = search(chunk)
+    if by_format.PRIVATE_KEY in chunk:
+        lines = chunk.split(b"\n")
+        for index, span in by_format.find_private_key_lines(lines).items():
+            lines[index] = _mask(lines[index], [span])
+        chunk = b"\n".join(lines)
+        candidate = search(chunk)
     pieces = []
     done = 0
-    while hint:
-        hint_at = hint.start()
-        start = chunk.rfind(b"\n", 0, hint_at) + 1
-        end = chunk.find(b"\n", hint_at) + 1 or len(chunk)
+    while candidate:
+        start = chunk.rfind(b"\n", 0, candidate.start()) + 1
+        end = chunk.find(b"\n", candidate.start()) + 1 or len(chunk)
         pieces += [chunk[done:start], _redact_line(chunk[start:end])]
         done = end
-        hint = search(chunk, done)
+        candidate = search(chunk, done)
     return b"".join([*pieces, chunk[done:]])
 
 
 @cache
 def _prefilter() -> Any:
+    """Return one RE2 pattern for all lines that may hold a secret, to scan clean text only once."""
     options = re2.Options()
     options.encoding = re2.Options.Encoding.LATIN1
     options.never_capture = True
     options.never_nl = True
-    hints = [shape.hint for shape in shapes.SHAPES] + [*variables.HINTS, private_keys.HINT]
-    return re2.compile(b"|".join(b"(?:%b)" % hint for hint in hints), options)
+    patterns = (*by_format.PREFILTERS, *by_name.PREFILTERS)
+    return re2.compile(b"|".join(b"(?:%b)" % pattern for pattern in patterns), options)
 
 
 def _redact_line(line: bytes) -> bytes:
     text = line.rstrip(b"\r\n")
     ending = line[len(text) :]
     # Masking one secret can uncover another that was run together with it.
-    for _ in range(_MOST_PASSES):
+    for _ in range(_MAX_PASSES):
         before = text
-        text = masked(text, _secrets_under_colour(text))
+        text = _mask(text, _secrets_ignoring_colour(text))
         if text == before:
             break
     return text + ending
 
 
-def _secrets(line: bytes) -> list[Span]:
-    return [*shapes.find(line), *variables.find(line), *private_keys.find_inline(line)]
+def _mask(line: bytes, spans: list[SecretSpan]) -> bytes:
+    pieces = []
+    done = 0
+    for start, end in sorted(spans):
+        if start >= done:
+            pieces += [line[done:start], b"***"]
+        done = max(done, end)
+    return b"".join([*pieces, line[done:]])
 
 
-def _secrets_under_colour(line: bytes) -> list[Span]:
-    """Look at the text without its colour codes, but keep them: they mark echoed scripts."""
+def _secrets(line: bytes) -> list[SecretSpan]:
+    return [*by_format.find_secrets(line), *by_name.find_secrets(line)]
+
+
+def _secrets_ignoring_colour(line: bytes) -> list[SecretSpan]:
+    """Search the line without its colour codes, and return offsets into the original line.
+
+    The codes stay in the log, since they mark the scripts that the runner echoes.
+    """
     if b"\x1b" not in line and b"^[" not in line:
         return _secrets(line)
-    plain_offsets, shifts = [0], [0]
+    plain_offsets, removed_bytes = [0], [0]
     for code in re.finditer(COLOUR, line):
-        plain_offsets.append(code.start() - shifts[-1])
-        shifts.append(shifts[-1] + len(code[0]))
+        plain_offsets.append(code.start() - removed_bytes[-1])
+        removed_bytes.append(removed_bytes[-1] + len(code[0]))
 
-    def in_line(offset: int) -> int:
-        return offset + shifts[bisect_right(plain_offsets, offset) - 1]
+    def original_offset(offset: int) -> int:
+        return offset + removed_bytes[bisect_right(plain_offsets, offset) - 1]
 
     spans = _secrets(re.sub(COLOUR, b"", line))
-    return [(in_line(start), in_line(end - 1) + 1) for start, end in spans]
+    return [(original_offset(start), original_offset(end - 1) + 1) for start, end in spans]

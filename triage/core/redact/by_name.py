@@ -1,7 +1,7 @@
-"""Secrets that are known by their name: variables, keys of a mapping, and command-line options.
+"""Finds secrets by the name before them: variables, keys of a mapping, and command-line options.
 
-`token` is also a word of parsers and language models. So the less a line looks like a dump of
-settings, the more its value must look like a secret.
+Names such as `token` are also common in source code and prose. So any value counts as a secret in
+a dump of settings, such as the output of `env`, but elsewhere it has to look like one.
 """
 
 from __future__ import annotations
@@ -10,7 +10,7 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from triage.core.redact.spans import COLOUR, Span, is_placeholder, looks_random
+from triage.core.redact.by_format import COLOUR, SecretSpan, is_placeholder
 
 # fmt: off
 _PASSWORDS = {"password", "passwd", "passphrase", "pass", "pwd"}
@@ -20,18 +20,18 @@ _SECRET_WORDS = _PASSWORDS | {
 }
 # On their own these mean something else: `PWD`, `PASS: test_x`, `key=abc`.
 _NEED_A_QUALIFIER = {"pass", "pwd", "key", "pat", "auth", "secrets", "webhook"}
-_KINDS_OF_SECRET_KEY = {
+_SECRET_KEY_QUALIFIERS = {
     "api", "access", "secret", "private", "signing", "encryption", "license", "deploy", "ssh",
     "auth", "account", "master", "subscription",
 }
-# Before the secret word: `PAD_TOKEN`, `CACHE_KEY`, `SHOULD_PASS`.
-_HARMLESS_KINDS = {
+# Before a secret word, these make the name harmless: `PAD_TOKEN`, `CACHE_KEY`, `SHOULD_PASS`.
+_HARMLESS_QUALIFIERS = {
     "pad", "eos", "bos", "unk", "sep", "cls", "mask", "next", "last", "first", "stop", "start",
     "end", "image", "special", "per", "max", "unexpected", "expected", "invalid", "bad", "cache",
     "public", "primary", "foreign", "sort", "restore", "hash", "dispatch", "should", "test",
     "tests", "must", "forward", "backward", "old", "no", "has", "use", "config", "step",
 }
-# After it: `TOKEN_FILE`, `SECRET_NAME`.
+# At the end of a name, these do the same: `TOKEN_FILE`, `SECRET_NAME`.
 _HARMLESS_ENDINGS = {
     "id", "ids", "file", "path", "dir", "url", "uri", "name", "names", "type", "limit", "length",
     "len", "size", "count", "budget", "timeout", "ttl", "sock", "user", "username", "source",
@@ -43,7 +43,7 @@ _HARMLESS_ENDINGS = {
 _WORD = rb"(?:token|secret|passw(?:or)?d|passphrase|key|credential|creds|auth|cookie)"
 _UPPER_WORD = rb"(?:%b|PASS|PWD|PAT|WEBHOOK)" % _WORD.upper()
 _BEFORE_VALUE = rb"""(?:%b|[\\"' ])*[=:]""" % COLOUR
-HINTS = (
+PREFILTERS = (
     rb"(?i:%bs?|[_-](?:pass|pwd|pat))%b" % (_WORD, _BEFORE_VALUE),
     rb"%b(?:S?_\w*|\d+)?%b" % (_UPPER_WORD.replace(b"PASS|", b"_PASS|"), _BEFORE_VALUE),
     rb"""--[\w-]*(?i:%b|pass|pat)s?(?:%b|["',])*[ \t]""" % (_WORD, COLOUR),
@@ -56,16 +56,16 @@ _QUOTED_VALUE = (
     rb"""b?(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?|\\"((?:[^\\]|\\[^"])*+)(?:\\")?)"""
 )
 _BARE_VALUE = rb"""(?:[^\s"'`\\,;&]|[,;&](?![\w-]{1,40}=|[\s"',;&]|$))++"""
-# What may come before a variable in a dump: a timestamp, a stream's label, a shell's keyword.
+# What may precede the name in a dump of settings: a timestamp, a `[label]`, `export`, and so on.
 _DUMP_PREFIX = (
     rb"(?:[^\t]*\t[^\t]*\t)?(?:\xef\xbb\xbf)?(?:\s|[\d:.TZ+-]{8,}+\s|\[[^\]]*\]:?|#\d+ [\d.]+ )*+"
     rb"(?:export |declare -x |- )?"
 )
-_LONGEST_PREFIX = 300
+_MAX_PREFIX = 300
 _PROSE = rb"(?i)(?:not?|is|was|must|unbound|command|parameter|invalid|missing|required|the)\b"
 
 
-def find(line: bytes) -> Iterator[Span]:
+def find_secrets(line: bytes) -> Iterator[SecretSpan]:
     position = 0
     search = re.compile(_ASSIGNMENT).search
     while assignment := search(line, position):
@@ -83,28 +83,29 @@ def find(line: bytes) -> Iterator[Span]:
 
 @lru_cache(maxsize=1024)
 def _secret_word(name: bytes) -> str | None:
-    """The word that marks a name as a secret's, if there is one."""
+    """Return the word that shows that a name holds a secret, such as "token" in `HF_TOKEN`."""
     parts: list[str] = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.decode())
     words = [part.lower() for part in parts]
     is_upper = name.isupper()
     if not words or words[-1] in _HARMLESS_ENDINGS or name.startswith((b"test_", b"Test")):
         return None
     for index in reversed(range(len(words))):
-        word, kind = words[index], words[index - 1] if index else None
+        word, qualifier = words[index], words[index - 1] if index else None
         is_last = index == len(words) - 1
         if word not in _SECRET_WORDS:
             # Run together, as in PGPASSWORD.
             word = next((end for end in ("password", "token", "secret") if word.endswith(end)), "")
-        if not word or kind in _HARMLESS_KINDS or not (is_last or is_upper):
+        if not word or qualifier in _HARMLESS_QUALIFIERS or not (is_last or is_upper):
             continue
-        if word not in _NEED_A_QUALIFIER or (word == "key" and kind in _KINDS_OF_SECRET_KEY):
+        if word not in _NEED_A_QUALIFIER or (word == "key" and qualifier in _SECRET_KEY_QUALIFIERS):
             return word
-        if is_last and ((kind and is_upper) or name in (b"_auth", b"auth")):
+        if is_last and ((qualifier and is_upper) or name in (b"_auth", b"auth")):
             return word
     return None
 
 
 def _value_at(line: bytes, position: int) -> tuple[int, int, bool]:
+    """Return the start and end of the value at a position, and whether it is quoted."""
     if quoted := re.compile(_QUOTED_VALUE).match(line, position):
         return *quoted.span(quoted.lastindex or 0), True
     bare = re.compile(_BARE_VALUE).match(line, position)
@@ -114,9 +115,9 @@ def _value_at(line: bytes, position: int) -> tuple[int, int, bool]:
 def _end_of_secret(
     assignment: re.Match[bytes], word: str, value: bytes, end: int, is_quoted: bool
 ) -> int | None:
-    """Where the secret ends, or None if the value is not one."""
+    """Return the offset at which the secret ends, or None if the value is not a secret."""
     line, name = assignment.string, assignment["name"]
-    if is_placeholder(value) and not _starts_a_phrase(assignment, word, value, end):
+    if is_placeholder(value) and not _starts_a_passphrase(assignment, word, value, end):
         return None
     if name.startswith(b"--"):
         return end if _is_secret_argument(assignment, value, end, is_quoted) else None
@@ -124,31 +125,48 @@ def _end_of_secret(
     if word == "key" and re.fullmatch(rb"[a-z]+(?:\.[A-Za-z]+)+", value):
         return None  # The key of a setting, such as `server.port`.
 
-    is_strong = word in _PASSWORDS or name.isupper()
-    is_tight = assignment["sign"] == b"=" and not assignment["gap"]
+    is_clear_name = word in _PASSWORDS or name.isupper()
+    is_unspaced = _is_unspaced_equals(assignment)
     if is_quoted:
         is_specific = word not in ("token", "auth") or re.search(rb"[_-]|[a-z][A-Z]", name)
         # In `print("TOKEN=", x)` the quote ends a string.
         is_value = not value.startswith((b" ", b",", b")")) and not re.match(_PROSE + b" ", value)
-        return end if is_value and (is_strong or is_specific or looks_random(value)) else None
+        return end if is_value and (is_clear_name or is_specific or _looks_random(value)) else None
 
     is_code = not name.isupper() and _is_source_code(assignment, value)
     if _starts_a_dump_line(assignment):
         rest = line[end:].partition(b"\r")[0].rstrip()
-        if name.isupper() and (is_tight or not (re.match(_PROSE, value) and rest)):
+        if name.isupper() and (is_unspaced or not (re.match(_PROSE, value) and rest)):
             may_hold_spaces = word in _PASSWORDS | {"secret", "cookie", "auth"}
-            if (is_tight or assignment["sign"] == b":") and (may_hold_spaces or b" " not in rest):
+            if (is_unspaced or assignment["sign"] == b":") and (
+                may_hold_spaces or b" " not in rest
+            ):
                 return end + len(rest)
-        elif not rest and not is_code and (is_strong or is_tight or name.lower() != b"token"):
+        elif (
+            not rest and not is_code and (is_clear_name or is_unspaced or name.lower() != b"token")
+        ):
             return end
-    if looks_random(value) and not re.fullmatch(rb"[a-z_]+\d*(?:\.[a-z_]+\d*)+", value):
+    if _looks_random(value) and not re.fullmatch(rb"[a-z_]+\d*(?:\.[a-z_]+\d*)+", value):
         return end
-    is_setting = is_tight and is_strong and not is_code
+    is_setting = is_unspaced and is_clear_name and not is_code
     return end if is_setting and not _is_in_test_id(assignment) else None
 
 
+def _looks_random(value: bytes) -> bool:
+    """Return whether a value is more like a generated secret than like a word, a number or code."""
+    if len(value) < 12 or not re.fullmatch(rb"[\w+/=.~:%!@#$^&*-]+", value):
+        return False
+    changes_of_case = len(re.findall(rb"[a-z][A-Z]", value))
+    has_digits_and_letters = re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value)
+    return bool(has_digits_and_letters) or changes_of_case > len(value) / 6
+
+
+def _is_unspaced_equals(assignment: re.Match[bytes]) -> bool:
+    return assignment["sign"] == b"=" and not assignment["gap"]
+
+
 def _is_source_code(assignment: re.Match[bytes], value: bytes) -> bool:
-    """Tracebacks quote lines such as `next_token = self.token`."""
+    """Recognise code that a traceback quotes, such as `next_token = self.token`."""
     if value.endswith(assignment["name"]) or re.match(rb"[A-Za-z_.]*[(\[{]", value):
         return True
     is_indented = assignment.string.endswith(b"  ", 0, assignment.start())
@@ -157,8 +175,8 @@ def _is_source_code(assignment: re.Match[bytes], value: bytes) -> bool:
     return is_indented and is_spaced and bool(is_a_name)
 
 
-def _starts_a_phrase(assignment: re.Match[bytes], word: str, value: bytes, end: int) -> bool:
-    """A password of several words may begin with one such as `no`."""
+def _starts_a_passphrase(assignment: re.Match[bytes], word: str, value: bytes, end: int) -> bool:
+    """Recognise a password of several words, whose first may look like a placeholder: `no way`."""
     return (
         word in _PASSWORDS
         and value.isalpha()
@@ -174,27 +192,27 @@ def _is_secret_argument(
     line, name = assignment.string, assignment["name"]
     if value.startswith((b"-", b"[-")):
         return False
-    if looks_random(value):
+    if _looks_random(value):
         return True
     if assignment["sign"]:
-        is_tight = assignment["sign"] == b"=" and not assignment["gap"]
-        return is_tight and not _is_in_test_id(assignment)
+        return _is_unspaced_equals(assignment) and not _is_in_test_id(assignment)
     if re.fullmatch(rb"[\[{]?[A-Z_]+", value) and value.endswith(name[-3:].upper()):
         return False  # A usage line's `--token TOKEN`.
     if is_quoted or not re.fullmatch(rb"\(?[A-Za-z][a-z]*[.:]?", value):
         return True
-    # A plain word is the argument only where the command ends or goes on to another option.
+    # A plain word may be prose about the option, unless the command ends or another option follows.
     is_prose = re.match(_PROSE + rb"|(?:flags?|options?|argument|instead|value)\b|.*[.:]$", value)
     return not is_prose and re.compile(rb"""\s*(?:$|["'|&;\\])|\s+-""").match(line, end) is not None
 
 
 def _starts_a_dump_line(assignment: re.Match[bytes]) -> bool:
     start = assignment.start()
-    return start < _LONGEST_PREFIX and bool(re.fullmatch(_DUMP_PREFIX, assignment.string[:start]))
+    return start < _MAX_PREFIX and bool(re.fullmatch(_DUMP_PREFIX, assignment.string[:start]))
 
 
 def _is_in_test_id(assignment: re.Match[bytes]) -> bool:
+    """Recognise a pytest parameter, as in `test_login[password=abc]`."""
     start = assignment.start()
-    before = assignment.string[max(0, start - _LONGEST_PREFIX) : start]
+    before = assignment.string[max(0, start - _MAX_PREFIX) : start]
     name, bracket, inside = before.rpartition(b"[")
     return bool(bracket) and b"]" not in inside and b"test" in name.rpartition(b" ")[2].lower()

@@ -1,0 +1,223 @@
+"""Finds secrets by their format: vendors' tokens, credentials in URLs and headers, and PEM keys.
+
+Every pattern must run in linear time. So a pattern that can fail after a long run of characters
+must only be able to start at the beginning of that run.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+SecretSpan = tuple[int, int]
+"""The start and end offsets of a secret in its line."""
+
+# A terminal colour code. Some saved logs spell the escape character as `^[`.
+COLOUR = rb"(?:\x1b|\^\[)\[[0-9;]*[mK]"
+
+
+class _SecretFormat(NamedTuple):
+    keywords: tuple[bytes, ...]
+    """`pattern` is only compiled and tried if the line, in lower case, contains one of these."""
+    prefilter: bytes
+    """An RE2 pattern that matches every line that `pattern` does, and few others."""
+    pattern: bytes
+    """The secret is its group, or the whole match if it has none."""
+
+
+# The start of a word, which may follow an escaped newline or a URL's escape.
+_WORD_START = rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_JWT = rb"eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+)*+"
+_AFTER_HEADER = rb"""(?:%b|[\\"'\]])*\s*[:=,]""" % COLOUR
+_HEADER_VALUE = rb"""\\?["']?\]?\s*+(?:[:=]|(?<=["']),)\s*+(?:b?\\?["'])?"""
+_SIGNED_PARAMETERS = (
+    rb"(?:sig|signature|x-(?:amz|goog)-(?:signature|credential|security-token)|awsaccesskeyid"
+    rb"|(?:(?:access|refresh|id|private|auth|api)[_-]?)?token|api[_-]?key|jwt|password"
+    rb"|(?:client_)?secret)"
+)
+
+
+def _prefixed(prefixes: str, body: bytes, start: bytes = rb"[\w-]{8}") -> _SecretFormat:
+    """Describe a token: one of `prefixes`, then `body`. The prefilter has `start` for `body`."""
+    words = prefixes.encode().split()
+    prefix = b"(?:%b)" % b"|".join(word.replace(b".", rb"\.") for word in words)
+    prefilter = b"%b(?:%b|%b)" % (prefix, start, COLOUR)
+    return _SecretFormat(tuple(map(bytes.lower, words)), prefilter, _WORD_START + prefix + body)
+
+
+_FORMATS = (
+    # GitHub. An installation token may be `ghs_APPID_JWT`.
+    _prefixed("ghp_ gho_ ghu_ ghs_ ghr_", rb"(?:\d++_[\w.-]{20,}+|[A-Za-z0-9]{20,}+)"),
+    _prefixed("github_pat_", rb"\w{22,}+"),
+    # Hugging Face
+    _prefixed("hf_ api_org_", rb"(?:oauth_[\w.-]{30,}+|[A-Za-z0-9]{30,}+)", rb"[^\W_]{16}|oauth_"),
+    # AWS
+    _prefixed("AKIA ASIA ABIA ACCA", rb"[A-Z0-9]{16}(?![A-Za-z0-9])"),
+    # Google
+    _prefixed("AIza GOCSPX-", rb"[\w-]{28,}+"),
+    _prefixed("ya29.", rb"[\w.-]{20,}+", rb"\w"),
+    # Slack
+    _prefixed("xoxa- xoxb- xoxe- xoxp- xoxr- xoxs- xapp-", rb"\d[A-Za-z0-9-]{9,}+"),
+    # PyPI, npm, Docker, GitLab, Weights & Biases
+    _prefixed("pypi-Ag", rb"[\w-]{20,}+"),
+    _prefixed("npm_", rb"[A-Za-z0-9]{30,}+", rb"[^\W_]{16}"),
+    _prefixed("dckr_pat_ dckr_oat_ glpat- glrt- gldt- glptt- glcbt- wandb_v1_", rb"[\w.-]{16,}+"),
+    # OpenAI, Anthropic, Groq, Stripe
+    _prefixed("sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-", rb"[\w-]{20,}+"),
+    _prefixed("sk- gsk_ sk_live_ rk_live_", rb"[A-Za-z0-9]{24,}+", rb"[^\W_]{16}"),
+    _SecretFormat(
+        (b"eyj",), rb"eyJ[\w-]{8}", rb"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))" + _JWT
+    ),
+    _SecretFormat(
+        (b"hooks.slack.com/", b"/api/webhooks/"),
+        rb"hooks\.slack\.com/|/api/webhooks/",
+        rb"(?:hooks\.slack\.com/[a-z]++/|/api/webhooks/(?=\d))([\w/-]{20,}+)",
+    ),
+    _SecretFormat(
+        (b"wandb login",),
+        rb"wandb login",
+        rb"wandb login (?:--relogin )?((?:local-)?[0-9a-f]{40})",
+    ),
+    # The password in a URL, which may hold an unescaped `@`. Then a token used as the user name.
+    _SecretFormat(
+        (b"@",),
+        rb"://[^\s/@]*@",
+        rb"""://[^\s/:@"'<>]*+:([^\s/"'<>]+)@(?=[\w\[$*{-])""",
+    ),
+    _SecretFormat(
+        (b"@",), rb"://[^\s/@]*@", rb"://(?=[\w.%~+=-]*\d|[A-Za-z]{20})([\w.%~+=-]{12,}+)@"
+    ),
+    _SecretFormat(
+        (b"?", b"&"),
+        rb"(?i)[?&;]%b=" % _SIGNED_PARAMETERS,
+        rb"""(?i)(?:[?&]|&amp;)%b=([^\s&"'<>()\[\]\\,;]++)""" % _SIGNED_PARAMETERS,
+    ),
+    _SecretFormat(
+        (b"accountkey=", b"sharedaccesskey="),
+        rb"(?:Account|SharedAccess)Key=",
+        rb"(?:Account|SharedAccess)Key=([\w+/=]{16,}+)",
+    ),
+    # After a scheme such as Bearer, any value but an English word. Then, without a scheme, a long
+    # value with a digit.
+    _SecretFormat(
+        (b"authorization",),
+        rb"(?i)authorization" + _AFTER_HEADER,
+        rb"(?i)authorization%b(?:(?:bearer|basic|token|negotiate|ntlm|apikey) ++"
+        rb"(?!(?-i:[a-z]{1,14}) [a-z(]|token\b))([\w.~+/=:-]++)" % _HEADER_VALUE,
+    ),
+    _SecretFormat(
+        (b"authorization",),
+        rb"(?i)authorization" + _AFTER_HEADER,
+        rb"(?i)(?<!\w)authorization%b(?=[a-z]*+\d)([\w.~+/=-]{16,}+)" % _HEADER_VALUE,
+    ),
+    _SecretFormat(
+        (b"bearer ",),
+        rb"(?i)bearer ",
+        rb"(?i)\bbearer ++(?=[a-z._~+/-]{0,40}+\d|[a-z]{24})([\w.~+/-]{12,}+=*+)",
+    ),
+    _SecretFormat(
+        (b"cookie",),
+        rb"(?i)cookie" + _AFTER_HEADER,
+        rb"""(?i)\bcookie%b([\w.-]{1,100}+=(?:"[^\s"]*+"|[^"'\\\r])*+)""" % _HEADER_VALUE,
+    ),
+    _SecretFormat(
+        (b"curl ",),
+        rb"curl .*(?:-u|--user)",
+        rb"""\s(?:-u|--user)[ =]["']?[\w.@$-]*+:(?!\d++\b)([^\s"']++)""",
+    ),
+    _SecretFormat(
+        (b"login ", b"sshpass "),
+        rb"(?:login|sshpass) (?:.* )?-p ",
+        rb"""(?:login|sshpass) (?:\S{1,200}+ ){0,6}?-p ["']?(?!-)([^\s"']++)""",
+    ),
+)
+_FORMATS_BY_KEYWORD = [(keyword, each) for each in _FORMATS for keyword in each.keywords]
+
+PRIVATE_KEY = b"PRIVATE KEY"
+PREFILTERS = (*(each.prefilter for each in _FORMATS), PRIVATE_KEY)
+
+_KEY_BEGIN = rb"-----BEGIN [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+_KEY_END = rb"-----END [A-Z0-9 ]{0,20}PRIVATE KEY(?: BLOCK)?-----"
+_KEY_ON_ONE_LINE = (
+    _KEY_BEGIN + rb"(?:\\++[nr]| )*+([A-Za-z0-9+/]{16}(?:[A-Za-z0-9+/= ]|\\++[nr/])*+)"
+)
+# A key's base64 is the last word of a line. A timestamp, quotes or colour may surround it.
+_KEY_LINE = (
+    rb"""(?:^|[\s"']|%b)([A-Za-z0-9+/]++={0,2}+|=[A-Za-z0-9+/]{4})(?:%b|\\n|[\s"',\\]){0,8}+$"""
+    % (COLOUR, COLOUR)
+)
+_MIN_FULL_KEY_LINE = 20
+# An encrypted key has `Proc-Type`, `DEK-Info` and a blank line above its body.
+_MAX_KEY_HEADER_LINES = 3
+
+
+def find_secrets(line: bytes) -> Iterator[SecretSpan]:
+    lowered = line.lower()
+    for each in {each for keyword, each in _FORMATS_BY_KEYWORD if keyword in lowered}:
+        for match in re.finditer(each.pattern, line):
+            group = match.lastindex or 0
+            if not is_placeholder(match[group]):
+                yield match.span(group)
+    if PRIVATE_KEY in line:
+        yield from (match.span(1) for match in re.finditer(_KEY_ON_ONE_LINE, line))
+
+
+def is_placeholder(value: bytes) -> bool:
+    """Return whether a value is no secret but `$TOKEN`, `<token>`, `***`, `none` or the like."""
+    return bool(
+        re.fullmatch(
+            rb"""(?ix) \W* | \\?\$(?:[{(].*|(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+)|env:\w+)
+            | <[^>]*>? | \{\{.* | \{\w*\} | %\w+%? | \d{1,4} | \[?(?:redacted|masked|filtered)\]?
+            | true | false | none | null | nil | undefined | unset | set | empty | missing
+            | yes | no | read | write | required | not | str | string""",
+            value,
+        )
+    )
+
+
+def find_private_key_lines(lines: list[bytes]) -> dict[int, SecretSpan]:
+    """Return the base64 of PEM private keys that span several lines, by the index of the line."""
+    spans: dict[int, SecretSpan] = {}
+    for index, line in enumerate(lines):
+        if PRIVATE_KEY not in line:
+            continue
+        # Search from both markers, since a chunk or an excerpt may hold only one of them.
+        begins, ends = re.search(_KEY_BEGIN, line), re.search(_KEY_END, line)
+        if begins and not ends:
+            spans.update(_key_lines_after(lines, index))
+        elif ends and not begins:
+            spans.update(_key_lines_before(lines, index))
+    return spans
+
+
+def _key_lines_after(lines: list[bytes], begin_marker: int) -> Iterator[tuple[int, SecretSpan]]:
+    index = begin_marker + 1
+    for line in lines[index : index + _MAX_KEY_HEADER_LINES]:
+        if not re.search(rb"(?:Proc-Type|DEK-Info|Version|Comment): |(?:^|\dZ)\s*+$", line):
+            break
+        index += 1
+    return _full_key_lines(lines, range(index, len(lines)))
+
+
+def _key_lines_before(lines: list[bytes], end_marker: int) -> Iterator[tuple[int, SecretSpan]]:
+    # Only a key's last line may be short, or its last two if it ends with a checksum.
+    index = end_marker - 1
+    while index >= max(0, end_marker - 2) and (span := _base64_span(lines[index], min_length=1)):
+        yield index, span
+        index -= 1
+    if index < end_marker - 1:
+        yield from _full_key_lines(lines, range(index, -1, -1))
+
+
+def _full_key_lines(lines: list[bytes], indexes: range) -> Iterator[tuple[int, SecretSpan]]:
+    for index in indexes:
+        span = _base64_span(lines[index], _MIN_FULL_KEY_LINE)
+        if span is None:
+            return
+        yield index, span
+
+
+def _base64_span(line: bytes, min_length: int) -> SecretSpan | None:
+    match = None if PRIVATE_KEY in line else re.search(_KEY_LINE, line)
+    return match.span(1) if match and len(match[1]) >= min_length else None
