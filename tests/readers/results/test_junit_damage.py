@@ -88,7 +88,7 @@ def test_entity_declarations_are_refused(read):
 
 @pytest.mark.parametrize(
     ("module", "limit", "value"),
-    [(outcomes, "MAX_CASES", 5), (markup, "MAX_MARKUP", 9), (stream, "MAX_BYTES", 100_000)],
+    [(outcomes, "MAX_CASES", 5), (markup, "MAX_TAGS", 9), (stream, "MAX_BYTES", 100_000)],
 )
 def test_what_came_before_a_limit_is_kept(read, monkeypatch, module, limit, value):
     monkeypatch.setattr(module, limit, value)

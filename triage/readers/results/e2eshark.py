@@ -1,20 +1,24 @@
-"""The status tables of SHARK's e2eshark suite, whose jobs stay green when models fail."""
+"""Reads the Markdown status tables of SHARK's e2eshark suite, whose jobs pass even if models fail.
+
+A table has either a column for each stage, or an "Exit Status" column that names the failed stage.
+"""
 
 from __future__ import annotations
 
 import re
 from dataclasses import replace
+from typing import Literal
 
 from triage.core.document import Document
 from triage.core.failure import InputError
 from triage.readers.results.model import Results
 from triage.readers.results.stream import head_text
 from triage.readers.results.tables import (
-    check_header,
-    name_in_run,
-    note_incomplete_rows,
+    check_header_length,
+    name_with_settings,
     numbered_lines,
     row_failure,
+    warn_of_incomplete_rows,
 )
 
 _TITLE = re.compile(r"[# ]*(Status|Time|Summary)\b.{0,40} for run: .{0,200}mode:", re.I)
@@ -23,10 +27,10 @@ _ARGUMENT = re.compile(r"\b(mode|backend|device)='([\w.-]{1,100})'")
 _FOLDER = re.compile(
     r"ci_reports_(?P<mode>\w+)/(?P<backend>[\w-]+)/|(?P<old>onnx|turbine)_reports/"
 )
-_SUMMARY_PROSE = re.compile(r"#+ |\*\*|\||Namespace\(|Test was run with")
-_RULE = re.compile(r"[\s|:+-]*")
+_LINE_ABOVE_TABLE = re.compile(r"#+ |\*\*|\||Namespace\(|Test was run with")
+_SEPARATOR_ROW = re.compile(r"[\s|:+-]*")
 _NUMBER = re.compile(r"[\d.]+")
-_STAGE = "exit status"
+_EXIT_STATUS = "exit status"
 _PASSED = ("pass", "passed")
 
 
@@ -35,7 +39,7 @@ def recognises(name: str, head: bytes) -> bool:
     for line in filter(None, map(str.strip, head_text(head).split("\n"))):
         if _TITLE.match(line) or _is_header(_cells(line)):
             return True
-        if not (is_markdown or _SUMMARY_PROSE.match(line)):
+        if not (is_markdown or _LINE_ABOVE_TABLE.match(line)):
             break
     return False
 
@@ -44,7 +48,7 @@ def read(document: Document) -> Results:
     results = Results()
     settings = _settings_of_folder(document.name)
     header: list[str] = []
-    holds_statuses = True
+    holds_statuses = True  # Tables of timings have the same columns, under another title.
     rows = 0
     incomplete: list[int] = []
     for number, line in numbered_lines(document):
@@ -55,23 +59,29 @@ def read(document: Document) -> Results:
         elif line.lstrip().startswith("Namespace("):
             settings = dict(_ARGUMENT.findall(line))
         elif _is_header(cells):
-            check_header(line, number)
+            check_header_length(line, number)
             header = [cell.lower() for cell in cells]
         elif line.startswith("#"):
             header = []
-        elif header and holds_statuses and cells and not _RULE.fullmatch(line):
+        elif header and holds_statuses and cells and not _SEPARATOR_ROW.fullmatch(line):
             rows += 1
-            before = len(results.failures)
-            if not _read_row(header, cells, line.rstrip().endswith("|"), settings, results):
-                incomplete.append(number)
-            excerpt = f"| {' | '.join(header)} |\n| {' | '.join(cells)} |"
-            results.failures[before:] = [
-                replace(failure, document=document.name, line_number=number, excerpt=excerpt)
-                for failure in results.failures[before:]
-            ]
+            model = cells[0]
+            test = _test_name(model, settings)
+            match _row_status(header, cells, is_cut_off=not line.rstrip().endswith("|")):
+                case "incomplete":
+                    incomplete.append(number)
+                case "passed":
+                    results.passed.add(test)
+                case (stage, problem):
+                    summary = f"{model.rpartition('/')[2]}: {problem}"
+                    failure = row_failure(test, summary, stage, {"model": model, **settings})
+                    quote = f"| {' | '.join(header)} |\n| {' | '.join(cells)} |"
+                    results.failures.append(
+                        replace(failure, document=document.name, line_number=number, excerpt=quote)
+                    )
     if holds_statuses and not rows:
         raise InputError("the e2eshark status report lists no tests")
-    note_incomplete_rows(results, document, incomplete)
+    warn_of_incomplete_rows(results, document, incomplete)
     return results
 
 
@@ -85,7 +95,7 @@ def _cells(line: str) -> list[str]:
 
 def _is_header(cells: list[str]) -> bool:
     names = [cell.lower() for cell in cells]
-    return names[:1] in (["test"], ["tests"]) and (_STAGE in names or "model-run" in names)
+    return names[:1] in (["test"], ["tests"]) and (_EXIT_STATUS in names or "model-run" in names)
 
 
 def _settings_of_folder(path: str) -> dict[str, str]:
@@ -95,33 +105,27 @@ def _settings_of_folder(path: str) -> dict[str, str]:
     return {"mode": folder["mode"] or folder["old"], "backend": folder["backend"] or ""}
 
 
-def _read_row(
-    header: list[str], cells: list[str], closed: bool, settings: dict[str, str], results: Results
-) -> bool:
-    """Record a row's outcome, and say whether it had one."""
-    model = cells[0]
-    # The last cell of a row that was cut off may be half a word.
-    statuses = dict(zip(header[1:], cells[1:], strict=False))
-    if not closed and cells[-1].lower() not in (*_PASSED, "notrun", "failed", "mismatch"):
-        statuses = dict(zip(header[1:], cells[1:-1], strict=False))
-    columns = [_STAGE] if _STAGE in header else header[1:]
-    run = [settings.get(name, "") for name in ("mode", "todtype", "backend", "device")]
-    test = name_in_run(model, (setting for setting in run if setting != "default"))
+def _test_name(model: str, settings: dict[str, str]) -> str:
+    values = (settings.get(name, "") for name in ("mode", "todtype", "backend", "device"))
+    return name_with_settings(model, (value for value in values if value != "default"))
+
+
+def _row_status(
+    header: list[str], cells: list[str], is_cut_off: bool
+) -> Literal["passed", "not run", "incomplete"] | tuple[str, str]:
+    """Return the row's status. For a failed row, that is the stage and a description."""
+    values = cells[1:]
+    if is_cut_off and cells[-1].lower() not in (*_PASSED, "notrun", "failed", "mismatch"):
+        values = cells[1:-1]  # The last cell may be half a word.
+    statuses = dict(zip(header[1:], values, strict=False))
+    columns = [_EXIT_STATUS] if _EXIT_STATUS in header else header[1:]
     for column in columns:
         status = statuses.get(column)
-        if not (status and model):
-            return False
+        if not (status and cells[0]):
+            return "incomplete"
         if status.lower() in (*_PASSED, "notrun") or _NUMBER.fullmatch(status):
             continue
-        if column != _STAGE:
-            phase, problem = column, f"{column} {status}"
-        elif status.lower() == "numerics":
-            phase, problem = status, f"{status} mismatch"
-        else:
-            phase, problem = status, f"{status} failed"
-        line = f"{model.rpartition('/')[2]}: {problem}"
-        results.failures.append(row_failure(test, line, phase, {"model": model, **settings}))
-        return True
-    if any(statuses[column].lower() in _PASSED for column in columns):
-        results.passed.add(test)
-    return True
+        if column != _EXIT_STATUS:
+            return column, f"{column} {status}"
+        return status, f"{status} mismatch" if status.lower() == "numerics" else f"{status} failed"
+    return "passed" if any(statuses[each].lower() in _PASSED for each in columns) else "not run"

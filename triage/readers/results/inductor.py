@@ -1,30 +1,35 @@
-"""The CSV files of PyTorch's inductor benchmarks: accuracy, performance and their baselines."""
+"""Reads the CSV files of PyTorch's inductor benchmarks: accuracy, performance and baselines.
+
+A baseline lists each model's expected status. Any of the files may have been saved again by a
+spreadsheet, with another delimiter, title rows, notes or totals.
+"""
 
 from __future__ import annotations
 
 import csv
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 
 from triage.core.document import Document
 from triage.core.failure import Failure, InputError
-from triage.readers.results.model import Expectation, Results
+from triage.readers.results.model import ExpectedStatus, Results
 from triage.readers.results.stream import head_text
 from triage.readers.results.tables import (
-    check_header,
-    name_in_run,
-    note_incomplete_rows,
+    check_header_length,
+    name_with_settings,
     numbered_lines,
     row_failure,
+    warn_of_incomplete_rows,
 )
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 10
-_DTYPE = r"amp(?:_[bf][fp]16)?|b?float(?:16|32|64)|[bf][fp](?:16|32)|int8"
-_IS_DTYPE = re.compile(_DTYPE)
+_DTYPE_PATTERN = r"amp(?:_[bf][fp]16)?|b?float(?:16|32|64)|[bf][fp](?:16|32)|int8"
+_DTYPE = re.compile(_DTYPE_PATTERN)
 _FILE_NAME = re.compile(
-    rf"inductor_(?P<suite>\w+?)(?:_(?P<dtype>{_DTYPE}))?_(?P<mode>training|inference)(?![a-z])"
+    rf"inductor_(?P<suite>\w+?)(?:_(?P<dtype>{_DTYPE_PATTERN}))?_(?P<mode>training|inference)(?![a-z])"
 )
 _SETTINGS = ("suite", "dtype", "mode")
 _NUMBER = re.compile(r"[-+]?\d[\d.,' \u202f]*(?:e[-+]?\d+)?x?", re.I)
@@ -34,26 +39,29 @@ _NO_VALUE = ("", "n/a", "na", "nan", "inf", "none", "null")
 
 
 @dataclass(frozen=True, slots=True)
-class _Header:
+class _CsvHeader:
     delimiter: str
     columns: list[str]
 
     @property
     def is_baseline(self) -> bool:
-        """Results say on which device, or with what batch size, they were measured."""
+        """Only real results have a column for the device or the batch size."""
         return not {"dev", "batch_size"} & set(self.columns)
 
 
 def recognises(name: str, head: bytes) -> bool:
-    is_sheet = name.lower().endswith((".csv", ".tsv"))
-    titles = 0
+    is_csv = name.lower().endswith((".csv", ".tsv"))
+    title_lines = 0
     for line in head_text(head).split("\n"):
-        if _header(line):
+        if _parse_header(line):
             return True
         if not _is_filler(line):
-            titles += 1
-            # A spreadsheet pads a title to the table's width; a log that prints a table does not.
-            if titles > _MAX_TITLE_LINES or not (is_sheet or line.endswith((",,", ";;", "\t\t"))):
+            title_lines += 1
+            # Text above the header may be a title, which a spreadsheet pads with delimiters.
+            # Otherwise this is a log that prints a table.
+            if title_lines > _MAX_TITLE_LINES or not (
+                is_csv or line.endswith((",,", ";;", "\t\t"))
+            ):
                 break
     return False
 
@@ -65,37 +73,38 @@ def read(document: Document) -> Results:
     for number, line in numbered_lines(document):
         if _is_filler(line):
             continue
-        if repeated := _header(line):
-            if "name" not in repeated.columns:
+        if new_header := _parse_header(line):
+            if "name" not in new_header.columns:
                 raise InputError(f"the inductor CSV has no `name` column on line {number}")
-            check_header(line, number)
-            header = repeated
+            check_header_length(line, number)
+            header = new_header
         elif header:
             cells = _cells(line, header.delimiter)
             row = dict(zip(header.columns, cells, strict=False))
-            run = _run(cells, document.name)
+            settings = _settings(cells, document.name)
             if _TOTALS & {cell.lower() for cell in cells[:2]}:
                 continue
             if header.is_baseline:
-                results.baseline += _expectations(row, run)
-            elif not _status(row, header):
-                # Anything with a single cell is a note under the table.
+                results.baseline += _expected_statuses(row, settings)
+            elif not (status := _status(row, header)):
+                # A single cell is a note under the table, unless it is the start of a cut-off row.
                 if sum(map(bool, cells)) > 1 or cells[:1] in (["xpu"], ["cuda"], ["cpu"]):
                     incomplete.append(number)
-            elif failure := _read_row(row, header, run, results):
+            elif failure := _read_row(row, status, settings, results):
                 excerpt = f"{','.join(header.columns)}\n{','.join(cells)}"
                 results.failures.append(
                     replace(failure, document=document.name, line_number=number, excerpt=excerpt)
                 )
     if header is None:
         raise InputError("the inductor CSV has no header row")
-    note_incomplete_rows(results, document, incomplete)
+    warn_of_incomplete_rows(results, document, incomplete)
     if not (incomplete or header.is_baseline or results.failures or results.passed):
         results.note_gap(document, "it lists no model that ran")
     return results
 
 
 def _is_filler(line: str) -> bool:
+    """Return whether a line is an empty row, a comment, or Excel's `sep=` line."""
     bare = line.strip(_DELIMITERS + ' "-')
     return not bare or bare.startswith(("#", "sep="))
 
@@ -106,28 +115,34 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(rows, [])]
 
 
-def _header(line: str) -> _Header | None:
+def _parse_header(line: str) -> _CsvHeader | None:
     if "name" not in line.lower() and "dev" not in line.lower():
         return None
     for delimiter in _DELIMITERS:
         columns = [re.sub(r"[ -]", "_", cell.lower()) for cell in _cells(line, delimiter)]
         names = set(filter(None, columns))
-        measured = names & {"accuracy", "speedup"} and names & {"dev", "batch_size", "graph_breaks"}
-        dtypes = sum(bool(_IS_DTYPE.fullmatch(name)) for name in names)
-        by_dtype = dtypes > 0 and 2 * dtypes >= len(names) - 1
-        if (measured and names & {"name", "dev"}) or ("name" in names and by_dtype):
-            return _Header(delimiter, columns)
+        has_results = names & {"accuracy", "speedup"} and names & {
+            "dev",
+            "batch_size",
+            "graph_breaks",
+        }
+        dtypes = sum(bool(_DTYPE.fullmatch(name)) for name in names)
+        is_dtype_baseline = dtypes > 0 and 2 * dtypes >= len(names) - 1
+        if (has_results and names & {"name", "dev"}) or ("name" in names and is_dtype_baseline):
+            return _CsvHeader(delimiter, columns)
     return None
 
 
-def _run(cells: list[str], path: str) -> dict[str, str]:
-    """A summary has the name of each row's own file appended to that row."""
+def _settings(cells: list[str], path: str) -> dict[str, str]:
+    """Return the suite, dtype and mode of a row, from the name of the file that it belongs to."""
+    # A summary of several files has the original file's name at the end of each row.
     sources = [cell for cell in cells if cell.endswith(".csv")] or [path]
-    named = _FILE_NAME.search(PurePosixPath(sources[-1]).name[:200])
-    return {name: named[name] for name in _SETTINGS if named[name]} if named else {}
+    match = _FILE_NAME.search(PurePosixPath(sources[-1]).name[:200])
+    return {name: match[name] for name in _SETTINGS if match[name]} if match else {}
 
 
-def _status(row: dict[str, str], header: _Header) -> str | None:
+def _status(row: dict[str, str], header: _CsvHeader) -> str | None:
+    """Return a status such as "pass" or "fail_accuracy", or None if the row is incomplete."""
     if not row.get("name"):
         return None
     if "accuracy" in header.columns:
@@ -144,15 +159,16 @@ def _status(row: dict[str, str], header: _Header) -> str | None:
 
 
 def _read_row(
-    row: dict[str, str], header: _Header, run: dict[str, str], results: Results
+    row: dict[str, str], status: str, settings: dict[str, str], results: Results
 ) -> Failure | None:
-    model, status = row["name"], _status(row, header) or ""
-    scenario = "accuracy" if "accuracy" in header.columns else "performance"
-    settings = [*run.values(), row.get("tag", ""), "" if scenario == "accuracy" else scenario]
-    test = name_in_run(model, settings)
+    """Return the row's failure, or else add its test to `results.passed` unless it was skipped."""
+    model = row["name"]
+    scenario = "accuracy" if "accuracy" in row else "performance"
+    labels = [*settings.values(), row.get("tag", ""), "" if scenario == "accuracy" else scenario]
+    test = name_with_settings(model, labels)
     if not _is_pass(status):
-        facts = {"model": model, **run, "scenario": scenario}
-        return row_failure(test, f"{model}: {status}", status, facts)
+        details = {"model": model, **settings, "scenario": scenario}
+        return row_failure(test, f"{model}: {status}", status, details)
     if "skip" not in status.lower():
         results.passed.add(test)
     return None
@@ -162,15 +178,13 @@ def _is_pass(status: str) -> bool:
     return status.lower().startswith("pass")
 
 
-def _expectations(row: dict[str, str], run: dict[str, str]) -> list[Expectation]:
-    return [
-        Expectation(
-            row.get("name", ""),
-            {**run, "scenario": "accuracy"} | ({} if column == "accuracy" else {"dtype": column}),
-            fails=status.lower() not in _NO_VALUE
-            and bool(_STATUS.match(status))
-            and not _is_pass(status),
-        )
-        for column, status in row.items()
-        if column == "accuracy" or _IS_DTYPE.fullmatch(column)
-    ]
+def _expected_statuses(row: dict[str, str], settings: dict[str, str]) -> Iterator[ExpectedStatus]:
+    """Read a baseline's row, which has either one `accuracy` column or a column for each dtype."""
+    settings = {**settings, "scenario": "accuracy"}
+    for column, status in row.items():
+        is_status = bool(_STATUS.match(status)) and status.lower() not in _NO_VALUE
+        fails = is_status and not _is_pass(status)
+        if column == "accuracy":
+            yield ExpectedStatus(row.get("name", ""), settings, fails)
+        elif _DTYPE.fullmatch(column):
+            yield ExpectedStatus(row.get("name", ""), {**settings, "dtype": column}, fails)

@@ -1,8 +1,7 @@
-"""What a reader of result files gives back."""
+"""The values that the readers of result files return."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from triage.core.document import Document
@@ -10,8 +9,8 @@ from triage.core.failure import Failure
 
 
 @dataclass(frozen=True, slots=True)
-class Expectation:
-    """What a baseline says of one model under some settings."""
+class ExpectedStatus:
+    """One entry of an inductor baseline CSV: whether a model should fail under some settings."""
 
     model: str
     settings: dict[str, str]
@@ -21,31 +20,23 @@ class Expectation:
 
 @dataclass(slots=True)
 class Results:
+    """The test results in one file, or in all result files of a job."""
+
     failures: list[Failure] = field(default_factory=list)
-    """Failed tests, one entry each, with those that passed on a retry."""
+    """Includes the tests that failed and then passed on a retry."""
     passed: set[str] = field(default_factory=set)
     reports: list[Failure] = field(default_factory=list)
-    """Accounts of errors that prove no failure, since expected failures write them too."""
+    """Error reports. They do not prove that a test failed, as expected failures write them too."""
     expected_failures: set[str] = field(default_factory=set)
-    """Tests that a baseline or the runner says are expected to fail."""
+    """Tests that a baseline or the test runner says are expected to fail."""
     warnings: list[str] = field(default_factory=list)
     unreadable: list[str] = field(default_factory=list)
-    """Files of test results that were refused or only partly read, and so may hide failures."""
-    baseline: list[Expectation] = field(default_factory=list)
-    """Applied when the files of a job are merged."""
+    """The names of files that were refused or only partly read, and so may hide failures."""
+    baseline: list[ExpectedStatus] = field(default_factory=list)
+    """Applied to `failures` when the files of a job are merged."""
 
     def note_gap(self, document: Document, problem: str) -> None:
-        """Record that a file tells less than the whole outcome."""
+        """Warn that some of a file's results may be missing, and list the file as unreadable."""
         self.warnings.append(f"{document.name}: {problem}")
         if document.name not in self.unreadable:
             self.unreadable.append(document.name)
-
-
-@dataclass(frozen=True, slots=True)
-class ResultFormat:
-    name: str
-    recognises: Callable[[str, bytes], bool]
-    """Given a file's name and first bytes."""
-    read: Callable[[Document], Results]
-    holds_tests: bool = True
-    """Whether it says which tests failed, so that a job cannot be called green without it."""

@@ -1,4 +1,4 @@
-"""Walks through a document's text in bounded memory."""
+"""Decodes and searches the text of a result file without holding all of it in memory."""
 
 from __future__ import annotations
 
@@ -13,43 +13,44 @@ from triage.core.failure import InputError
 
 MAX_BYTES = 1 << 30
 LOOKAHEAD = 4096
-"""The longest text that a cursor's pattern is sure to match, wherever the chunks are cut."""
+"""A TextStream finds a match of up to this length even if it spans two chunks."""
 _COLOUR = re.compile(r"\x1b\[[0-9;]{0,60}m")
 # A chunk may end in the middle of a CRLF or of a colour code.
 _UNFINISHED = re.compile(r"(?:\r|\x1b(?:\[[0-9;]*)?)\Z")
 
 
-def decoded(document: Document, encoding: str = "utf-8") -> Iterator[str]:
-    """The text in pieces, with plain line ends and spaces, and without BOMs and colour."""
+def decode(document: Document, encoding: str = "utf-8") -> Iterator[str]:
+    """Yield the text in pieces, with LF line ends, and without BOMs, colour or no-break spaces."""
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     size = 0
-    held = ""
+    unfinished = ""
     for chunk in document.chunks():
         size += len(chunk)
         if size > MAX_BYTES:
             raise InputError(f"larger than the limit of {MAX_BYTES >> 20} MB for a result file")
         try:
-            text = held + decoder.decode(chunk)
+            text = unfinished + decoder.decode(chunk)
         except UnicodeError as error:
             raise InputError(f"not valid text in its declared encoding, {encoding}") from error
         cut = _UNFINISHED.search(text[-64:])
-        held = cut[0] if cut else ""
-        yield _plain(text.removesuffix(held))
-    yield _plain(held)
+        unfinished = cut[0] if cut else ""
+        yield _normalise(text.removesuffix(unfinished))
+    yield _normalise(unfinished)
 
 
 @lru_cache(maxsize=1)
 def head_text(head: bytes) -> str:
-    return _plain(head.decode("utf-8", "replace"))
+    """Decode the start of a file. Cached, because each format's `recognises` asks for it."""
+    return _normalise(head.decode("utf-8", "replace"))
 
 
-def _plain(text: str) -> str:
+def _normalise(text: str) -> str:
     text = text.replace("\r\n", "\n").replace("\r", "\n").replace("\ufeff", "")
     return _COLOUR.sub("", text).replace("\u00a0", " ")
 
 
-class Clip:
-    """Collects text, and keeps only its first and last `size` characters."""
+class ClippedText:
+    """Accumulates text, and keeps only its first and last `size` characters."""
 
     def __init__(self, size: int) -> None:
         self.size = size
@@ -79,45 +80,48 @@ class Clip:
         return f"{head}\n...\n{tail}"
 
 
-class Cursor:
-    """A position in a stream of text, which only moves forward."""
+class TextStream:
+    """Matches patterns in text that arrives in pieces. It only moves forward."""
 
     def __init__(self, pieces: Iterator[str]) -> None:
         self._pieces = pieces
         self._text = ""
-        self._at = 0
+        self._position = 0
         self._exhausted = False
         self.line = 1
 
-    def take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        """Step over the pattern, if it comes next."""
-        while not self._exhausted and len(self._text) - self._at < LOOKAHEAD:
+    def match(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+        """Match at the current position, and move past the match if there is one."""
+        while not self._exhausted and len(self._text) - self._position < LOOKAHEAD:
             self._refill()
-        if match := pattern.match(self._text, self._at):
+        if match := pattern.match(self._text, self._position):
             self._move(match.end())
         return match
 
-    def seek(self, pattern: re.Pattern[str], passed: Clip | None = None) -> re.Match[str] | None:
-        """Step past the next match, or to the end. The text on the way goes to `passed`."""
+    def search(
+        self, pattern: re.Pattern[str], skipped: ClippedText | None = None
+    ) -> re.Match[str] | None:
+        """Move past the next match, or to the end. The text before the match goes to `skipped`."""
         while True:
-            match = pattern.search(self._text, self._at)
-            settled = len(self._text) - (0 if self._exhausted else LOOKAHEAD)
-            if match and match.start() <= settled:
-                self._move(match.start(), passed)
+            match = pattern.search(self._text, self._position)
+            # A match near the end of the buffer might turn out different with more text.
+            safe_end = len(self._text) - (0 if self._exhausted else LOOKAHEAD)
+            if match and match.start() <= safe_end:
+                self._move(match.start(), skipped)
                 self._move(match.end())
                 return match
-            self._move(max(settled, self._at), passed)
+            self._move(max(safe_end, self._position), skipped)
             if self._exhausted:
                 return None
             self._refill()
 
-    def _move(self, to: int, passed: Clip | None = None) -> None:
-        if passed:
-            passed.add(self._text[self._at : to])
-        self.line += self._text.count("\n", self._at, to)
-        self._at = to
+    def _move(self, to: int, skipped: ClippedText | None = None) -> None:
+        if skipped:
+            skipped.add(self._text[self._position : to])
+        self.line += self._text.count("\n", self._position, to)
+        self._position = to
 
     def _refill(self) -> None:
         piece = next(self._pieces, None)
         self._exhausted = piece is None
-        self._text, self._at = self._text[self._at :] + (piece or ""), 0
+        self._text, self._position = self._text[self._position :] + (piece or ""), 0

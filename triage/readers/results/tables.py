@@ -1,4 +1,4 @@
-"""What the readers of status tables share: their lines, their limits and their failures."""
+"""Helpers for the readers of status tables, which have one row per model: inductor and e2eshark."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from triage.core.document import Document
 from triage.core.failure import Failure, InputError
 from triage.readers.results.model import Results
-from triage.readers.results.stream import decoded
+from triage.readers.results.stream import decode
 
 MAX_LINES = 200_000
 MAX_LINE_LENGTH = 65_536
@@ -23,7 +23,7 @@ def numbered_lines(document: Document) -> Iterator[tuple[int, str]]:
 
 def _lines(document: Document) -> Iterator[str]:
     rest = ""
-    for piece in decoded(document):
+    for piece in decode(document):
         *lines, rest = (rest + piece).split("\n")
         if max(map(len, (*lines, rest))) > MAX_LINE_LENGTH:
             raise InputError(
@@ -33,32 +33,26 @@ def _lines(document: Document) -> Iterator[str]:
     yield rest
 
 
-def check_header(line: str, number: int) -> None:
-    """Every row is read against the header, and every failure quotes it."""
+def check_header_length(line: str, number: int) -> None:
+    """Refuse a huge header: it would slow down every row, and be quoted in every failure."""
     if len(" ".join(line.split())) > MAX_HEADER_LENGTH:
         raise InputError(
             f"the header on line {number} is past the limit of {MAX_HEADER_LENGTH:,} characters"
         )
 
 
-def note_incomplete_rows(results: Results, document: Document, lines: list[int]) -> None:
+def warn_of_incomplete_rows(results: Results, document: Document, lines: list[int]) -> None:
     if lines:
         others = f", as do {len(lines) - 1} more" if len(lines) > 1 else ""
         results.note_gap(document, f"the row on line {lines[0]} lacks a name or a status{others}")
 
 
-def name_in_run(model: str, settings: Iterable[str]) -> str:
-    """One model runs under several settings, and each is a test of its own."""
+def name_with_settings(model: str, settings: Iterable[str]) -> str:
+    """Return a test name such as `resnet18[float32-training]`: each configuration is one test."""
     label = "-".join(filter(None, settings))
     return f"{model}[{label}]" if label else model
 
 
-def row_failure(test: str, line: str, error_type: str, facts: dict[str, str]) -> Failure:
-    return Failure(
-        line=line,
-        kind="test",
-        test=test,
-        error_type=error_type,
-        errors=(line,),
-        details={name: value for name, value in facts.items() if value},
-    )
+def row_failure(test: str, line: str, error_type: str, details: dict[str, str]) -> Failure:
+    details = {name: value for name, value in details.items() if value}
+    return Failure(line, "test", test, error_type, errors=(line,), details=details)

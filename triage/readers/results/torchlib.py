@@ -1,4 +1,4 @@
-"""The reproduction and mismatch reports that onnxscript's torchlib tests write."""
+"""Reads the Markdown error reports that onnxscript's torchlib tests write, one for each error."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from triage.core.document import Document
 from triage.core.failure import Failure, Frame, InputError
 from triage.readers.onnx_runtime import error_details, model_operators
 from triage.readers.results.model import Results
-from triage.readers.results.stream import Clip, Cursor, decoded, head_text
+from triage.readers.results.stream import ClippedText, TextStream, decode, head_text
 
-_SECTION_CLIP = 131_072
+_SECTION_CLIP_SIZE = 131_072
 _MAX_HEADINGS = 100
 _MAX_PROSE_LINES = 20
 _MAX_ERROR_LINES = 20
@@ -25,7 +25,7 @@ _HEADING = re.compile(
 )
 _OPENING = re.compile(r"^(?:#{1,6} +Summary|(?:The output of )?ONNX Runtime )", re.M)
 _TEST = re.compile(r"when executing test\s+`?([\w.]{1,500}\w)`?(?:, `?sample (\d{1,9}))?")
-_SIGN_OF_A_LOG = re.compile(
+_LOG_LINE = re.compile(
     r"^(?:\d{4}-\d\d-\d\dT|##\[|[+$] |={3,} |Traceback |FAILED |E {3})|\x1b\[", re.M
 )
 _RAISES = "ONNX Runtime raises `"
@@ -40,54 +40,54 @@ def recognises(name: str, head: bytes) -> bool:
     opening = _OPENING.search(text) if "ONNX Runtime" in text else None
     if opening is None or not _TEST.search(text):
         return False
-    # People write a few lines above a report that they paste. A log may print one too.
+    # Text above the report is fine if a person wrote it, but not if this is a log that prints one.
     above = text[: opening.start()].strip()
-    is_prose = above.count("\n") < _MAX_PROSE_LINES and not _SIGN_OF_A_LOG.search(above)
+    is_prose = above.count("\n") < _MAX_PROSE_LINES and not _LOG_LINE.search(above)
     return not above or name.lower().endswith(".md") or (is_prose and not name.endswith(".log"))
 
 
 def read(document: Document) -> Results:
     sections, first_lines = _sections(document)
     summary = sections.get("Summary") or sections[""]
-    named = _TEST.search(summary) or _TEST.search(sections[""])
-    if named is None:
+    test = _TEST.search(summary) or _TEST.search(sections[""])
+    if test is None:
         raise InputError("the torchlib report does not name its test")
-    stack = _fenced(sections.get("Full error stack", ""))
-    failure = _failure(summary[: named.start()], stack)
+    stack = _code_block(sections.get("Full error stack", ""))
+    failure = _failure(summary[: test.start()], stack)
     frames = [Frame(file, function, int(line)) for file, line, function in _FRAME.findall(stack)]
-    opinfo = _OPINFO.search(named[1])
+    opinfo = _OPINFO.search(test[1])
     versions = _VERSION.findall(sections.get("Environment", ""))
     model = sections.get("The ONNX model text", "").split("\n")
-    facts = {
+    details = {
         "op": failure.details.get("op") or model_operators(model),
         "opinfo": opinfo and opinfo[1],
-        "sample": named[2],
+        "sample": test[2],
         "versions": ", ".join(f"{package} {version}" for package, version in versions),
-        "reproduce": _command(named[1]),
+        "reproduce": _reproduce_command(test[1]),
         "report": PurePosixPath(document.name).name,
     }
     report = replace(
         failure,
-        test=named[1],
+        test=test[1],
         document=document.name,
         line_number=first_lines.get("Full error stack") or first_lines.get("Summary", 1),
         frames=tuple(frames[-_MAX_FRAMES:]),
-        details={**failure.details, **{name: value for name, value in facts.items() if value}},
+        details={**failure.details, **{name: value for name, value in details.items() if value}},
     )
     return Results(reports=[report])
 
 
 def _sections(document: Document) -> tuple[dict[str, str], dict[str, int]]:
-    """Each section's text and first line, by title. Tensors make some of them very large."""
-    cursor = Cursor(decoded(document))
+    """Return each section's text and first line number by title, "" for text before any heading."""
+    stream = TextStream(decode(document))
     texts: dict[str, str] = {}
     first_lines: dict[str, int] = {}
     title = ""
     for _ in range(_MAX_HEADINGS):
-        text = Clip(_SECTION_CLIP)
-        first_lines.setdefault(title, cursor.line)
-        heading = cursor.seek(_HEADING, text)
-        # With a second report pasted below, the first one is read.
+        text = ClippedText(_SECTION_CLIP_SIZE)  # Printed tensors make some sections very large.
+        first_lines.setdefault(title, stream.line)
+        heading = stream.search(_HEADING, text)
+        # A second summary starts another report, and only the first is read.
         if title == "Summary" and _TEST.search(texts.get(title) or texts.get("", "")):
             break
         texts[title] = text.text()
@@ -97,17 +97,18 @@ def _sections(document: Document) -> tuple[dict[str, str], dict[str, int]]:
     return texts, first_lines
 
 
-def _fenced(section: str) -> str:
+def _code_block(section: str) -> str:
     parts = re.split(r"^```\w* *$", section, maxsplit=2, flags=re.M)
     return parts[1] if len(parts) > 1 else section
 
 
 def _failure(summary: str, stack: str) -> Failure:
-    """The stack is trusted over the summary, which people reword."""
+    """Take the error from the stack if there is one, since people reword the summary."""
     first_frame = _FRAME.search(stack)
     error = stack[: first_frame.start() if first_frame else None].strip()
     quoted = summary.partition(_RAISES)[2].rstrip().removesuffix("`").strip()
     is_mismatch = "does not match" in summary and _RAISES not in summary
+    # The report of a process that aborted has an empty error message.
     if not error and (first_frame or (_RAISES in summary and not quoted)) and not is_mismatch:
         line = "ONNX Runtime aborted"
         return Failure(line, "crash", error_type="OrtAbortedError", errors=(line,), excerpt=stack)
@@ -124,10 +125,10 @@ def _failure(summary: str, stack: str) -> Failure:
     )
 
 
-def _command(test: str) -> str | None:
-    """The report's own command names a directory that has since moved."""
-    *owners, method = test.split(".")
+def _reproduce_command(test: str) -> str | None:
+    """Return a command that runs the test. The report's own has a path that no longer exists."""
+    *module_and_class, method = test.split(".")
     if not _SHELL_SAFE_METHOD.fullmatch(method):
         return None
-    target = f"{_OPS_TEST} " if "ops_test" in owners else ""
+    target = f"{_OPS_TEST} " if "ops_test" in module_and_class else ""
     return f"CREATE_REPRODUCTION_REPORT=1 python -m pytest {target}-k {method}"

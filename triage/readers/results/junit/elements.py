@@ -1,4 +1,4 @@
-"""The tolerant front: turns tags into one small, whole `<testcase>` element at a time."""
+"""Builds `<testcase>` elements from a file's tags, one at a time, closing what was left open."""
 
 from __future__ import annotations
 
@@ -9,106 +9,109 @@ from xml.etree.ElementTree import Element
 
 from triage.core.document import Document
 from triage.core.failure import InputError
-from triage.readers.results.junit.markup import EntityDeclarationError, Scanner, Tag, plain
-from triage.readers.results.stream import Clip
+from triage.readers.results.junit.markup import EntityDeclarationError, TagScanner, XmlTag, unescape
+from triage.readers.results.stream import ClippedText
 
 MAX_SUITE_DEPTH = 25_000
-_TEXT_CLIP = 262_144
-# Subtests can give one test thousands of failures, each with its tensors printed in full.
-_CASE_BUDGET = 16_000_000
-_TEXT_CLIP_PAST_BUDGET = 2048
-_MAX_CHILDREN_OF_A_KIND = 2000
+_CLIP_SIZE = 262_144
+# Subtests can give one test thousands of long failures. Past this much text, each is clipped more.
+_CASE_TEXT_LIMIT = 16_000_000
+_CLIP_SIZE_PAST_LIMIT = 2048
+_MAX_CHILDREN_PER_TAG = 2000
 
+_NAMELESS_CASE = "nameless"
 _SUITES = ("testsuites", "testsuite")
 _OUTPUTS = ("system-out", "system-err")
-_ATTEMPTS = ("flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun")
+_RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun")
 
 
-class Placed(Element):
-    """An element that knows on which line of the file its content starts."""
+class LocatedElement(Element):
+    """An element with the number of the line on which its content starts."""
 
     line = 0
 
 
 @dataclass(eq=False, slots=True)
-class Suite:
-    """Its counts and output are complete only once the whole file is read."""
+class JunitSuite:
+    """A `<testsuite>`. Its `cases` and `output` are final only once the whole file is read."""
 
     attributes: dict[str, str] = field(default_factory=dict)
-    by_pytest: bool = False
-    by_go: bool = False
+    is_pytest: bool = False
+    is_go: bool = False
     cases: int = 0
     output: str = ""
-    """Kept only for a suite of one test, whose output it then is."""
+    """The suite's `<system-out>` and `<system-err>`, kept only if it has a single test."""
 
 
 @dataclass(slots=True)
-class Case:
-    element: Placed
-    suite: Suite
-    whole: bool = False
-    """Its end was seen, so that the lack of a failure in it means something."""
+class JunitCase:
+    element: LocatedElement
+    suite: JunitSuite
+    is_complete: bool = False
+    """Whether its end tag was read. If not, a `<failure>` may have been lost."""
 
 
 class CaseReader:
     def __init__(self, document: Document) -> None:
         self.damage: str | None = None
+        """The first problem that may have lost results, worded for the user."""
         self.declares_failures = False
-        self._scanner = Scanner(document)
-        self._suites = [Suite()]
-        self._case: Case | None = None
-        self._open: list[tuple[Placed, Clip]] = []
-        self._children: Counter[str] = Counter()
-        self._kept = 0
+        """Whether the `failures` or `errors` attribute of any suite is above 0."""
+        self._scanner = TagScanner(document)
+        self._suites = [JunitSuite()]
+        self._case: JunitCase | None = None
+        self._open_children: list[tuple[LocatedElement, ClippedText]] = []
+        self._child_counts: Counter[str] = Counter()
+        self._case_text_length = 0
 
-    def cases(self) -> Iterator[Case]:
+    def cases(self) -> Iterator[JunitCase]:
         saw_tags = False
         try:
             for tag in self._scanner.tags():
                 saw_tags = True
                 yield from self._handle(tag)
-                self._scanner.text = self._open[-1][1] if self._open else None
+                self._scanner.text = self._open_children[-1][1] if self._open_children else None
         except EntityDeclarationError:
             raise
         except InputError as error:
             self.damage = str(error)
         if len(self._suites) > 1 or self._case or not saw_tags:
-            self._note("the XML is cut off")
+            self._record_damage("the XML is cut off")
         if line := self._scanner.first_broken_line:
-            self._note(f"the XML has a broken tag on line {line}")
-        yield from self._end_case(whole=False)
+            self._record_damage(f"the XML has a broken tag on line {line}")
+        yield from self._end_case(is_complete=False)
 
-    def _note(self, damage: str) -> None:
+    def _record_damage(self, damage: str) -> None:
         self.damage = self.damage or damage
 
-    def _handle(self, tag: Tag) -> Iterator[Case]:
+    def _handle(self, tag: XmlTag) -> Iterator[JunitCase]:
         if tag.name == "property":
-            self._suites[-1].by_go |= tag.attributes.get("name") == "go.version"
+            self._suites[-1].is_go |= tag.attributes.get("name") == "go.version"
         elif tag.name == "testcase" or tag.name in _SUITES:
-            yield from self._handle_structure(tag)
+            yield from self._handle_case_or_suite(tag)
         elif self._case is None and tag.opens and tag.name in ("failure", "error"):
-            # A suite that could not start: its error is that of a test without a name.
-            self._start_case(Tag("orphan", {}, True, False, tag.line))
+            # An error outside any test, as from a suite that could not start, gets a nameless case.
+            self._start_case(XmlTag(_NAMELESS_CASE, {}, opens=True, closes=False, line=tag.line))
             yield from self._handle(tag)
         else:
             if tag.opens:
                 self._start_child(tag)
-            if tag.closes and any(element.tag == tag.name for element, _ in self._open):
+            if tag.closes and any(element.tag == tag.name for element, _ in self._open_children):
                 while self._end_child() != tag.name:
-                    self._note(f"the XML has an unclosed tag before line {tag.line}")
-            if self._case and self._case.element.tag == "orphan" and not self._open:
-                yield from self._end_case(whole=True)
+                    self._record_damage(f"the XML has an unclosed tag before line {tag.line}")
+            if self._case and self._case.element.tag == _NAMELESS_CASE and not self._open_children:
+                yield from self._end_case(is_complete=True)
 
-    def _handle_structure(self, tag: Tag) -> Iterator[Case]:
+    def _handle_case_or_suite(self, tag: XmlTag) -> Iterator[JunitCase]:
         ends_case = tag.name == "testcase" and not tag.opens
-        if self._open or ends_case != (self._case is not None):
-            self._note(f"the XML has an unmatched tag near line {tag.line}")
-        yield from self._end_case(whole=ends_case)
+        if self._open_children or ends_case != (self._case is not None):
+            self._record_damage(f"the XML has an unmatched tag near line {tag.line}")
+        yield from self._end_case(is_complete=ends_case)
         if tag.name == "testcase":
             if tag.opens:
                 self._start_case(tag)
             if tag.closes:
-                yield from self._end_case(whole=True)
+                yield from self._end_case(is_complete=True)
             return
         if tag.opens:
             self._start_suite(tag.attributes)
@@ -121,48 +124,50 @@ class CaseReader:
         counts = (attributes.get(name, "").lstrip("0") for name in ("failures", "errors"))
         self.declares_failures |= any(count.isdigit() for count in counts)
         named_pytest = attributes.get("name") in ("pytest", "pytest tests")
-        self._suites.append(Suite(attributes, named_pytest or self._suites[-1].by_pytest))
+        self._suites.append(JunitSuite(attributes, named_pytest or self._suites[-1].is_pytest))
 
-    def _start_case(self, tag: Tag) -> None:
-        self._case = Case(_element(tag), self._suites[-1])
+    def _start_case(self, tag: XmlTag) -> None:
+        self._case = JunitCase(_element(tag), self._suites[-1])
         self._case.suite.cases += 1
-        self._children.clear()
-        self._kept = 0
+        self._child_counts.clear()
+        self._case_text_length = 0
 
-    def _end_case(self, whole: bool) -> Iterator[Case]:
-        while self._open:
+    def _end_case(self, is_complete: bool) -> Iterator[JunitCase]:
+        while self._open_children:
             self._end_child()
         if case := self._case:
-            self._case, case.whole = None, whole
+            self._case, case.is_complete = None, is_complete
             yield case
 
-    def _start_child(self, tag: Tag) -> None:
-        # Only an earlier attempt has children. Anything else that is still open lost its end tag.
-        while self._open and not (
-            self._open[-1][0].tag in _ATTEMPTS and tag.name in ("stackTrace", *_OUTPUTS)
+    def _start_child(self, tag: XmlTag) -> None:
+        # Only the elements for retries have children. Any other open element has lost its end tag.
+        while self._open_children and not (
+            self._open_children[-1][0].tag in _RETRIES and tag.name in ("stackTrace", *_OUTPUTS)
         ):
-            self._note(f"the XML has an unclosed tag before line {tag.line}")
+            self._record_damage(f"the XML has an unclosed tag before line {tag.line}")
             self._end_child()
         element = _element(tag)
         if self._case:
-            self._children[tag.name] += 1
-            if self._children[tag.name] <= _MAX_CHILDREN_OF_A_KIND:
-                (self._open[-1][0] if self._open else self._case.element).append(element)
-        size = _TEXT_CLIP if self._kept < _CASE_BUDGET else _TEXT_CLIP_PAST_BUDGET
-        self._open.append((element, Clip(size)))
+            self._child_counts[tag.name] += 1
+            if self._child_counts[tag.name] <= _MAX_CHILDREN_PER_TAG:
+                parent = self._open_children[-1][0] if self._open_children else self._case.element
+                parent.append(element)
+        size = _CLIP_SIZE if self._case_text_length < _CASE_TEXT_LIMIT else _CLIP_SIZE_PAST_LIMIT
+        self._open_children.append((element, ClippedText(size)))
 
     def _end_child(self) -> str:
-        element, text = self._open.pop()
-        element.text = plain(text.text())
+        """Close the innermost open element, and return its tag name."""
+        element, text = self._open_children.pop()
+        element.text = unescape(text.text())
         suite = self._suites[-1]
         if self._case:
-            self._kept += len(element.text)
-        elif element.tag in _OUTPUTS and suite.cases == 1 and len(suite.output) < _TEXT_CLIP:
+            self._case_text_length += len(element.text)
+        elif element.tag in _OUTPUTS and suite.cases == 1 and len(suite.output) < _CLIP_SIZE:
             suite.output += element.text + "\n"
         return element.tag
 
 
-def _element(tag: Tag) -> Placed:
-    element = Placed(tag.name, tag.attributes)
+def _element(tag: XmlTag) -> LocatedElement:
+    element = LocatedElement(tag.name, tag.attributes)
     element.line = tag.line
     return element

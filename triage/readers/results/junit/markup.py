@@ -1,7 +1,7 @@
-"""Finds the tags of JUnit's vocabulary in XML that need not be well-formed.
+"""Finds JUnit's tags in XML that need not be well-formed.
 
 An XML parser stops at the first stray ampersand or control character, and loses every failure
-after it. This scanner takes whatever it does not know for text, and expands no declared entity.
+after it. This scanner treats anything but JUnit's tags as text, and never expands entities.
 """
 
 from __future__ import annotations
@@ -13,10 +13,10 @@ from dataclasses import dataclass
 
 from triage.core.document import Document
 from triage.core.failure import InputError
-from triage.readers.results.stream import Clip, Cursor, decoded, head_text
+from triage.readers.results.stream import ClippedText, TextStream, decode, head_text
 
-MAX_MARKUP = 3_000_000
-_ATTRIBUTE_CLIP = 16_384
+MAX_TAGS = 3_000_000
+_ATTRIBUTE_CLIP_SIZE = 16_384
 _MAX_ATTRIBUTES = 64
 
 _MARKUP = re.compile(
@@ -26,9 +26,9 @@ _MARKUP = re.compile(
 )
 _CDATA_END = re.compile(r"\]\]>")
 _COMMENT_END = re.compile("-->")
-_PAIR = r"""([\w:.-]++)\s*+=\s*+(?:"([^"<]{0,2048}+)"|'([^'<]{0,2048}+)')"""
-_SHORT_ATTRIBUTE = re.compile(_PAIR)
-_SHORT_TAG = re.compile(rf"(?:\s++{_PAIR}){{0,{_MAX_ATTRIBUTES}}}+\s*+(?P<empty>/?)>")
+_NAME_AND_VALUE = r"""([\w:.-]++)\s*+=\s*+(?:"([^"<]{0,2048}+)"|'([^'<]{0,2048}+)')"""
+_SHORT_ATTRIBUTE = re.compile(_NAME_AND_VALUE)
+_SHORT_TAG = re.compile(rf"(?:\s++{_NAME_AND_VALUE}){{0,{_MAX_ATTRIBUTES}}}+\s*+(?P<empty>/?)>")
 _ATTRIBUTE_START = re.compile(r"""\s*+([\w:.-]{1,200}+)\s*+=\s*+(["'])""")
 _QUOTES = {quote: re.compile(quote) for quote in "\"'"}
 _TAG_END = re.compile(r"\s*+(/?)>")
@@ -43,79 +43,82 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(slots=True)
-class Tag:
+class XmlTag:
     name: str
     attributes: dict[str, str]
     opens: bool
     closes: bool
+    """Both are true for a self-closing tag."""
     line: int
 
 
-class Scanner:
-    """Yields tags. The text between them goes to `text`, where its user has set one."""
+class TagScanner:
+    """Yields a file's tags. If the caller sets `text`, the text between tags is added to it."""
 
     def __init__(self, document: Document) -> None:
-        self._cursor = Cursor(decoded(document, _encoding(document.head())))
-        self.text: Clip | None = None
+        self._stream = TextStream(decode(document, _encoding(document.head())))
+        self.text: ClippedText | None = None
         self.first_broken_line: int | None = None
 
-    def tags(self) -> Iterator[Tag]:
-        for _ in range(MAX_MARKUP):
-            match = self._cursor.seek(_MARKUP, self.text)
+    def tags(self) -> Iterator[XmlTag]:
+        for _ in range(MAX_TAGS):
+            match = self._stream.search(_MARKUP, self.text)
             if match is None:
                 return
             if match["name"]:
                 yield self._tag(match["name"], closing=bool(match["closes"]))
             elif match["special"] == "!--":
-                self._cursor.seek(_COMMENT_END)
+                self._stream.search(_COMMENT_END)
             elif match["special"] == "![CDATA[":
                 self._read_cdata()
             else:
                 raise EntityDeclarationError(
                     "the XML declares entities (<!ENTITY), which are refused as unsafe"
                 )
-        raise InputError(f"past the limit of {MAX_MARKUP:,} tags for a JUnit file")
+        raise InputError(f"past the limit of {MAX_TAGS:,} tags for a JUnit file")
 
     def _read_cdata(self) -> None:
         if self.text is None:
-            self._cursor.seek(_CDATA_END)
+            self._stream.search(_CDATA_END)
             return
-        literal = Clip(self.text.size)
-        self._cursor.seek(_CDATA_END, literal)
-        # The whole text is unescaped once it is complete.
+        literal = ClippedText(self.text.size)
+        self._stream.search(_CDATA_END, literal)
+        # The element's text is unescaped as a whole later, which must leave CDATA as it is.
         self.text.add(literal.text().replace("&", "&amp;"))
 
-    def _tag(self, name: str, closing: bool) -> Tag:
-        if short := self._cursor.take(_SHORT_TAG):
+    def _tag(self, name: str, closing: bool) -> XmlTag:
+        if short := self._stream.match(_SHORT_TAG):
             pairs = _SHORT_ATTRIBUTE.findall(short[0])
-            attributes = {key: plain(double or single) for key, double, single in pairs}
+            attributes = {key: unescape(double or single) for key, double, single in pairs}
             empty = bool(short["empty"])
         else:
             attributes, empty = self._long_or_broken_tag()
-        return Tag(name, attributes, not closing, closing or empty, self._cursor.line)
+        return XmlTag(name, attributes, not closing, closing or empty, self._stream.line)
 
     def _long_or_broken_tag(self) -> tuple[dict[str, str], bool]:
+        """Return a tag's attributes, and whether it is self-closing."""
         attributes = {}
         for _ in range(_MAX_ATTRIBUTES):
-            start = self._cursor.take(_ATTRIBUTE_START)
+            start = self._stream.match(_ATTRIBUTE_START)
             if start is None:
                 break
-            value = Clip(_ATTRIBUTE_CLIP)
-            if self._cursor.seek(_QUOTES[start[2]], value) or start[1] == "message":
-                attributes[start[1]] = plain(value.text())
-        end = self._cursor.take(_TAG_END)
+            value = ClippedText(_ATTRIBUTE_CLIP_SIZE)
+            # Half of a message is still useful, but half of a name would be a different test.
+            if self._stream.search(_QUOTES[start[2]], value) or start[1] == "message":
+                attributes[start[1]] = unescape(value.text())
+        end = self._stream.match(_TAG_END)
         if end is None:
-            self.first_broken_line = self.first_broken_line or self._cursor.line
-            end = self._cursor.seek(_BROKEN_TAG_END)
+            self.first_broken_line = self.first_broken_line or self._stream.line
+            end = self._stream.search(_BROKEN_TAG_END)
         return attributes, bool(end and end[0].endswith("/>"))
 
 
 class EntityDeclarationError(InputError):
-    """Unlike other damage, this refuses the whole file."""
+    """Refuses the whole file, whereas after other errors the results read so far are kept."""
 
 
-def plain(text: str) -> str:
-    """Text without XML's escapes, colour and control characters."""
+def unescape(text: str) -> str:
+    """Resolve XML's character references, and remove colour codes and control characters."""
     if "&" in text:
         text = _ESCAPE_REFERENCE.sub("\x1b", text)
         text = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
@@ -125,10 +128,11 @@ def plain(text: str) -> str:
 
 
 def _encoding(head: bytes) -> str:
-    """The declared encoding, unless the declaration's own bytes show that it is wrong."""
+    """Return the encoding that the XML declares, or UTF-8 if that cannot be right."""
     declared = _DECLARED_ENCODING.search(head_text(head[:1024]))
     if declared is None or "ascii" in declared[1].lower() or head.startswith(b"\xef\xbb\xbf"):
         return "utf-8"
+    # The declaration was readable as ASCII, so an encoding that changes ASCII text is wrong.
     probe = "<?xml +a-b\\n>"
     try:
         fits = probe.encode().decode(declared[1], "replace") == probe
