@@ -1,4 +1,4 @@
-"""Set `triage classify` beside Drain3 and `grep -E` on the same generated log.
+"""Compare the speed of `triage classify` with Drain3 and `grep -E` on a generated log.
 
     python -m benchmarks.classify_speed [--megabytes N] [--repeats N]
 
@@ -24,7 +24,7 @@ from triage.analysis.parallel import usable_cores
 FAILED_TEST = "tests/test_io.py::test_load"
 _COPIES = 16
 _GREP = ("grep", "-E", "-n", "[Ee]rror|FAILED|Traceback|out of memory|Killed|[Ff]atal|timed out")
-# Timestamps are cut off for it, since they are no part of a template.
+# Drain3 gets the lines without their timestamps, which do not belong in a template.
 _DRAIN = """
 import sys
 from drain3.drain import Drain
@@ -63,26 +63,30 @@ _ENDING = [
 
 
 def write_log(path: Path, size: int) -> None:
-    """A GitHub Actions job that installs, builds and tests, and in which one test fails."""
+    """Write the log of a job that installs, builds and tests, and in which one test fails."""
     random = Random(0)
     with path.open("w", encoding="utf-8") as log:
 
-        def say(*lines: str) -> int:
+        def write_lines(*lines: str) -> int:
             stamp = f"2026-01-02T03:04:05.{random.randrange(10**7):07}Z "
             return log.write("".join(f"{stamp}{line}\n" for line in lines))
 
-        for command, forms in _STEPS.items():
-            written = say(f"##[group]Run {command}", command, "shell: bash", "##[endgroup]")
+        for command, templates in _STEPS.items():
+            written = write_lines(f"##[group]Run {command}", command, "shell: bash", "##[endgroup]")
             while written < size // len(_STEPS):
-                form = random.choice(forms)
-                written += say(form.format(word=random.choice(_WORDS), n=random.randrange(9000)))
-        say(*_ENDING)
+                template = random.choice(templates)
+                written += write_lines(
+                    template.format(word=random.choice(_WORDS), n=random.randrange(9000))
+                )
+        write_lines(*_ENDING)
 
 
-def _row(name: str, command: Sequence[str | Path], size: int, repeats: int, output: Path) -> None:
+def _print_row(
+    name: str, command: Sequence[str | Path], size: int, repeats: int, output: Path
+) -> None:
     runs = [measure(command, output) for _ in range(repeats)]
     if runs[0].status:
-        sys.exit(f"{name} failed: {runs[0].complaint}")
+        sys.exit(f"{name} failed: {runs[0].stderr}")
     cpu, wall = min(run.cpu_seconds for run in runs), min(run.wall_seconds for run in runs)
     peak = max(run.peak_mb for run in runs)
     print(f"{name:32} {cpu:7.2f} {wall:7.2f} {size / 1e6 / wall:7.0f} {peak:8.0f}", flush=True)
@@ -104,7 +108,7 @@ def main() -> None:
 
         def row(name: str, command: Sequence[str], *files: Path) -> None:
             size = sum(file.stat().st_size for file in files)
-            _row(name, [*command, *files], size, arguments.repeats, output)
+            _print_row(name, [*command, *files], size, arguments.repeats, output)
 
         print(f"{arguments.megabytes} MB; usable cores: {usable_cores()}")
         print(f"{'':32} {'CPU s':>7} {'wall s':>7} {'MB/s':>7} {'peak MB':>8}")

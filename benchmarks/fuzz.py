@@ -2,8 +2,8 @@
 
     python -m benchmarks.fuzz [logs] [results] [archives] [rules] [--seconds N] [--seed N]
 
-A finding is an internal error, a slow case, or output that is too long or could drive a terminal.
-Each kind of finding is printed once, and its input saved. A seed always gives the same cases.
+A fault is an internal error, a slow case, or output that is too long or has control characters.
+Each distinct fault is printed once, and its input saved. A seed always gives the same cases.
 """
 
 from __future__ import annotations
@@ -27,6 +27,7 @@ from triage.analysis.pipeline import Classifier, cluster
 from triage.analysis.results import Classification
 from triage.core.failure import InputError
 from triage.core.safe_text import MAX_LINE
+from triage.core.text import decode_text
 from triage.inputs import open_source
 from triage.render.as_json import render_json
 from triage.render.markdown import render_markdown
@@ -38,7 +39,7 @@ _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class SlowCase(BaseException):
-    """Not an Exception, so that no handler in a reader takes it for bad input."""
+    """Interrupts a slow case. It is not an Exception, so that no reader catches it as bad input."""
 
 
 class Fuzzer:
@@ -61,10 +62,10 @@ class Fuzzer:
         return inputs.mutated(random, job, self._logs) if random.random() < 0.2 else job
 
     def check(self, target: str, data: bytes) -> None:
-        """Raises on a finding. A refusal is a right answer."""
+        """Raise if the input shows a fault. Refusing it with a message is not a fault."""
         with suppress(InputError, RuleError):
             if target == "rules":
-                rules = RuleBook(parse_rules(data, "rules.yaml"))
+                rules = RuleBook(parse_rules(decode_text(data), "rules.yaml"))
                 for rule in rules.rules[:20]:
                     rules.match(rule.examples, is_test=False)
             else:
@@ -72,28 +73,31 @@ class Fuzzer:
 
     def _classify(self, data: bytes) -> None:
         self._file.write_bytes(data)
-        triage = Classification()
-        with open_source(str(self._file)) as bundles:
-            for bundle in bundles:
+        result = Classification()
+        with open_source(str(self._file)) as jobs:
+            for job_files in jobs:
                 with suppress(InputError):
-                    triage.jobs.append(self._classifier.diagnose("input", bundle))
-        cluster(triage.jobs)
-        render_json(triage, explain=True)
-        shown = render_markdown(triage, True, True) + Terminal(False, 80).render(triage, True, True)
+                    result.jobs.append(self._classifier.diagnose("input", job_files))
+        cluster(result.jobs)
+        render_json(result, explain=True)
+        shown = render_markdown(result, True, True) + Terminal(False, 80).render(result, True, True)
         assert not _CONTROL.search(shown), "a control character reached the output"
         shown.encode()
-        lines = (judged.failure.line for job in triage.jobs for judged in job.failures)
+        lines = (diagnosis.failure.line for job in result.jobs for diagnosis in job.failures)
         assert all(len(line) <= MAX_LINE for line in lines), "a headline is too long"
 
 
-def fault_in(fuzzer: Fuzzer, target: str, data: bytes) -> str | None:
+def find_fault(fuzzer: Fuzzer, target: str, data: bytes) -> str | None:
+    """Return the type and location of the error that the input causes, if it causes one."""
     try:
         fuzzer.check(target, data)
     except (Exception, SlowCase) as error:
         frames = traceback.extract_tb(error.__traceback__)
-        own = [each for each in frames if re.search("/(triage|classifiers)/", each.filename)]
-        place = (own or frames)[-1]
-        return f"{type(error).__name__} at {Path(place.filename).name}:{place.lineno}"
+        project_frames = [
+            each for each in frames if re.search("/(triage|classifiers)/", each.filename)
+        ]
+        frame = (project_frames or frames)[-1]
+        return f"{type(error).__name__} at {Path(frame.filename).name}:{frame.lineno}"
     return None
 
 
@@ -101,21 +105,22 @@ def _stop_slow_case(*_: object) -> None:
     raise SlowCase
 
 
-def _run(fuzzer: Fuzzer, target: str, seed: int, seconds: float, keep: Path) -> int:
+def _run(fuzzer: Fuzzer, target: str, seed: int, seconds: float, folder: Path) -> int:
+    """Fuzz one target for some CPU seconds, and return the number of distinct faults."""
     found: set[str] = set()
     count, started = 0, time.process_time()
     while time.process_time() - started < seconds:
         count += 1
         data = fuzzer.case(target, Random(f"{seed} {target} {count}"))
         signal.setitimer(signal.ITIMER_PROF, SLOW_CPU_SECONDS)
-        fault = fault_in(fuzzer, target, data)
+        fault = find_fault(fuzzer, target, data)
         signal.setitimer(signal.ITIMER_PROF, 0)
         if fault and fault not in found:
             found.add(fault)
-            saved = keep / f"{target}-{seed}-{count}"
+            saved = folder / f"{target}-{seed}-{count}"
             saved.write_bytes(data)
             print(f"{target}: {fault}: {saved}", flush=True)
-    print(f"{target}: {count:,} cases in {seconds:g} s of CPU, {len(found)} findings", flush=True)
+    print(f"{target}: {count:,} cases in {seconds:g} s of CPU, {len(found)} faults", flush=True)
     return len(found)
 
 
@@ -129,11 +134,11 @@ def main() -> int:
     if unknown := set(arguments.targets) - set(TARGETS):
         parser.error(f"no such target: {', '.join(sorted(unknown))}")
     signal.signal(signal.SIGPROF, _stop_slow_case)
-    keep = Path(tempfile.mkdtemp(prefix="triage-fuzz-"))
-    fuzzer = Fuzzer(keep, [path.read_bytes()[-40_000:] for path in arguments.logs])
+    folder = Path(tempfile.mkdtemp(prefix="triage-fuzz-"))
+    fuzzer = Fuzzer(folder, [path.read_bytes()[-40_000:] for path in arguments.logs])
     targets = arguments.targets or TARGETS
-    findings = sum(_run(fuzzer, each, arguments.seed, arguments.seconds, keep) for each in targets)
-    return int(findings > 0)
+    faults = sum(_run(fuzzer, each, arguments.seed, arguments.seconds, folder) for each in targets)
+    return int(faults > 0)
 
 
 if __name__ == "__main__":

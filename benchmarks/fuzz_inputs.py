@@ -1,4 +1,4 @@
-"""Valid inputs of each kind, and seeded ways to damage them."""
+"""Valid inputs for benchmarks/fuzz.py, and functions that damage them, given a seeded Random."""
 
 from __future__ import annotations
 
@@ -61,6 +61,7 @@ def rule_samples() -> list[bytes]:
 
 
 def mutated(random: Random, data: bytes, others: Sequence[bytes]) -> bytes:
+    """Return the data with a few pieces deleted, repeated, or replaced, some from `others`."""
     for _ in range(random.choice((1, 1, 2, 4, 8))):
         pieces = re.split(random.choice((rb"(?<=\n)", rb"\b", rb"(?<=[ \n])")), data)
         start = random.randrange(len(pieces))
@@ -72,7 +73,7 @@ def mutated(random: Random, data: bytes, others: Sequence[bytes]) -> bytes:
             [
                 b"",
                 chosen * 2,
-                # Long runs show work that grows faster than the input.
+                # Long repetitions expose code that takes more than linear time.
                 chosen * random.choice((3, 30, 50_000 // (len(chosen) + 1))),
                 random.choice(_TOKENS) * random.choice((1, 1, 1, 30)),
                 chosen + random.choice(_TOKENS),
@@ -87,7 +88,7 @@ def mutated(random: Random, data: bytes, others: Sequence[bytes]) -> bytes:
 
 
 def as_job(random: Random, output: bytes) -> bytes:
-    """The output as a terminal, GitHub's runner or `gh run view --log` would show it."""
+    """Return the output as a terminal, GitHub's runner or `gh run view --log` would show it."""
     form = random.choice(("plain", "green", "red", "red", "gh"))
     if form == "plain":
         return output
@@ -98,7 +99,7 @@ def as_job(random: Random, output: bytes) -> bytes:
 
 
 def archive(random: Random, contents: Sequence[bytes], depth: int = 0) -> bytes:
-    """Zips and gzips within each other, any layer of which may be damaged."""
+    """Return nested zip and gzip archives, any layer of which may be damaged."""
     if depth and random.random() < 0.7:
         return random.choice(contents)
     if random.random() < 0.25:

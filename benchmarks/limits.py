@@ -2,7 +2,7 @@
 
     python -m benchmarks.limits [WORD...]
 
-WORDs pick cases by name. The largest case needs 17 GB of temporary disk space. Linux only.
+WORDs select cases by name. The largest case needs 17 GB of temporary disk space. Linux only.
 """
 
 from __future__ import annotations
@@ -15,22 +15,22 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks.limit_inputs import CASES, FAILED, Case
-from benchmarks.measure import CLASSIFY, Run, measure
+from benchmarks.limit_inputs import CASES, FAILED, LimitCase
+from benchmarks.measure import CLASSIFY, Measurement, measure
 
 
-def _outcome(run: Run, output: Path) -> str:
+def _outcome(run: Measurement, output: Path) -> str:
     if run.status < 0:
         return f"killed by signal {-run.status}"
     jobs = json.loads(output.read_bytes() or b"{}").get("jobs", [])
     failures = sum(len(job["failures"]) for job in jobs)
-    said = [f"{jobs[0]['verdict']} ({failures:,})"] if jobs else []
-    said += [warning for job in jobs for warning in job["warnings"]][:1]
-    said += run.complaint.splitlines()[:1]
-    return "; ".join(said).replace(f"{output.parent}/", "").replace("triage: ", "")
+    parts = [f"{jobs[0]['verdict']} ({failures:,})"] if jobs else []
+    parts += [warning for job in jobs for warning in job["warnings"]][:1]
+    parts += run.stderr.splitlines()[:1]
+    return "; ".join(parts).replace(f"{output.parent}/", "").replace("triage: ", "")
 
 
-def _try(case: Case, caps: dict[int, int]) -> None:
+def _run_case(case: LimitCase, caps: dict[int, int]) -> None:
     with tempfile.TemporaryDirectory(prefix="triage-limits-") as scratch:
         path, log, output = (Path(scratch, name) for name in ("input", "job.log", "output"))
         case.write(path)
@@ -38,10 +38,10 @@ def _try(case: Case, caps: dict[int, int]) -> None:
         arguments = ("--rules", path, log) if case.is_rule_file else (path,)
         run = measure([*CLASSIFY, *arguments], output, caps)
         outcome = _outcome(run, output)
-    holds = case.expected in outcome
+    is_expected = case.expected in outcome
     cost = f"{run.cpu_seconds:6.1f} {run.wall_seconds:6.1f} {run.peak_mb:7.0f}"
-    print(f"{'ok' if holds else 'FAIL':4} {case.name:33} {cost}  {outcome}", flush=True)
-    sys.exit(not holds)
+    print(f"{'ok' if is_expected else 'FAIL':4} {case.name:33} {cost}  {outcome}", flush=True)
+    sys.exit(not is_expected)
 
 
 def main() -> int:
@@ -55,8 +55,10 @@ def main() -> int:
     failed = False
     for case in CASES:
         if any(word in case.name for word in arguments.words or [""]):
-            # One process for each, or the memory for reading one result would count in the next.
-            process = multiprocessing.get_context("fork").Process(target=_try, args=(case, caps))
+            # A new process for each case, since a child's peak memory includes its parent's.
+            process = multiprocessing.get_context("fork").Process(
+                target=_run_case, args=(case, caps)
+            )
             process.start()
             process.join()
             failed |= process.exitcode != 0

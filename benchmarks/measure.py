@@ -1,4 +1,4 @@
-"""Runs a command in a child process, and says what it cost."""
+"""Runs a command in a child process, and measures its time and memory."""
 
 from __future__ import annotations
 
@@ -16,21 +16,26 @@ CLASSIFY = (sys.executable, "-m", "triage", "classify", "--json")
 
 
 @dataclass(frozen=True, slots=True)
-class Run:
+class Measurement:
     status: int
-    """Negative for a signal."""
+    """The exit status, or minus the number of the signal that killed it."""
     wall_seconds: float
     cpu_seconds: float
     peak_mb: float
-    complaint: str
+    stderr: str
 
 
-def measure(command: Sequence[str | Path], output: Path, caps: dict[int, int] | None = None) -> Run:
-    """`caps` are resource limits. The peak is never below the caller's own, so keep that small."""
+def measure(
+    command: Sequence[str | Path], output: Path, caps: dict[int, int] | None = None
+) -> Measurement:
+    """Run the command with its standard output in `output`, under the rlimits in `caps`.
+
+    The child starts as a fork, so its peak memory is never below that of the calling process.
+    """
 
     def apply_caps() -> None:
-        for kind, most in (caps or {}).items():
-            resource.setrlimit(kind, (most, most))
+        for kind, limit in (caps or {}).items():
+            resource.setrlimit(kind, (limit, limit))
 
     with output.open("wb") as out, tempfile.TemporaryFile() as errors:
         started = time.monotonic()
@@ -39,6 +44,8 @@ def measure(command: Sequence[str | Path], output: Path, caps: dict[int, int] | 
         wall_seconds = time.monotonic() - started
         child.returncode = os.waitstatus_to_exitcode(status)
         errors.seek(0)
-        complaint = errors.read().decode(errors="replace").strip()
+        stderr = errors.read().decode(errors="replace").strip()
     peak_mb = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
-    return Run(child.returncode, wall_seconds, usage.ru_utime + usage.ru_stime, peak_mb, complaint)
+    return Measurement(
+        child.returncode, wall_seconds, usage.ru_utime + usage.ru_stime, peak_mb, stderr
+    )

@@ -155,7 +155,7 @@ ORDINARY = [
 
 @pytest.mark.parametrize("token", TOKENS, ids=range(len(TOKENS)))
 @pytest.mark.parametrize("frame", [*FRAMES, "got '{}'.", "a\\n{}", "x%3A{} y"])
-def test_known_shapes(token, frame):
+def test_vendor_tokens(token, frame):
     assert redact(frame.format(token)) == frame.format("***")
 
 
@@ -164,7 +164,7 @@ def test_known_shapes(token, frame):
     [(line, secret) for line in ANY_VALUE for secret in ("hunter2", "swordfish", NOISE)]
     + [(line, NOISE) for line in GENERATED_VALUE],
 )
-def test_secrets_known_by_their_place(line, secret):
+def test_secrets_known_by_their_context(line, secret):
     for frame in FRAMES:
         framed = frame.format(line)
         assert redact(framed.replace("§", secret)) == framed.replace("§", "***")
@@ -238,6 +238,7 @@ fragments = st.sampled_from(
 texts = st.lists(fragments | st.text(max_size=3), max_size=8).map("".join)
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=500)
 @given(texts)
 def test_redaction_is_idempotent_and_keeps_lines(text):

@@ -1,4 +1,4 @@
-"""Builds inputs for open_source, and reads back what it made of them."""
+"""Builds inputs for open_source, and reads back the jobs that it finds."""
 
 import io
 import zipfile
@@ -9,7 +9,7 @@ from triage.core.failure import InputError
 from triage.inputs import open_source
 
 STAMP = b"2026-01-02T03:04:05.1234567Z "
-GREETING = b"Current runner version: '2.330.0'"
+RUNNER_VERSION = b"Current runner version: '2.330.0'"
 LOG = b"collecting\nValueError: no such column\n"
 JUNIT = (
     b'<?xml version="1.0"?><testsuite name="s" tests="1" failures="1">'
@@ -55,22 +55,21 @@ def content(document):
 
 
 def logs(path):
-    with open_source(str(path)) as bundles:
-        return [(bundle.name, content(bundle.log)) for bundle in bundles]
+    with open_source(str(path)) as jobs:
+        return [(job.name, content(job.log)) for job in jobs]
 
 
-def layout(path):
+def artifacts_by_log(path):
     """For each job, the name of its log and those of its artifacts."""
-    with open_source(str(path)) as bundles:
+    with open_source(str(path)) as jobs:
         return {
-            bundle.log and bundle.log.name: sorted(file.name for file in bundle.artifacts)
-            for bundle in bundles
+            job.log and job.log.name: sorted(file.name for file in job.artifacts) for job in jobs
         }
 
 
 def warnings(path):
-    with open_source(str(path)) as bundles:
-        return [warning for bundle in bundles for warning in bundle.warnings]
+    with open_source(str(path)) as jobs:
+        return [warning for job in jobs for warning in job.warnings]
 
 
 def refusal(path):

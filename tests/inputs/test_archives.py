@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from tests.inputs.files import (
     JUNIT,
     LOG,
+    artifacts_by_log,
     as_file,
     as_zip,
     content,
-    layout,
     logs,
     refusal,
     warnings,
@@ -114,7 +114,7 @@ def test_a_method_with_unbounded_output_is_refused(tmp_path):
 def test_a_damaged_artifact_is_a_warning(tmp_path):
     data = zipped({"job.log": LOG, "bad.xml": JUNIT, "good.xml": JUNIT}, zipfile.ZIP_STORED)
     path = as_file(tmp_path, data.replace(b"<failure", b"<skipped", 1))
-    assert layout(path) == {"job.log": ["good.xml"]}
+    assert artifacts_by_log(path) == {"job.log": ["good.xml"]}
     [warning] = warnings(path)
     assert warning.startswith("bad.xml: damaged zip member")
 
@@ -129,7 +129,7 @@ def test_a_refused_log_keeps_its_job(tmp_path):
 
 def test_member_names_are_only_labels(tmp_path):
     path = as_zip(tmp_path, {"../../up.log": LOG, "/top/job.log": LOG, "win\\job.log": LOG})
-    assert set(layout(path)) == {"up.log", "top/job.log", "win/job.log"}
+    assert set(artifacts_by_log(path)) == {"up.log", "top/job.log", "win/job.log"}
     assert list(tmp_path.iterdir()) == [path]
 
 
@@ -141,7 +141,7 @@ def test_large_files_that_are_passed_over_are_not_unpacked(tmp_path, monkeypatch
         "trace.gz": gzip.compress(b'{"events": "' + LONG_LOG),
         "core": bytes(limits.MB),
     }
-    assert layout(as_zip(tmp_path, files)) == {"job.log": []}
+    assert artifacts_by_log(as_zip(tmp_path, files)) == {"job.log": []}
     assert warnings(tmp_path / "input") == []
 
 
@@ -152,6 +152,7 @@ ARCHIVES = [
 ]
 
 
+@pytest.mark.slow
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.sampled_from(ARCHIVES), st.data())
 def test_damage_gives_documents_or_a_message(tmp_path_factory, archive, data):
@@ -161,9 +162,9 @@ def test_damage_gives_documents_or_a_message(tmp_path_factory, archive, data):
         damaged[place] = byte
     path = as_file(tmp_path_factory.getbasetemp(), damaged, "damaged")
     try:
-        with open_source(str(path)) as bundles:
-            assert bundles
-            for bundle in bundles:
-                assert all(content(file) for file in [bundle.log, *bundle.artifacts] if file)
+        with open_source(str(path)) as jobs:
+            assert jobs
+            for job in jobs:
+                assert all(content(file) for file in [job.log, *job.artifacts] if file)
     except InputError as error:
         assert str(error)

@@ -6,11 +6,11 @@ import pytest
 from tests.inputs.files import (
     JUNIT,
     LOG,
+    artifacts_by_log,
     as_file,
     as_folder,
     content,
     either_container,
-    layout,
     logs,
     refusal,
     stamped,
@@ -31,7 +31,7 @@ def test_one_log_takes_every_artifact(tmp_path, pack):
         "more/junit.gz": gzip.compress(JUNIT),
         "reports.zip": zipped({"unit/junit.xml": JUNIT}),
     }
-    assert layout(pack(tmp_path, files)) == {
+    assert artifacts_by_log(pack(tmp_path, files)) == {
         "logs/job.log": ["junit.xml", "more/junit.gz", "reports.zip/unit/junit.xml"]
     }
 
@@ -61,7 +61,7 @@ def test_other_uploads_are_passed_over(tmp_path, pack):
 
 @either_container
 def test_a_runner_log_is_known_by_its_content(tmp_path, pack):
-    assert layout(pack(tmp_path, {"job.json": stamped(b"hello")})) == {"job.json": []}
+    assert artifacts_by_log(pack(tmp_path, {"job.json": stamped(b"hello")})) == {"job.json": []}
 
 
 @either_container
@@ -76,7 +76,7 @@ def test_artifacts_go_to_the_job_that_they_belong_to(tmp_path, pack):
         ["a/job.log", "a/deep/build.log", "b/logs/job.log", "c.log", "d.log"], LOG
     )
     files |= dict.fromkeys(["a/x.xml", "b/out/x.xml", "c/x.xml", "d.xml", "x.xml"], JUNIT)
-    assert layout(pack(tmp_path, files)) == {
+    assert artifacts_by_log(pack(tmp_path, files)) == {
         "a/job.log": ["a/x.xml"],
         "a/deep/build.log": [],
         "b/logs/job.log": ["b/out/x.xml"],
@@ -89,7 +89,7 @@ def test_artifacts_go_to_the_job_that_they_belong_to(tmp_path, pack):
 @either_container
 def test_result_files_alone_are_one_job(tmp_path, pack):
     path = pack(tmp_path, {"a/x.xml": JUNIT, "b/x.xml": JUNIT})
-    assert layout(path) == {None: ["a/x.xml", "b/x.xml"]}
+    assert artifacts_by_log(path) == {None: ["a/x.xml", "b/x.xml"]}
 
 
 @pytest.mark.parametrize(
@@ -104,23 +104,23 @@ def test_result_files_alone_are_one_job(tmp_path, pack):
 def test_logs_of_single_models_are_not_jobs(tmp_path, model_logs):
     files = {"job.log": LOG, "out/accuracy.csv": TABLE}
     path = as_folder(tmp_path, files | {f"out/{name}": LOG for name in model_logs})
-    assert layout(path) == {"job.log": ["out/accuracy.csv"]}
+    assert artifacts_by_log(path) == {"job.log": ["out/accuracy.csv"]}
     [warning] = warnings(path)
     assert warning.endswith(f"not read: {len(model_logs)}")
 
 
 def test_the_job_log_may_sit_beside_a_table(tmp_path):
     path = as_folder(tmp_path, {"job.log": LOG, "vgg16.log": LOG, "accuracy.csv": TABLE})
-    assert layout(path) == {"job.log": ["accuracy.csv"]}
+    assert artifacts_by_log(path) == {"job.log": ["accuracy.csv"]}
 
 
 @either_container
 @pytest.mark.parametrize(("data", "cause"), [(b"", "empty"), (bytes(99), "binary")])
 def test_an_unusable_log_does_not_vanish(tmp_path, pack, data, cause):
     path = pack(tmp_path, {"job.log": data, "junit.xml": JUNIT})
-    with open_source(str(path)) as bundles, pytest.raises(InputError, match=cause):
-        content(bundles[0].log)
-    assert ["junit.xml"] in layout(path).values()
+    with open_source(str(path)) as jobs, pytest.raises(InputError, match=cause):
+        content(jobs[0].log)
+    assert ["junit.xml"] in artifacts_by_log(path).values()
 
 
 @pytest.mark.parametrize("files", [{}, {"data.json": b"{}"}])
@@ -135,7 +135,7 @@ def test_links_and_pipes_are_left_alone(tmp_path):
     (folder / "again").symlink_to(".")
     (folder / "loop").symlink_to("loop")
     os.mkfifo(folder / "pipe.log")
-    assert layout(folder) == {"job.log": []}
+    assert artifacts_by_log(folder) == {"job.log": []}
     [warning] = warnings(folder)
     assert warning.startswith("outside.log: a symbolic link")
 

@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.inputs.files import JUNIT, LOG, as_file, layout, logs, refusal, zipped
+from tests.inputs.files import JUNIT, LOG, artifacts_by_log, as_file, logs, refusal, zipped
 from triage.core.document import Document
 from triage.inputs import limits, open_source
 
@@ -22,13 +22,13 @@ def test_a_log_is_a_log_whatever_its_name(tmp_path, name):
 
 
 def test_a_lone_result_file_is_a_job_without_a_log(tmp_path):
-    assert layout(as_file(tmp_path, JUNIT, "results.log")) == {None: ["results.log"]}
+    assert artifacts_by_log(as_file(tmp_path, JUNIT, "results.log")) == {None: ["results.log"]}
 
 
 def test_two_readers_of_one_document_do_not_disturb_each_other(tmp_path):
     data = b"".join(b"line %d\n" % number for number in range(600_000))
-    with open_source(str(as_file(tmp_path, zipped({"job.log": data})))) as [bundle]:
-        pairs = list(zip(bundle.log.chunks(), bundle.log.chunks(), strict=True))
+    with open_source(str(as_file(tmp_path, zipped({"job.log": data})))) as [job]:
+        pairs = list(zip(job.log.chunks(), job.log.chunks(), strict=True))
     assert b"".join(first for first, _ in pairs) == data
     assert all(first == second and len(first) <= limits.MB for first, second in pairs)
 
@@ -68,7 +68,7 @@ def test_endless_binary_input_is_refused():
 @pytest.mark.parametrize("mark", ["", "\ufeff"])
 @pytest.mark.parametrize("encoding", WIDE)
 def test_wide_encodings_become_utf8(tmp_path, encoding, mark):
-    text = "error: naïve 💥 模型\n" * 5000
+    text = "✗ error: naïve 💥 模型\n" * 5000
     assert logs(as_file(tmp_path, (mark + text).encode(encoding))) == [(None, text.encode())]
 
 
@@ -85,7 +85,13 @@ def test_any_marked_text_survives(tmp_path_factory, text, encoding):
 
 @pytest.mark.parametrize(
     "data",
-    [b"a\0b\0\0 failed\n", LOG + b"\0" * 9 + LOG, b"\xff\xfd bad \x80\n", b"\x1b[31mx\b\b\r"],
+    [
+        b"a\0b\0\0 failed\n",
+        LOG + b"\0" * 9 + LOG,
+        b"\0" * 9 + LOG,
+        b"\xff\xfd bad \x80\n",
+        b"\x1b[31mx\b\b\r",
+    ],
 )
 def test_stray_bytes_do_not_make_a_log_binary(tmp_path, data):
     assert logs(as_file(tmp_path, data)) == [(None, data)]
@@ -105,7 +111,7 @@ def test_stray_bytes_do_not_make_a_log_binary(tmp_path, data):
         pytest.param(b"a" * 257 + b"ustar\0", "tar", id="tar"),
     ],
 )
-def test_what_is_no_log_is_refused(tmp_path, data, cause):
+def test_empty_and_binary_files_are_refused(tmp_path, data, cause):
     assert cause in refusal(as_file(tmp_path, data))
 
 
@@ -124,6 +130,7 @@ def test_a_file_past_the_limit(tmp_path, monkeypatch):
     assert "limit for one file is 1 MB" in refusal(as_file(tmp_path, LOG * 50_000))
 
 
+@pytest.mark.slow
 def test_a_plain_log_loads_no_archive_code(tmp_path):
     program = (
         "import sys; from triage.inputs import open_source\n"

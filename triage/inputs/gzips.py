@@ -1,4 +1,4 @@
-"""Unpacks gzip as a stream. Unlike the gzip module, it keeps the start of a truncated file."""
+"""Unpacks gzip as a stream, refusing gzip bombs and keeping the start of a truncated file."""
 
 from __future__ import annotations
 

@@ -56,7 +56,7 @@ def test_reports_of_times_are_known_and_yield_nothing(read, document, kind):
     assert (read(text).failures, read(text).passed) == ([], set())
 
 
-def test_modes_are_apart_and_combined_reports_do_not_double(document):
+def test_each_mode_is_its_own_test_and_repeated_rows_count_once(document):
     texts = [TABLE, TITLE + TABLE, TITLE + TABLE, TITLE.replace(":onnx", ":turbine") + TABLE]
     results = read_results([document(text) for text in texts])
     assert [f.test for f in results.failures if "wide" in f.line] == [

@@ -30,7 +30,7 @@ def test_accuracy(read):
     assert results.passed == {"tiny" + RUN}
 
 
-def test_a_summary_names_each_run_and_does_not_double_it(document):
+def test_a_summary_names_each_configuration_and_repeated_rows_count_once(document):
     other = NAME.replace("amp_bf16", "float32")
     summary = "".join(ACCURACY.replace("\n", f",{name}\n") for name in (NAME, other))
     results = read_results([document(summary, "summary_accuracy.csv"), document(ACCURACY, NAME)])

@@ -69,6 +69,7 @@ def run_pytest(folder, source, *options):
 
 
 @pytest.mark.parametrize("family", ["xunit1", "xunit2"])
+@pytest.mark.slow
 def test_reads_what_pytest_writes(read, tmp_path, family):
     results = read(run_pytest(tmp_path, PYTEST_MODULE, "-o", f"junit_family={family}"), "out.xml")
     module = "checks/test_io.py::"
@@ -86,6 +87,7 @@ def test_reads_what_pytest_writes(read, tmp_path, family):
     assert not results.warnings
 
 
+@pytest.mark.slow
 def test_a_dead_worker_is_a_crash(read, tmp_path):
     source = "import os\ndef test_dies():\n    os._exit(1)\n"
     (failure,) = read(run_pytest(tmp_path, source, "-n1")).failures
@@ -93,11 +95,13 @@ def test_a_dead_worker_is_a_crash(read, tmp_path):
     assert "setup" not in failure.line
 
 
+@pytest.mark.slow
 def test_a_collection_error_is_named_for_its_file(read, tmp_path):
     (failure,) = read(run_pytest(tmp_path, "import absent_module\n")).failures
     assert (failure.test, failure.error_type) == ("checks/test_io.py", "ModuleNotFoundError")
 
 
+@pytest.mark.slow
 def test_a_test_that_pytest_ran_twice_is_not_flaky(read, tmp_path):
     results = read(run_pytest(tmp_path, "def test_ok(): pass", "--dist=each", "--tx=2*popen"))
     assert (results.failures, results.passed) == ([], {"checks/test_io.py::test_ok"})
@@ -158,6 +162,19 @@ def test_what_only_looks_like_a_retry_is_a_failure(read, xml):
     assert results.failures[0].test not in results.passed
 
 
+def test_the_errors_before_a_pass_keep_their_order_and_lines(read):
+    body = (
+        "\n<flakyError>OSError: first</flakyError><rerun>KeyError: second</rerun>"
+        "\n<flakyFailure>ValueError: third</flakyFailure>"
+    )
+    failures = read(suite(case(body))).failures
+    assert [(f.error_type, f.line_number, f.passed_on_retry) for f in failures] == [
+        ("OSError", 2, True),
+        ("KeyError", 2, True),
+        ("ValueError", 3, True),
+    ]
+
+
 def test_subtests_give_one_failure_for_each_kind_of_error(read):
     errors = [
         "RuntimeError: CUDA out of memory. Tried to allocate 2 GiB",
@@ -171,26 +188,26 @@ def test_subtests_give_one_failure_for_each_kind_of_error(read):
     assert [failure.line for failure in results.failures] == [errors[0], errors[2], errors[3]]
 
 
-def test_output_is_no_part_of_an_error_that_explains_itself(read):
+def test_output_is_ignored_when_the_error_has_a_message(read):
     output = "<system-out>MemoryError: out of memory</system-out>"
     (failure,) = read(suite(case(JAVA_FAILURE + output), output)).failures
     assert failure.errors == ("java.lang.AssertionError: sum",)
 
 
-def test_output_explains_an_error_without_words(read):
+def test_output_is_used_when_the_error_has_no_message(read):
     output = "<system-out>starting\nValueError: bad shape</system-out>"
     ctest = suite(case('<failure message=""/>' + output))
     bazel = suite(case('<error message="exited with error code 1"/>'), output)
     assert [read(xml).failures[0].line for xml in (ctest, bazel)] == ["ValueError: bad shape"] * 2
 
 
-def test_chatter_in_the_output_is_not_offered_to_rules(read):
+def test_rules_see_only_the_last_line_of_output_without_errors(read):
     output = "<system-out>Connection refused, will retry\nconnected\nwrong sum</system-out>"
     (failure,) = read(suite(case("<failure/>" + output))).failures
     assert failure.errors == ("wrong sum",)
 
 
-def test_an_error_that_the_test_outlived_is_not_offered_to_rules(read):
+def test_rules_do_not_see_an_error_after_which_the_test_went_on(read):
     output = "<system-out>MemoryError: no room\n" + "smaller batch\n" * 5 + "wrong sum</system-out>"
     (failure,) = read(suite(case("<failure/>" + output))).failures
     assert failure.errors == ("wrong sum",)
@@ -216,14 +233,14 @@ def test_ctest_fails_a_test_that_could_not_start(read):
     assert ([f.test for f in results.failures], results.passed) == (["unbuilt"], set())
 
 
-def test_the_line_is_the_reason_and_not_its_place(read):
+def test_the_line_is_the_error_and_not_its_location(read):
     xml = suite(case('\n<failure message="a.cc:3"><![CDATA[a.cc:3\nx &lt; 2 <b>]]></failure>'))
     (failure,) = read(xml).failures
     assert (failure.line, failure.line_number) == ("x &lt; 2 <b>", 3)
     assert failure.details["location"] == "a.cc:3"
 
 
-def test_a_go_parent_takes_after_its_subtests_unless_it_has_its_own_error(read):
+def test_a_go_parent_follows_its_subtests_unless_it_has_its_own_error(read):
     bodies = {"TestA": "", "TestA/x": "no", "TestB": "wrong too", "TestB/x": "no"}
     cases = (case(f'<failure message="Failed">{b}</failure>', n) for n, b in bodies.items())
     failures = read(suite(GO, *cases)).failures

@@ -1,4 +1,4 @@
-"""Telling result files from logs, merging them, and surviving any input."""
+"""Recognising result files, merging them, and reading arbitrary bytes without a crash."""
 
 import subprocess
 import sys
@@ -109,6 +109,7 @@ def test_a_refused_file_among_others_is_a_warning(document):
     assert results.warnings[0].startswith("cut.xml: the XML is cut off")
 
 
+@pytest.mark.slow
 def test_junitparser_is_not_loaded_at_start_up():
     code = "import sys, triage.readers.results; print('junitparser' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "False"
@@ -125,6 +126,7 @@ def test_any_input_gives_results_or_a_refusal(document, start, rest):
             assert all(failure.line for failure in results.failures + results.reports)
 
 
+@pytest.mark.slow
 @seeded
 @given(start=st.sampled_from(SAMPLES), rest=contents, chunk=st.integers(1, 64))
 def test_where_chunks_are_cut_changes_nothing(document, start, rest, chunk):

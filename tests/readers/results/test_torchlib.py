@@ -79,7 +79,7 @@ Mismatched elements: 1 / 4 (25.0%)
 """
 
 
-def test_a_reproduction_report_is_an_account_and_not_a_failure(read):
+def test_a_reproduction_report_does_not_count_as_a_failure(read):
     results = read(reproduction(), "error_reports/pad.md")
     (report,) = results.reports
     assert not results.failures

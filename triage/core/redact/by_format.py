@@ -39,7 +39,10 @@ _SIGNED_PARAMETERS = (
 
 
 def _prefixed(prefixes: str, body: bytes, start: bytes = rb"[\w-]{8}") -> _SecretFormat:
-    """Describe a token: one of `prefixes`, then `body`. The prefilter has `start` for `body`."""
+    """Return the format of tokens that are one of `prefixes` followed by `body`.
+
+    `start` is an RE2 pattern for the first characters of `body`, for the prefilter.
+    """
     words = prefixes.encode().split()
     prefix = b"(?:%b)" % b"|".join(word.replace(b".", rb"\.") for word in words)
     prefilter = b"%b(?:%b|%b)" % (prefix, start, COLOUR)
@@ -164,7 +167,7 @@ def find_secrets(line: bytes) -> Iterator[SecretSpan]:
 
 
 def is_placeholder(value: bytes) -> bool:
-    """Return whether a value is no secret but `$TOKEN`, `<token>`, `***`, `none` or the like."""
+    """Return whether a value is a placeholder such as `$TOKEN`, `<token>`, `***` or `none`."""
     return bool(
         re.fullmatch(
             rb"""(?ix) \W* | \\?\$(?:[{(].*|(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+)|env:\w+)

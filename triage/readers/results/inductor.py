@@ -34,6 +34,8 @@ _FILE_NAME = re.compile(
 _SETTINGS = ("suite", "dtype", "mode")
 _NUMBER = re.compile(r"[-+]?\d[\d.,' \u202f]*(?:e[-+]?\d+)?x?", re.I)
 _STATUS = re.compile(r"[A-Za-z]\w*")
+_RESULT_COLUMNS = {"accuracy", "speedup"}
+_BENCHMARK_COLUMNS = {"dev", "batch_size", "graph_breaks"}
 _TOTALS = {"total", "sum", "average", "mean", "geomean"}
 _NO_VALUE = ("", "n/a", "na", "nan", "inf", "none", "null")
 
@@ -121,11 +123,8 @@ def _parse_header(line: str) -> _CsvHeader | None:
     for delimiter in _DELIMITERS:
         columns = [re.sub(r"[ -]", "_", cell.lower()) for cell in _cells(line, delimiter)]
         names = set(filter(None, columns))
-        has_results = names & {"accuracy", "speedup"} and names & {
-            "dev",
-            "batch_size",
-            "graph_breaks",
-        }
+        has_results = names & _RESULT_COLUMNS and names & _BENCHMARK_COLUMNS
+        # One kind of baseline has a `name` column, and mostly dtypes for the other columns.
         dtypes = sum(bool(_DTYPE.fullmatch(name)) for name in names)
         is_dtype_baseline = dtypes > 0 and 2 * dtypes >= len(names) - 1
         if (has_results and names & {"name", "dev"}) or ("name" in names and is_dtype_baseline):

@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 
 from triage.core.document import Document
 from triage.core.failure import Failure, Frame, InputError
-from triage.readers.onnx_runtime import error_details, model_operators
+from triage.readers.library_errors import onnx_error_details, onnx_model_operators
 from triage.readers.results.model import Results
 from triage.readers.results.stream import ClippedText, TextStream, decode, head_text
 
@@ -59,7 +59,7 @@ def read(document: Document) -> Results:
     versions = _VERSION.findall(sections.get("Environment", ""))
     model = sections.get("The ONNX model text", "").split("\n")
     details = {
-        "op": failure.details.get("op") or model_operators(model),
+        "op": failure.details.get("op") or onnx_model_operators(model),
         "opinfo": opinfo and opinfo[1],
         "sample": test[2],
         "versions": ", ".join(f"{package} {version}" for package, version in versions),
@@ -121,7 +121,7 @@ def _failure(summary: str, stack: str) -> Failure:
         message="\n".join(lines),
         errors=tuple(lines),
         excerpt="\n".join((stack.strip() or error).split("\n")[: 2 * _MAX_ERROR_LINES]),
-        details=error_details(" ".join(lines[:3])),
+        details=onnx_error_details(" ".join(lines[:3])),
     )
 
 

@@ -12,7 +12,7 @@ from junitparser.junitparser import Result
 from junitparser.xunit2 import InterimResult, TestCase
 
 from triage.core.failure import Failure
-from triage.readers.error_text import describe
+from triage.readers.error_text import parse_error_text
 from triage.readers.results.junit.elements import JunitCase, LocatedElement
 
 AttemptOutcome = Literal["passed", "failed", "flaky", "skipped", "expected failure", "unknown"]
@@ -69,10 +69,10 @@ def read_attempt(case: JunitCase) -> CaseAttempt:
         skips = [result for result in results if isinstance(result, junitparser.Skipped)]
         errors = [r for r in results if isinstance(r, junitparser.Failure | junitparser.Error)]
         # nextest can be set to fail a test because it passed only on a retry.
-        if case.is_complete and not skips and all(e.type == "flaky failure" for e in errors):
-            retried = [*test.flaky_failures(), *test.flaky_errors(), *test.iterchildren(_Rerun)]
-            if retried:
-                return _failed_attempt("flaky", case, test, sorted(retried, key=_line_number))
+        passed_in_the_end = all(error.type == "flaky failure" for error in errors)
+        may_be_flaky = passed_in_the_end and case.is_complete and not skips
+        if may_be_flaky and (retried := _retried_errors(case, test)):
+            return _failed_attempt("flaky", case, test, retried)
         if errors:
             return _failed_attempt("failed", case, test, errors)
         if status == "notrun" and any(_COULD_NOT_START.match(skip.message or "") for skip in skips):
@@ -86,6 +86,14 @@ def read_attempt(case: JunitCase) -> CaseAttempt:
     return CaseAttempt("passed" if case.is_complete else "unknown")
 
 
+def _retried_errors(case: JunitCase, test: TestCase) -> list[Result]:
+    """Return the errors of the attempts before a test passed, in the order of the file."""
+    reruns = test.iterchildren(_Rerun)  # type: ignore[no-untyped-call]
+    errors = (*test.flaky_failures(), *test.flaky_errors(), *reruns)
+    by_element: dict[object, Result] = {_element(error): error for error in errors}
+    return [by_element[child] for child in case.element if child in by_element]
+
+
 def _failed_attempt(
     outcome: AttemptOutcome, case: JunitCase, test: TestCase, errors: Sequence[Result]
 ) -> CaseAttempt:
@@ -94,7 +102,7 @@ def _failed_attempt(
     stack = _text(first)
     is_jvm_junit = bool(_JVM_FRAME.search(stack)) and "org.testng." not in stack
     if explained := [error for error in errors if _has_reason(error)]:
-        failures = distinct_failures(_from_element(e, _line_number(e)) for e in explained)
+        failures = distinct_failures(_from_element(e, _element(e).line) for e in explained)
         return CaseAttempt(outcome, failures, is_jvm_junit=is_jvm_junit)
     # Output also holds errors that the test caught, so it is used only when there is nothing else.
     output = _output(test) or (_output(first) if isinstance(first, InterimResult) else "")
@@ -121,9 +129,9 @@ def _error_key(failure: Failure) -> object:
     return failure.error_type, *words[:5]
 
 
-def _line_number(error: Result) -> int:
+def _element(error: Result) -> LocatedElement:
     # junitparser has no public way to get at the element that it wraps.
-    return cast("LocatedElement", error._elem).line
+    return cast("LocatedElement", error._elem)
 
 
 def _text(error: Result) -> str:
@@ -166,7 +174,7 @@ def failure_from_output(output: str) -> Failure:
         failure = _from_text("\n".join(lines[last:end]))
     if sum(not line[0].isspace() for line in lines[last + 1 :]) > _MAX_LINES_AFTER_ERROR:
         # The test may have caught that error. Show it, but let rules see only the last line.
-        return replace(failure, errors=describe(lines[-1]).errors)
+        return replace(failure, errors=parse_error_text(lines[-1]).errors)
     return failure
 
 
@@ -175,12 +183,12 @@ def _from_text(text: str, message: str = "", error_type: str = "") -> Failure:
         # An XML formatter has indented pytest's `E` lines, which mark the error among the source.
         text = _REINDENTED_ERROR.sub("E   ", text)
     if preamble := _PREAMBLE.match(text):
-        failure = describe(text[preamble.end() :])
+        failure = parse_error_text(text[preamble.end() :])
         if location := preamble["location"]:
             failure = replace(failure, details={**failure.details, "location": location})
     else:
         # Converters of Xcode's results fill the message with just the type and the test's name.
         repeats_type = error_type and message.startswith(error_type)
         is_useless = repeats_type or _GENERIC_MESSAGE.fullmatch(message)
-        failure = describe(text, "" if is_useless and text.strip() else message)
+        failure = parse_error_text(text, "" if is_useless and text.strip() else message)
     return failure if failure.kind in ("crash", "test") else replace(failure, kind="test")

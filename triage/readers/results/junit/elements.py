@@ -14,7 +14,7 @@ from triage.readers.results.stream import ClippedText
 
 MAX_SUITE_DEPTH = 25_000
 _CLIP_SIZE = 262_144
-# Subtests can give one test thousands of long failures. Past this much text, each is clipped more.
+# Subtests can give one test thousands of long failures. Past this total, less of each is kept.
 _CASE_TEXT_LIMIT = 16_000_000
 _CLIP_SIZE_PAST_LIMIT = 2048
 _MAX_CHILDREN_PER_TAG = 2000

@@ -1,17 +1,17 @@
 import pytest
 
 from tests.inputs.files import (
-    GREETING,
     JUNIT,
+    RUNNER_VERSION,
+    artifacts_by_log,
     as_folder,
     either_container,
-    layout,
     logs,
     stamped,
 )
 from triage.core.failure import InputError
 
-SET_UP = stamped(GREETING)
+SET_UP = stamped(RUNNER_VERSION)
 RUN = stamped(b"make test")
 POST = stamped(b"Cleaning up")
 SYSTEM = stamped(b"Waiting for a runner")
@@ -19,7 +19,7 @@ SYSTEM = stamped(b"Waiting for a runner")
 
 @either_container
 @pytest.mark.parametrize("top", ["", "logs_42/"])
-def test_each_job_comes_once(tmp_path, pack, top):
+def test_each_job_is_listed_once(tmp_path, pack, top):
     files = {
         "0_build (3.11).txt": SET_UP + RUN,
         "build (3.11)/1_Set up job.txt": SET_UP,
@@ -55,7 +55,7 @@ def test_whole_jobs_in_a_subfolder_are_not_steps(tmp_path):
     assert [name for name, _ in logs(as_folder(tmp_path, files))] == ["a", "b"]
 
 
-def test_legs_that_share_a_name_are_kept_and_copies_are_not(tmp_path):
+def test_jobs_that_share_a_name_are_kept_and_duplicates_are_not(tmp_path):
     files = {"0_a.txt": SET_UP + RUN, "1_a.txt": SET_UP + POST, "2_a.txt": SET_UP + RUN}
     assert logs(as_folder(tmp_path, files)) == [("a", SET_UP + RUN), ("a", SET_UP + POST)]
 
@@ -79,4 +79,7 @@ def test_a_refused_step_refuses_its_job(tmp_path):
 
 def test_a_result_file_goes_to_the_job_of_its_folder(tmp_path):
     files = {"0_a.txt": SET_UP, "1_b.txt": SET_UP, "b/junit.xml": JUNIT}
-    assert layout(as_folder(tmp_path, files)) == {"0_a.txt": [], "1_b.txt": ["b/junit.xml"]}
+    assert artifacts_by_log(as_folder(tmp_path, files)) == {
+        "0_a.txt": [],
+        "1_b.txt": ["b/junit.xml"],
+    }
