@@ -1,4 +1,4 @@
-"""What `triage report` costs, in time and memory, for a fortnight with many test results.
+"""Measure the time and memory of `triage report` on two weeks with many test results.
 
     python -m benchmarks.report [--results N] [--tests-per-job N] [--shared-sets]
 
@@ -10,6 +10,7 @@ from __future__ import annotations
 
 import argparse
 import json
+import math
 import os
 import random
 import subprocess
@@ -33,67 +34,82 @@ from triage.store import repositories, schema, test_sets
 from triage.store.database import Database
 
 REPO, END, SPAN = "acme/models", datetime(2026, 7, 1, tzinfo=UTC), timedelta(days=14)
-LEGS, FLAKY_IN_A_LEG, BROKEN_IN_A_LEG = 50, 50, 2
-Row = dict[str, Any]
+JOBS_PER_RUN, FLAKY_PER_JOB, BROKEN_PER_JOB = 50, 50, 2
+RowValues = dict[str, Any]
 
 
 @dataclass(frozen=True, slots=True)
-class Leg:
-    """The rows of one job that was really recorded, of which the history is made by copying."""
+class JobTemplate:
+    """The rows of one job recorded by the real pipeline. The history is made of copies of them."""
 
     tests: list[str]
-    job: Row
-    failures: list[Row]
+    job: RowValues
+    failures: list[RowValues]
 
 
-def record_leg(connection: Connection, repo: Repository, number: int, size: int) -> Leg:
+def record_template(
+    connection: Connection, repo: Repository, number: int, size: int
+) -> JobTemplate:
     tests = [f"tests/test_m{number}_{n % 20}.py::test_op{number}_{n}[float16]" for n in range(size)]
-    failing = tests[: BROKEN_IN_A_LEG + FLAKY_IN_A_LEG]
+    failing = tests[: BROKEN_PER_JOB + FLAKY_PER_JOB]
     lines = ["=== test session starts ===", "=== short test summary info ==="]
     lines += [f"FAILED {test} - AssertionError: {short_key(test)} is not close" for test in failing]
     log = "\n".join([*lines, f"=== {len(failing)} failed, 900 passed in 81.20s ==="]).encode()
     context = JobContext(f"tests (cuda, shard {number})", "first", "main", END - 9 * SPAN, "first")
-    bundle = JobFiles(log=Document("job.log", lambda: iter([log])))
-    job, _ = record(connection, repo, context, prepare("job.log", bundle, context, Classifier()))
+    files = JobFiles(log=Document("job.log", lambda: iter([log])))
+    job, _ = record(connection, repo, context, prepare("job.log", files, context, Classifier()))
 
-    def rows(table: Table, key: str) -> list[Row]:
+    def rows(table: Table, key: str) -> list[RowValues]:
         return [row._asdict() for row in connection.execute(select(table).filter_by(**{key: job}))]
 
-    return Leg(tests, rows(schema.jobs, "id")[0], rows(schema.failures, "job_id"))
+    return JobTemplate(tests, rows(schema.jobs, "id")[0], rows(schema.failures, "job_id"))
 
 
-def outcome(leg: Leg, chance: random.Random, share: float, pr: int | None) -> tuple[str, list[Row]]:
-    """A job in five flakes, a few meet infra, many PRs fail, and half the legs break late on."""
-    roll, flaky = chance.random(), leg.failures[BROKEN_IN_A_LEG:]
-    if share > 0.9 and leg.job["id"] % 2:
-        return "real", leg.failures[:BROKEN_IN_A_LEG]
+def random_result(
+    template: JobTemplate, rng: random.Random, progress: float, pr: int | None
+) -> tuple[str, list[RowValues]]:
+    """Return a verdict and failures for a job. `progress` runs from 0 to 1 over the two weeks.
+
+    One job in five flakes, one in twenty fails from infra, and one in four on a PR really fails.
+    Half of the jobs are broken for the last tenth of the time.
+    """
+    roll, flaky = rng.random(), template.failures[BROKEN_PER_JOB:]
+    if progress > 0.9 and template.job["id"] % 2:
+        return "real", template.failures[:BROKEN_PER_JOB]
     if roll < 0.2:
-        marks = {"verdict": "flaky", "basis": "retry", "proves_flake": True}
-        return "flaky", [row | marks for row in chance.sample(flaky, chance.randint(1, 8))]
+        as_flake = {"verdict": "flaky", "basis": "retry", "proves_flake": True}
+        return "flaky", [row | as_flake for row in rng.sample(flaky, rng.randint(1, 8))]
     if roll < 0.25:
         return "infra", [flaky[0] | {"verdict": "infra", "basis": "rule", "cause": "driver"}]
     if roll < 0.5 and pr:
-        return "real", chance.sample(flaky, chance.randint(1, len(flaky)))
+        return "real", rng.sample(flaky, rng.randint(1, len(flaky)))
     return "passed", []
 
 
 def fill(db: str, results: int, size: int, shares_sets: bool) -> str:
-    chance, runs, failed = random.Random(0), -(-results // (LEGS * size)), 0
+    """Create the database, and return a line that says how much it holds."""
+    rng, runs, failed = random.Random(0), math.ceil(results / (JOBS_PER_RUN * size)), 0
     with Database(db, create=True) as database:
         with database.writing() as connection:
             repo = repositories.lock(connection, REPO)
-            legs = [record_leg(connection, repo, number, size) for number in range(LEGS)]
+            templates = [
+                record_template(connection, repo, number, size) for number in range(JOBS_PER_RUN)
+            ]
         refresh_verdicts(database, REPO)
         with database.writing() as connection:
             for run in range(runs):
                 when, pr = END - SPAN * (1 - run / runs), 1 + run // 6 if run % 3 else None
-                for place, leg in enumerate(legs):
-                    own = leg.tests[-1] if shares_sets else f"tests/test_new.py::test_{run}_{place}"
-                    tests = test_sets.pack([*leg.tests[:-1], own])
+                for index, template in enumerate(templates):
+                    last_test = (
+                        template.tests[-1]
+                        if shares_sets
+                        else f"tests/test_new.py::test_{run}_{index}"
+                    )
+                    tests = test_sets.pack([*template.tests[:-1], last_test])
                     test_sets.save(connection, repo, tests)
-                    verdict, failures = outcome(leg, chance, run / runs, pr)
-                    job_id = LEGS * (run + 1) + place + 1
-                    job = leg.job | {
+                    verdict, failures = random_result(template, rng, run / runs, pr)
+                    job_id = JOBS_PER_RUN * (run + 1) + index + 1
+                    job = template.job | {
                         "id": job_id,
                         "run": str(run),
                         "sha": short_key(str(run)),
@@ -101,7 +117,7 @@ def fill(db: str, results: int, size: int, shares_sets: bool) -> str:
                         "pr": pr,
                         "branch": f"topic-{pr}" if pr else "main",
                         "duration": 1800,
-                        "runner": f"gpu-{chance.randrange(200)}",
+                        "runner": f"gpu-{rng.randrange(200)}",
                         "runner_labels": ["gpu"],
                         "state": "tests-failed" if failures else "green",
                         "verdict": verdict,
@@ -113,11 +129,12 @@ def fill(db: str, results: int, size: int, shares_sets: bool) -> str:
                         copies = [row | {"job_id": job_id, "time": when} for row in failures]
                         connection.execute(insert(schema.failures), copies)
                         failed += len(copies)
-    return f"{runs * LEGS * size:,} test results, {failed:,} failures, {runs * LEGS:,} jobs"
+    jobs = runs * JOBS_PER_RUN
+    return f"{jobs * size:,} test results, {failed:,} failures, {jobs:,} jobs"
 
 
 def measure(db: str, out: Path) -> None:
-    """The whole command, in a process of its own."""
+    """Run the command in a new process, and print its time, peak memory and output size."""
     command = [str(Path(sys.executable).with_name("triage")), "report", "--db", db]
     started = time.perf_counter()
     with subprocess.Popen([*command, "--until", END.isoformat(), "--out", str(out)]) as process:
@@ -141,14 +158,14 @@ def main() -> None:
         parser.error("--tests-per-job must be 100 or more, and --results 1 or more")
     with tempfile.TemporaryDirectory() as folder:
         db, sizes = f"{folder}/triage.db", (arguments.results, arguments.tests_per_job)
-        # Apart, since a child's peak memory counts that of its parent.
+        # Fill in another process: a child's peak memory includes that of its parent.
         with ProcessPoolExecutor(1) as pool:
             print(pool.submit(fill, db, *sizes, arguments.shared_sets).result())
         print(f"{'':8}{'wall s':>8}{'CPU s':>8}{'peak MB':>10}{'size kB':>10}", flush=True)
-        for ending in ("md", "html", "csv", "json"):
-            measure(db, Path(folder, f"report.{ending}"))
-        made = json.loads(Path(folder, "report.json").read_bytes())
-    print(f"Listed: {len(made['flaky']):,} flaky and {len(made['broken']):,} broken tests")
+        for suffix in ("md", "html", "csv", "json"):
+            measure(db, Path(folder, f"report.{suffix}"))
+        report = json.loads(Path(folder, "report.json").read_bytes())
+    print(f"Listed: {len(report['flaky']):,} flaky and {len(report['broken']):,} broken tests")
     print("Target: under 10 s and 1,000 MB for 10,000,000 results")
 
 

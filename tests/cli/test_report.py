@@ -56,9 +56,10 @@ def test_until_is_read_in_the_zone(file, until, end):
     assert json.loads(result.stdout)["week"]["end"] == end
 
 
-def test_owners_from_a_file(file):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_owners_from_a_file(file, encoding):
     owners = file.with_name("CODEOWNERS")
-    owners.write_text("/tests/test_io.py @acme/io\n")
+    owners.write_text("/tests/test_io.py @acme/io\n", encoding)
     assert "`@acme/io`" in report(file, "--codeowners", owners).stdout
 
 

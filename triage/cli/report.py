@@ -1,4 +1,4 @@
-"""`triage report`."""
+"""The `triage report` command, which writes the weekly report."""
 
 from __future__ import annotations
 
@@ -11,13 +11,14 @@ import click
 
 from triage.cli import options
 from triage.cli.output import CommandError, status_line
+from triage.core.text import decode_text
 
-_FORMS = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv"}
-# GitHub's own limit.
+_FORMAT_BY_SUFFIX = {".md": "markdown", ".html": "html", ".json": "json", ".csv": "csv"}
+# GitHub ignores a CODEOWNERS file that is larger than this.
 _MAX_CODEOWNERS_BYTES = 3 << 20
 
 
-def _zone(name: str) -> tzinfo:
+def _parse_zone(name: str) -> tzinfo:
     try:
         return UTC if name.upper() == "UTC" else ZoneInfo(name)
     except (ZoneInfoNotFoundError, ValueError, OSError):
@@ -33,7 +34,7 @@ def _zone(name: str) -> tzinfo:
 @click.option(
     "--timezone",
     "zone",
-    type=_zone,
+    type=_parse_zone,
     metavar="ZONE",
     default="UTC",
     show_default=True,
@@ -41,8 +42,8 @@ def _zone(name: str) -> tzinfo:
 )
 @click.option(
     "--format",
-    "form",
-    type=click.Choice(list(_FORMS.values())),
+    "format_name",
+    type=click.Choice(list(_FORMAT_BY_SUFFIX.values())),
     help="[default: by the ending of --out, or else markdown]",
 )
 @click.option("--out", metavar="FILE", type=Path, help="Write here, and not to standard output.")
@@ -57,7 +58,7 @@ def report(
     repo: str | None,
     until: str | None,
     zone: tzinfo,
-    form: str | None,
+    format_name: str | None,
     out: Path | None,
     codeowners: Path | None,
 ) -> None:
@@ -66,18 +67,20 @@ def report(
     from triage.history.refresh import refresh_verdicts
     from triage.render.report import render_report
     from triage.store.database import Database
-    from triage.views.weekly.weekly import weekly_report
+    from triage.views.weekly.build import weekly_report
 
-    end = datetime.now(UTC) if until is None else _end(until, zone)
-    owners = _read_owners(codeowners) if codeowners else None
+    end = datetime.now(UTC) if until is None else _parse_until(until, zone)
+    owners = _read_codeowners(codeowners) if codeowners else None
     with Database(db) as database, status_line() as update:
         if out and out.exists() and database.is_sqlite and out.samefile(database.label):
             raise CommandError(f"--out {out} is the database")
-        found = refresh_verdicts(database, repo, lambda n: update(f"Revised {n:,} jobs"))
-        made = weekly_report(database, options.the_repository(found).name, end, zone, owners)
-    form = form or _FORMS.get(out.suffix.lower() if out else "", "markdown")
-    # Always UTF-8, which the page declares, whatever the terminal's encoding is.
-    data = render_report(made, form).encode()
+        repos = refresh_verdicts(database, repo, lambda n: update(f"Revised {n:,} jobs"))
+        weekly = weekly_report(database, options.the_repository(repos).name, end, zone, owners)
+    format_name = format_name or _FORMAT_BY_SUFFIX.get(
+        out.suffix.lower() if out else "", "markdown"
+    )
+    # Write bytes: the HTML declares UTF-8, which may not be the encoding of standard output.
+    data = render_report(weekly, format_name).encode()
     if not out:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
@@ -88,7 +91,8 @@ def report(
         raise CommandError(f"cannot write the report to {out}: {error.strerror}") from None
 
 
-def _end(text: str, zone: tzinfo) -> datetime:
+def _parse_until(text: str, zone: tzinfo) -> datetime:
+    """Return the time that --until names. A date without a time means the end of that day."""
     try:
         if len(text) <= len("2026-03-01"):
             return datetime.combine(date.fromisoformat(text) + timedelta(days=1), time(), zone)
@@ -99,7 +103,7 @@ def _end(text: str, zone: tzinfo) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=zone)
 
 
-def _read_owners(file: Path) -> str:
+def _read_codeowners(file: Path) -> str:
     try:
         with file.open("rb") as stream:
             data = stream.read(_MAX_CODEOWNERS_BYTES + 1)
@@ -107,4 +111,4 @@ def _read_owners(file: Path) -> str:
         raise CommandError(f"cannot read the owners in {file}: {error.strerror}") from None
     if len(data) > _MAX_CODEOWNERS_BYTES:
         raise CommandError(f"{file} is over 3 MB, too large for a CODEOWNERS file")
-    return data.decode(errors="replace")
+    return decode_text(data)

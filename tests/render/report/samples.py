@@ -1,4 +1,4 @@
-"""Reports made by hand, so that any text can stand in any place."""
+"""Reports built directly from their dataclasses, so that a test can put any text in any field."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -24,11 +24,11 @@ MARKUP = [
 
 
 def example(text="TimeoutError: no answer", url=f"{URL}/actions/runs/1"):
-    return data.ExampleError(text, text, url, data.Issue(7, url, True))
+    return data.ExampleError(text, text, url, data.RelatedIssue(7, url, True))
 
 
 def flaky(name, flakes=4, runs=40, **changes):
-    days = [data.Cell(runs, flakes * (day == 9), 0) for day in range(14)]
+    days = [data.DayResults(runs, flakes if day == 9 else 0, 0) for day in range(14)]
     rates = rate(flakes, runs), rate(1, 40)
     test = data.FlakyTest(
         name, "steady", 2.0, flakes, 1, *rates, "runs", 0, ["tests"], ["cuda"], [], example(), days
@@ -37,7 +37,7 @@ def flaky(name, flakes=4, runs=40, **changes):
 
 
 def broken(name, **changes):
-    days = [data.Cell(2, 0, 2 * (day > 10)) for day in range(14)]
+    days = [data.DayResults(2, 0, 2 if day > 10 else 0) for day in range(14)]
     commits = "a" * 40, "b" * 40, f"{URL}/compare/a...b"
     test = data.BrokenTest(name, "main", at(11), *commits, 6, 2, ["tests"], [], [], example(), days)
     return replace(test, **changes)
@@ -46,13 +46,15 @@ def broken(name, **changes):
 def week(start, red):
     verdicts = {"real": red, "unknown": red, "infra": red, "flaky": red}
     errors = rate(red, 4 * red)
-    return data.Week(at(start), at(start + 7), 70, 4 * red, verdicts, 3, 1.5, 0, 9, red, 0, errors)
+    return data.WeekTotals(
+        at(start), at(start + 7), 70, 4 * red, verdicts, 3, 1.5, 0, 9, red, 0, errors
+    )
 
 
 def report(**changes):
     verdicts = {"real": 1, "unknown": 0, "infra": 1, "flaky": 2}
-    days = [data.Day(at(0).date() + timedelta(n), n >= 7, 10, verdicts) for n in range(14)]
-    base = data.Report("acme/models", "UTC", week(7, 7), week(0, 3), days, [], [], [], [], [])
+    days = [data.DayTotals(at(0).date() + timedelta(n), n >= 7, 10, verdicts) for n in range(14)]
+    base = data.WeeklyReport("acme/models", "UTC", week(7, 7), week(0, 3), days, [], [], [], [], [])
     return replace(base, **changes)
 
 
@@ -61,7 +63,7 @@ def empty():
 
 
 def everywhere(texts, url=f"{URL}/actions/runs/1"):
-    """Each text is in every field that a log, a workflow or a CODEOWNERS file can fill."""
+    """Return a report with each text in every field that a log, workflow or CODEOWNERS fills."""
     rows = {"flaky": [], "broken": [], "infra": [], "runners": [], "unstarted": []}
     for text in texts:
         shared = {"jobs": [text], "owners": [text] * 4, "example": example(text, url)}
@@ -70,6 +72,6 @@ def everywhere(texts, url=f"{URL}/actions/runs/1"):
         rows["broken"].append(broken(text, branch=text, **commits, **shared))
         rows["infra"].append(data.InfraCause("network", 3, 1, 1.5, 1, example(text, url)))
         faults = rate(6, 12), {"driver": 6}, 2.5
-        rows["runners"].append(data.Runner(text, [text], *faults, "peers", rate(0, 13), True))
-        rows["unstarted"].append(data.Unstarted(text, text, [text], [at(9)], url))
+        rows["runners"].append(data.RunnerHealth(text, [text], *faults, "peers", rate(0, 13), True))
+        rows["unstarted"].append(data.UnstartedJob(text, text, [text], [at(9)], url))
     return report(**rows)

@@ -7,6 +7,8 @@ import pytest
 
 from tests.render.report import samples
 
+pytestmark = pytest.mark.slow
+
 REPORT = replace(
     samples.everywhere(["gpu-2"]),
     flaky=[

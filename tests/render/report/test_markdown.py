@@ -35,6 +35,7 @@ def test_only_plain_web_addresses_are_linked(url):
     assert "@" not in page
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("filler", ["x", "`", "|", "\U0001f600"])
 def test_thousands_of_long_rows_fit_in_an_issue(filler):
     names = [f"{number}{filler * 500}" for number in range(3000)]

@@ -3,7 +3,7 @@ import pytest
 from tests.past import TEST, died, green, red
 from tests.views.weekly.weeks import NETWORK, flakes, report
 
-HOME = "https://example.test/acme/models"
+REPO_URL = "https://example.test/acme/models"
 
 
 def test_the_range_runs_from_the_last_pass_to_the_first_failure(past):
@@ -11,13 +11,13 @@ def test_the_range_runs_from_the_last_pass_to_the_first_failure(past):
     past.add(green([TEST]), "good", 2)
     past.add(died(NETWORK), "untested", 3)
     for day, sha in ((4, "bad"), (8, "worse"), (9, "worst")):
-        past.add(red(), sha, day, url=f"{HOME}/actions/runs/{day}/job/1")
+        past.add(red(), sha, day, url=f"{REPO_URL}/actions/runs/{day}/job/1")
     past.add(red(), "topic", 10, pr=1)
     found = report(past)
     [test] = found.broken
     assert (test.test, test.last_good, test.first_bad) == (TEST, "good", "bad")
     assert (test.failures_in_a_row, test.prs_hit, test.since.day) == (3, 1, 5)
-    assert test.compare_url == f"{HOME}/compare/good...bad"
+    assert test.compare_url == f"{REPO_URL}/compare/good...bad"
     assert found.flaky == []
 
 

@@ -5,7 +5,7 @@ from tests.support import document
 from tests.views.weekly.weeks import HOUR, flakes, passes, report
 from triage.history import curate
 from triage.store import posted
-from triage.views.weekly.report import Cell, Issue
+from triage.views.weekly.report import DayResults, RelatedIssue
 
 A, B, C = (f"tests/test_io.py::test_{name}" for name in "abc")
 
@@ -27,8 +27,13 @@ def test_a_flaky_test_with_known_answers(past):
     assert (test.previous_rate.count, test.previous_rate.total) == (1, 4)
     assert (test.hours, test.red_jobs, test.prs_held_up) == (1.5, 3, 2)
     assert (test.platforms, test.owners) == (["cuda", "linux"], ["@acme/io"])
-    assert test.example.issue == Issue(7, "https://example.test/7", True)
-    assert test.days[8:12] == [Cell(4, 2, 0), Cell(2, 1, 0), Cell(4, 0, 0), Cell(0, 0, 0)]
+    assert test.example.issue == RelatedIssue(7, "https://example.test/7", True)
+    assert test.days[8:12] == [
+        DayResults(4, 2, 0),
+        DayResults(2, 1, 0),
+        DayResults(4, 0, 0),
+        DayResults(0, 0, 0),
+    ]
 
 
 def test_cost_ranks_but_one_flake_in_two_runs_comes_last(history):

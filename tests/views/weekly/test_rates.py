@@ -1,7 +1,7 @@
 import pytest
 from scipy.stats import binomtest, fisher_exact
 
-from triage.views.weekly.rates import chance_of_excess, rate
+from triage.views.weekly.rates import p_value_of_excess, rate
 
 
 @pytest.mark.parametrize(("count", "total"), [(0, 10), (1, 2), (40, 400), (7, 7), (3, 100_000)])
@@ -21,7 +21,7 @@ def test_no_runs_give_no_rate():
 @pytest.mark.parametrize(
     "table", [(6, 6, 0, 13), (1, 1, 40, 360), (0, 5, 3, 2), (90, 910, 50, 950)]
 )
-def test_chance_of_excess_is_fishers(table):
+def test_the_p_value_matches_fishers_exact_test(table):
     a, b, c, d = table
     expected = fisher_exact([[a, b], [c, d]], alternative="greater").pvalue
-    assert chance_of_excess(rate(a, a + b), rate(c, c + d)) == pytest.approx(expected)
+    assert p_value_of_excess(rate(a, a + b), rate(c, c + d)) == pytest.approx(expected)

@@ -1,7 +1,8 @@
 """Days 0 to 7 of a `Past` are the week before, and days 7 to 14 the week reported on."""
 
 from tests.past import REPO, TEST, at, green, red
-from triage.views.weekly.weekly import weekly_report
+from triage.history.refresh import refresh_verdicts
+from triage.views.weekly.build import weekly_report
 
 HOUR = 3600
 NETWORK = "socket.gaierror: [Errno -3] Temporary failure in name resolution"
@@ -9,11 +10,12 @@ DRIVER = "RuntimeError: Found no NVIDIA driver on your system."
 
 
 def report(past, **options):
+    refresh_verdicts(past, REPO)
     return weekly_report(past, REPO, at(14), **options)
 
 
 def flakes(past, times, day, tests=(TEST,), **facts):
-    """Each is two runs of the tests: a failure, and a pass on the second attempt."""
+    """Record commits on which the tests fail, then pass on a rerun. Return the last failed job."""
     failed = red(dict.fromkeys(tests, "TimeoutError: no answer"), passed=["t.py::test_sound"])
     for number in range(times):
         sha, when = f"flake-{day}-{number}", day + number / 100

@@ -1,23 +1,26 @@
-"""Post the weekly report as an issue that replaces the last."""
+"""Post the weekly report as an issue, and close the reports of earlier weeks."""
 
 from __future__ import annotations
 
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
-from triage.bot.service import NotYet, RepoTask
+from triage.bot.context import RepoTask, RetryLater
 from triage.core.settings import ReportSettings
+from triage.history.refresh import refresh_verdicts
 from triage.render.github import marker
-from triage.render.github.issue import Text
-from triage.store import app_schema, posted, repositories, runs
+from triage.render.github.issue import IssueText
+from triage.store import posted, run_queries
 from triage.store.workers import exclusively
 
-_TAG = "report:"
-_SECONDS_FOR_READING = 5
-_COMPARED = timedelta(days=14)
+_TAG_PREFIX = "report:"
+_RETRY_SECONDS = 5
+# A report compares two weeks. None is posted if no workflow ran in either.
+_TWO_WEEKS = timedelta(days=14)
 
 
 def last_due(schedule: ReportSettings, now: datetime) -> datetime:
+    """Return the latest time, up to now, at which the schedule calls for a report."""
     zone = ZoneInfo(schedule.timezone)
     today = now.astimezone(zone).date()
     day = today - timedelta(days=(today.weekday() - schedule.weekday) % 7)
@@ -25,55 +28,62 @@ def last_due(schedule: ReportSettings, now: datetime) -> datetime:
     return due if due <= now else due - timedelta(days=7)
 
 
-def is_due(site: RepoTask) -> bool:
-    due = last_due(site.settings.report, datetime.now(UTC))
-    if not (site.settings.report.enabled and site.home.has_history and due > site.home.live_since):
+def is_due(task: RepoTask) -> bool:
+    """Return whether the latest report has yet to be posted."""
+    due = last_due(task.settings.report, datetime.now(UTC))
+    if not (
+        task.settings.report.enabled
+        and task.installed.has_history
+        and due > task.installed.live_since
+    ):
         return False
-    with site.database.reading() as connection:
-        has_ci = runs.any_run(connection, site.repo, app_schema.runs.c.created > due - _COMPARED)
-        is_refused = posted.completed_action(connection, site.repo, _tag(due))
-        is_posted = _is_posted(posted.all_issues(connection, site.repo), due)
-    return has_ci and not (is_refused or is_posted)
+    with task.database.reading() as connection:
+        has_runs = run_queries.has_run_since(connection, task.repo, due - _TWO_WEEKS)
+        is_skipped = posted.completed_action(connection, task.repo, _tag(due))
+        is_posted = _is_posted(posted.all_issues(connection, task.repo), due)
+    return has_runs and not (is_skipped or is_posted)
 
 
-def skip_report(site: RepoTask) -> None:
-    """It is not tried again until next week's."""
-    due = last_due(site.settings.report, datetime.now(UTC))
-    with site.database.writing() as connection:
-        posted.save_completed_action(
-            connection, repositories.hold(connection, site.repo), _tag(due), True
-        )
+def skip_report(task: RepoTask) -> None:
+    """Record that the latest report cannot be posted, so that it is not tried again."""
+    due = last_due(task.settings.report, datetime.now(UTC))
+    with task.writing() as (connection, repo):
+        posted.save_completed_action(connection, repo, _tag(due), True)
 
 
-def post_report(site: RepoTask) -> None:
-    # Imported here: pandas is slow to load, and needed once a week.
+def post_report(task: RepoTask) -> None:
+    """Post the latest report, once all the finished runs that it covers have been read."""
+    # Imported here because pandas is slow to load, and is needed only once a week.
     from triage.render.report import render_report
     from triage.render.report.wording import title
-    from triage.views.weekly.weekly import weekly_report
+    from triage.views.weekly.build import weekly_report
 
-    due, table = last_due(site.settings.report, datetime.now(UTC)), app_schema.runs.c
-    with site.database.reading() as connection:
-        behind = (~table.is_read, table.conclusion.is_not(None), table.created < due)
-        if runs.runs_where(connection, site.repo, *behind):
-            raise NotYet(_SECONDS_FOR_READING)
-    with exclusively(site.database, f"issues {site.repo.id}"):
-        issues, tag = site.tracker.refresh(), _tag(due)
+    due = last_due(task.settings.report, datetime.now(UTC))
+    with task.database.reading() as connection:
+        unread = run_queries.unread_runs(connection, task.repo)
+    if any(run.conclusion and run.created < due for run in unread):
+        raise RetryLater(_RETRY_SECONDS)
+    with exclusively(task.database, f"issues {task.repo.id}"):
+        issues, tag = task.tracker.refresh(), _tag(due)
         if not _is_posted(issues, due):
-            zone = ZoneInfo(site.settings.report.timezone)
-            report = weekly_report(site.database, site.repo.name, due, zone)
+            zone = ZoneInfo(task.settings.report.timezone)
+            refresh_verdicts(task.database, task.repo.name)
+            report = weekly_report(task.database, task.repo.name, due, zone)
             text = render_report(report, "markdown").removeprefix(f"# {title(report)}").lstrip()
             body = f"{marker.issue([tag])}\n\n{text}"
-            site.tracker.publish(None, Text(title(report), body), [tag])
+            task.tracker.publish(None, IssueText(title(report), body), [tag])
         for issue in issues:
-            is_older = any(each.startswith(_TAG) and each < tag for each in issue.tags)
+            is_older = any(each.startswith(_TAG_PREFIX) and each < tag for each in issue.tags)
             if is_older and issue.state == "open" and not issue.reopened:
-                site.tracker.close(issue, due)
+                task.tracker.close(issue, due)
 
 
 def _tag(due: datetime) -> str:
-    """By calendar week, so that moving the day does not post a week twice."""
-    return f"{_TAG}{due:%G-W%V}"
+    """Return the tag for the calendar week, so that changing the day posts no week twice."""
+    return f"{_TAG_PREFIX}{due:%G-W%V}"
 
 
 def _is_posted(issues: list[posted.PostedIssue], due: datetime) -> bool:
-    return any(tag.startswith(_TAG) and tag >= _tag(due) for each in issues for tag in each.tags)
+    return any(
+        tag.startswith(_TAG_PREFIX) and tag >= _tag(due) for each in issues for tag in each.tags
+    )

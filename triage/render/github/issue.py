@@ -1,4 +1,7 @@
-"""The title and body of an issue. Nothing in them depends on the time at which they are written."""
+"""Render the title and body of an issue.
+
+The text never depends on the current time, so an issue is edited only when its facts change.
+"""
 
 from __future__ import annotations
 
@@ -8,22 +11,22 @@ from dataclasses import dataclass, replace
 from triage.core.context import is_named_runner
 from triage.render import words
 from triage.render.github import evidence, marker, parts
-from triage.render.github.issue_list import listed, tests_of
 from triage.render.words import count
-from triage.views.issues.details import ProblemDetails
 from triage.views.issues.plan import PlannedIssue
-from triage.views.issues.problem import Occurrence, Problem
+from triage.views.issues.problem import Occurrence, Problem, ProblemDetails
 
-_TITLE_WIDTH = 160
-# A title is not Markdown, so code cannot shield a mention or a reference in it.
-_ACTIVE_IN_TITLE = re.compile(r"@|#(?=\d)|(?<=\b[Gg][Hh])-(?=\d)|`")
+_MAX_TITLE_LENGTH = 160
+_MAX_UNFOLDED_PROBLEMS = 10
+# A title is not Markdown, so a code span cannot disarm a mention or an issue reference in it.
+# The characters that make one are replaced by look-alikes instead.
+_SPECIAL_IN_TITLE = re.compile(r"@|#(?=\d)|(?<=\b[Gg][Hh])-(?=\d)|`")
 _LOOK_ALIKES = {
     "@": "\N{FULLWIDTH COMMERCIAL AT}",
     "#": "\N{FULLWIDTH NUMBER SIGN}",
     "-": "\N{NON-BREAKING HYPHEN}",
     "`": "'",
 }
-_SUMMARIES = {
+_SUMMARY_TITLES_AND_OPENINGS = {
     "baseline": (
         "CI failures that were already there",
         "**Nothing here is a new regression.** These failures began before ci-triage was "
@@ -38,142 +41,168 @@ _SUMMARIES = {
 
 
 @dataclass(frozen=True, slots=True)
-class Text:
+class IssueText:
     title: str
     body: str
 
 
-def render_issue(wanted: PlannedIssue, repo_url: str, mention_owners: bool) -> Text:
-    head = marker.issue(wanted.tags)
-    standing = [each for each in wanted.stories if not each.topic.ended]
-    stories = standing or wanted.stories
-    if wanted.summary:
-        title, opening = _SUMMARIES[wanted.summary]
-        rest = listed(stories, parts.MAX_BYTES - parts.size(head + opening), with_kinds=True)
-        return Text(title, parts.paragraphs(head, opening, rest or "Nothing is left."))
-    example = stories[0].example
-    owners = list(dict.fromkeys(owner for story in stories for owner in story.owners))
-    facts = _facts(stories, repo_url)
+Text = IssueText  # FORWARD
+
+
+def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> IssueText:
+    """Describe the issue's ongoing problems, or all of its problems once they have ended."""
+    hidden_marker = marker.issue(planned.tags)
+    problems = [each for each in planned.problems if not each.problem.ended] or planned.problems
+    if planned.summary:
+        title, opening = _SUMMARY_TITLES_AND_OPENINGS[planned.summary]
+        room = parts.MAX_BYTES - parts.size(hidden_marker + opening)
+        listing = _problem_list(problems, room, with_kinds=True) if problems else "Nothing is left."
+        return IssueText(title, parts.paragraphs(hidden_marker, opening, listing))
+
+    example = problems[0].example
+    owners = list(dict.fromkeys(owner for each in problems for owner in each.owners))
+    facts = _facts(problems, repo_url)
     facts["Owners"] = parts.some(owners, 10) if mention_owners else parts.names(owners, 10)
-    facts["ID"] = example.cluster and parts.name(example.cluster) * (len(stories) == 1)
+    if example.cluster and len(problems) == 1:
+        facts["ID"] = parts.name(example.cluster)
+    opening = f"**{_opening(problems)}**"
     body = parts.paragraphs(
-        head, f"**{_opening(stories)}**", evidence.excerpt(example.shown), parts.rows(facts)
+        hidden_marker, opening, evidence.excerpt(example.shown), parts.rows(facts)
     )
-    ending = f"<sub>{_ending(stories)} Close it as not planned to hear no more of it.</sub>"
-    rest = listed(stories * (len(stories) > 1), parts.MAX_BYTES - parts.size(body + ending))
-    title = " ".join(parts.cut(_title(stories), _TITLE_WIDTH).split())
-    title = _ACTIVE_IN_TITLE.sub(lambda sign: _LOOK_ALIKES[sign[0]], title)
-    return Text(title, parts.paragraphs(body, rest, ending))
+    footer = (
+        f"<sub>{_when_it_closes(problems)} Close it as not planned to hear no more of it.</sub>"
+    )
+    room = parts.MAX_BYTES - parts.size(body + footer)
+    listing = _problem_list(problems, room) if len(problems) > 1 else ""
+    title = " ".join(parts.cut(_title(problems), _MAX_TITLE_LENGTH).split())
+    title = _SPECIAL_IN_TITLE.sub(lambda match: _LOOK_ALIKES[match[0]], title)
+    return IssueText(title, parts.paragraphs(body, listing, footer))
 
 
-def settings_issue(tag: str, error: str) -> Text:
+def settings_issue(tag: str, error: str) -> IssueText:
+    """Return the issue that reports an invalid settings file."""
     opening = "The settings on the default branch cannot be used, so the last good ones stay."
     closing = "This issue closes when the file is mended."
     body = parts.paragraphs(marker.issue([tag]), opening, parts.name(error, 2000), closing)
-    return Text("ci-triage cannot read its settings", body)
+    return IssueText("ci-triage cannot read its settings", body)
 
 
-def _sightings(stories: list[ProblemDetails]) -> list[Occurrence]:
-    return sorted((s for each in stories for s in each.topic.sightings), key=lambda s: s.order)
+def _occurrences(problems: list[ProblemDetails]) -> list[Occurrence]:
+    occurrences = (each for details in problems for each in details.problem.occurrences)
+    return sorted(occurrences, key=lambda each: each.order)
 
 
-def _runs(seen: list[Occurrence]) -> int:
-    return len({(each.run, each.attempt) for each in seen})
+def _test_names(problems: list[ProblemDetails]) -> list[str]:
+    tests = (each.test for details in problems for each in details.problem.occurrences)
+    return list(dict.fromkeys(filter(None, tests)))
 
 
-def _title(stories: list[ProblemDetails]) -> str:
-    story, tests = stories[0], tests_of(stories)
-    topic, example = story.topic, story.example
-    test = parts.cut(tests[0].rpartition("::")[2], 80) if tests else ""
-    subject = count(len(tests), "test") if len(tests) > 1 else test or topic.sightings[-1].name
-    if topic.kind == "runner":
-        return f"Runner {topic.scope} keeps failing: {example.verdict.cause}"
-    if topic.kind == "infra":
+def _count_attempts(occurrences: list[Occurrence]) -> int:
+    return len({(each.run, each.attempt) for each in occurrences})
+
+
+def _title(problems: list[ProblemDetails]) -> str:
+    first, tests = problems[0], _test_names(problems)
+    problem, example = first.problem, first.example
+    if problem.kind == "runner":
+        return f"Runner {problem.scope} keeps failing: {example.verdict.cause}"
+    if problem.kind == "infra":
         rule = example.evidence.rule
         return f"Infra, {example.verdict.cause}: {rule.summary if rule else example.shown.line}"
-    if topic.kind == "flaky":
-        return f"Flaky: {subject}: {example.shown.line}"
-    if len(stories) == 1 and not story.incident:
-        return f"Broken on {topic.scope}: {subject}: {example.shown.line}"
-    suspect = (
-        example.environment_change.suspect
-        if example.environment_change and story.incident
-        else None
-    )
-    since = f"{suspect.name} {suspect.new}" if suspect else topic.sightings[0].sha[:7]
-    subject = subject if tests else count(len(stories), "failure")
-    return f"Broken on {topic.scope} since {since}: {subject}"
+
+    if len(tests) > 1:
+        what = count(len(tests), "test")
+    else:
+        test = parts.cut(tests[0].rpartition("::")[2], 80) if tests else ""
+        what = test or problem.occurrences[-1].name
+    if problem.kind == "flaky":
+        return f"Flaky: {what}: {example.shown.line}"
+    if len(problems) == 1 and not first.incident:
+        return f"Broken on {problem.scope}: {what}: {example.shown.line}"
+
+    since, change = problem.occurrences[0].sha[:7], example.environment_change
+    if first.incident and change and change.suspect:
+        since = f"{change.suspect.name} {change.suspect.new}"
+    if not tests:
+        what = count(len(problems), "failure")
+    return f"Broken on {problem.scope} since {since}: {what}"
 
 
-def _opening(stories: list[ProblemDetails]) -> str:
-    topic, seen = stories[0].topic, _sightings(stories)
-    if topic.kind == "runner":
-        jobs = count(len({each.job_id for each in seen}), "job")
-        return f"{jobs} in a row met an infra fault on the runner {parts.name(topic.scope)}."
-    if topic.kind == "infra":
-        return f"The same infra fault has struck {count(_runs(seen), 'run')}."
-    if topic.kind == "flaky":
-        commits = count(len({each.sha for each in seen if each.proves_flake}), "commit")
+def _opening(problems: list[ProblemDetails]) -> str:
+    problem, occurrences = problems[0].problem, _occurrences(problems)
+    if problem.kind == "runner":
+        jobs = count(len({each.job_id for each in occurrences}), "job")
+        return f"{jobs} in a row met an infra fault on the runner {parts.name(problem.scope)}."
+    if problem.kind == "infra":
+        return f"The same infra fault has struck {count(_count_attempts(occurrences), 'run')}."
+    if problem.kind == "flaky":
+        commits = count(len({each.sha for each in occurrences if each.proves_flake}), "commit")
         return f"This failed, then passed on the same code, on {commits}."
-    branch, tests = parts.name(topic.scope), tests_of(stories)
-    if topic.ended:
-        return f"This failed on {branch}, and has since passed."
-    hidden = ", although the job is green" * all(each.swallowed for each in seen)
-    if len(stories) == 1:
+
+    where, tests = f"on {parts.name(problem.scope)}", _test_names(problems)
+    if problem.ended:
+        return f"This failed {where}, and has since passed."
+    if all(each.swallowed for each in occurrences):
+        where += ", although the job is green"
+    if len(problems) == 1:
         what = f"{len(tests):,} tests fail this way" if len(tests) > 1 else "This fails"
-        return f"{what} on {branch}{hidden}."
-    if len(tests) < len(stories):
-        return f"{len(stories):,} failures began together on {branch}{hidden}."
-    return f"{len(tests):,} tests began to fail together on {branch}{hidden}."
+        return f"{what} {where}."
+    if len(tests) < len(problems):
+        return f"{len(problems):,} failures began together {where}."
+    return f"{len(tests):,} tests began to fail together {where}."
 
 
-def _facts(stories: list[ProblemDetails], repo_url: str) -> dict[str, str | None]:
-    story, seen, tests = stories[0], _sightings(stories), tests_of(stories)
-    topic, example = story.topic, story.example
-    is_of_code = topic.kind not in ("infra", "runner")
-    told = tuple(r for r in example.verdict.reasons if r.code == "rule" or not is_of_code)
-    machines = (s.runner for s in seen if s.runner and is_named_runner(s.runner, s.runner_labels))
-    jobs: dict[str, str | None] = {}
-    for each in reversed(seen):
-        jobs.setdefault(each.name, each.url)
-    only_on = story.only_on if all(each.only_on == story.only_on for each in stories) else None
+def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | None]:
+    """Return the rows of the issue's list of facts, by label. Empty rows are not shown."""
+    first, occurrences, tests = problems[0], _occurrences(problems), _test_names(problems)
+    problem, example = first.problem, first.example
+    change = example.environment_change
+    is_infra = problem.kind in ("infra", "runner")
+    # For a broken or flaky test, the opening sentence already says what its history shows.
+    reasons = tuple(each for each in example.verdict.reasons if is_infra or each.code == "rule")
+    runners = (
+        each.runner
+        for each in occurrences
+        if each.runner and is_named_runner(each.runner, each.runner_labels)
+    )
+    latest_logs: dict[str, str | None] = {}
+    for each in reversed(occurrences):
+        latest_logs.setdefault(each.name, each.url)
+    only_on = first.only_on if all(each.only_on == first.only_on for each in problems) else None
     return {
-        "What changed": parts.moved(example.environment_change)
-        if example.environment_change
-        else None,
-        "Commits": _commits(topic, repo_url) if topic.kind == "broken" else None,
+        "What changed": parts.moved(change) if change else None,
+        "Commits": _commit_range(problem, repo_url) if problem.kind == "broken" else None,
         "Only on": only_on and parts.name(only_on),
-        "Tests" if len(tests) > 1 else "Test": parts.names(tests * (len(stories) == 1), 10),
-        "Jobs" if len(jobs) > 1 else "Job": parts.job_links(jobs),
-        "Runners": parts.names(machines, 5) if topic.kind == "infra" else None,
-        "Seen": _seen(seen),
-        "Why": " ".join(words.reasons(replace(example.verdict, reasons=told), parts.name)),
-        **(evidence.details(example.shown) if is_of_code else {}),
-        "Next": example.verdict.advice or _next(story),
+        "Tests" if len(tests) > 1 else "Test": parts.names(tests, 10) if len(problems) == 1 else "",
+        "Jobs" if len(latest_logs) > 1 else "Job": parts.job_links(latest_logs),
+        "Runners": parts.names(runners, 5) if problem.kind == "infra" else None,
+        "Seen": _when_seen(occurrences),
+        "Why": " ".join(words.reasons(replace(example.verdict, reasons=reasons), parts.name)),
+        **({} if is_infra else evidence.details(example.shown)),
+        "Next": example.verdict.advice or _next_step(first),
     }
 
 
-def _seen(seen: list[Occurrence]) -> str:
-    last = f"on {seen[-1].time:%Y-%m-%d} at {seen[-1].sha[:7]}"
-    if (runs := _runs(seen)) == 1:
+def _when_seen(occurrences: list[Occurrence]) -> str:
+    last = f"on {occurrences[-1].time:%Y-%m-%d} at {occurrences[-1].sha[:7]}"
+    attempts = _count_attempts(occurrences)
+    if attempts == 1:
         return f"once, {last}"
-    return f"{runs:,} times, first on {seen[0].time:%Y-%m-%d}, last {last}"
+    return f"{attempts:,} times, first on {occurrences[0].time:%Y-%m-%d}, last {last}"
 
 
-def _next(story: ProblemDetails) -> str | None:
-    topic, environment_change = story.topic, story.example.environment_change
-    green = (
-        topic.last_green.sha
-        if topic.last_green
-        else environment_change and environment_change.since_sha
-    )
-    if topic.kind != "broken" or topic.ended or not green:
+def _next_step(details: ProblemDetails) -> str | None:
+    problem, change = details.problem, details.example.environment_change
+    green_sha = change.since_sha if change else None
+    if problem.last_green:
+        green_sha = problem.last_green.sha
+    if problem.kind != "broken" or problem.ended or not green_sha:
         return None
-    is_same_code = green == topic.sightings[0].sha
-    if environment_change and (suspect := environment_change.suspect):
-        old = f"{parts.name(suspect.name)} {parts.name(suspect.old)}"
-        otherwise = " If not, look at the commits." * (not is_same_code)
-        return f"Run it with {old}. If that passes, adapt to the update or report it.{otherwise}"
+    is_same_code = green_sha == problem.occurrences[0].sha
+    if change and change.suspect:
+        old = f"{parts.name(change.suspect.name)} {parts.name(change.suspect.old)}"
+        advice = f"Run it with {old}. If that passes, adapt to the update or report it."
+        return advice if is_same_code else f"{advice} If not, look at the commits."
     if is_same_code:
         return (
             "Run it again. If it still fails, look at the runner, the data and what it downloads."
@@ -181,19 +210,66 @@ def _next(story: ProblemDetails) -> str | None:
     return "Find the cause among the commits since the last green one."
 
 
-def _commits(topic: Problem, repo_url: str) -> str:
-    red = topic.sightings[0].sha
-    if topic.last_green is None:
+def _commit_range(problem: Problem, repo_url: str) -> str:
+    red = problem.occurrences[0].sha
+    if problem.last_green is None:
         return f"first red {red[:7]}; no green run before it is known"
-    green = topic.last_green.sha
+    green = problem.last_green.sha
     if green == red:
         return f"last green and first red are both {red[:7]}, so the code did not change"
     compare = parts.link("compare", f"{repo_url}/compare/{green}...{red}")
     return f"last green {green[:7]}, first red {red[:7]} ({compare})"
 
 
-def _ending(stories: list[ProblemDetails]) -> str:
-    topic = stories[0].topic
-    if topic.kind in ("broken", "never"):
-        return f"This issue closes when {'all of these pass' if stories[1:] else 'it passes'}."
-    return f"This issue closes after {topic.passes_needed:,} passes in a row."
+def _when_it_closes(problems: list[ProblemDetails]) -> str:
+    problem = problems[0].problem
+    if problem.kind in ("broken", "never"):
+        condition = "all of these pass" if len(problems) > 1 else "it passes"
+        return f"This issue closes when {condition}."
+    return f"This issue closes after {problem.passes_needed:,} passes in a row."
+
+
+def _problem_list(problems: list[ProblemDetails], room: int, with_kinds: bool = False) -> str:
+    """List as many problems as fit in `room` bytes.
+
+    A log that all of them share is linked only once, and a long list names a shared kind once.
+    """
+    kinds = {_kind_label(each) for each in problems}
+    logs = {each.problem.occurrences[-1].url for each in problems}
+    is_long = len(problems) > _MAX_UNFOLDED_PROBLEMS
+    has_shared_kind = with_kinds and is_long and len(kinds) == 1
+    lines = (
+        _list_item(each, with_kind=with_kinds and not has_shared_kind, with_log=len(logs) > 1)
+        for each in problems
+    )
+    text = parts.fitting(lines, len(problems), room, "failure")
+    if is_long:
+        text = parts.folded(f"{len(problems):,} different errors", text)
+    shared = []
+    if has_shared_kind:
+        shared.append(f"{kinds.pop()}.")
+    if with_kinds and len(logs) == 1 and (log := logs.pop()):
+        shared.append(f"All are in one {parts.link('log', log)}.")
+    return parts.paragraphs(" ".join(shared), text)
+
+
+def _kind_label(details: ProblemDetails) -> str:
+    problem = details.problem
+    if problem.kind == "flaky":
+        return "Flaky"
+    if problem.kind == "infra":
+        return f"Infra, {details.example.verdict.cause}"
+    prefix = {"broken": "Broken on", "never": "Never passed on", "runner": "Runner"}[problem.kind]
+    return f"{prefix} {parts.name(problem.scope)}"
+
+
+def _list_item(details: ProblemDetails, with_kind: bool, with_log: bool) -> str:
+    occurrences, example = details.problem.occurrences, details.example
+    kind = _kind_label(details) if with_kind else None
+    what = parts.names(_test_names([details]) or [each.name for each in occurrences], 1)
+    pieces = [": ".join(filter(None, [kind, what, evidence.error_line(example.shown, 160)]))]
+    if with_log and occurrences[-1].url:
+        pieces.append(parts.link("log", occurrences[-1].url))
+    if example.cluster:
+        pieces.append(f"ID {parts.name(example.cluster)}")
+    return f"- {' · '.join(pieces)}"

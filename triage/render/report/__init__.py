@@ -1,24 +1,18 @@
-"""The weekly report, in each of its formats."""
+"""Render the weekly report as Markdown, HTML, JSON or CSV."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-from triage.render.report.data import as_csv, as_json
+from triage.render.report.export import as_csv, as_json
 from triage.render.report.html import as_html
 from triage.render.report.markdown import as_markdown
-from triage.views.weekly.report import Report
+from triage.views.weekly.report import WeeklyReport
 
-_FORMS: dict[str, Callable[[Report], str]] = {
-    "markdown": as_markdown,
-    "html": as_html,
-    "json": as_json,
-    "csv": as_csv,
-}
+_RENDERERS = {"markdown": as_markdown, "html": as_html, "json": as_json, "csv": as_csv}
 
 
-def render_report(report: Report, form: str) -> str:
-    """The whole document, which ends with a line break."""
-    if form not in _FORMS:
-        raise ValueError(f"a report has no format {form!r}; there are: {', '.join(_FORMS)}")
-    return _FORMS[form](report)
+def render_report(report: WeeklyReport, format_name: str) -> str:
+    """Return the whole document, ending with a line break."""
+    if format_name not in _RENDERERS:
+        known = ", ".join(_RENDERERS)
+        raise ValueError(f"a report has no format {format_name!r}; there are: {known}")
+    return _RENDERERS[format_name](report)

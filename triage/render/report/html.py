@@ -1,4 +1,4 @@
-"""The report as one page that loads nothing. Its charts are plain elements, sized here."""
+"""The weekly report as one self-contained HTML page. Its charts are elements sized with CSS."""
 
 from __future__ import annotations
 
@@ -6,20 +6,19 @@ from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files
 from math import ceil
+from typing import get_args
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from classifiers.verdict import WORST_FIRST
 from triage.render.report import wording
-from triage.render.report.priorities import priorities
 from triage.render.words import count
-from triage.views.weekly.report import Cell, Report
+from triage.views.weekly.report import DayResults, FlakeTrend, WeeklyReport
 
-MAX_ROWS = 300
-_STATUSES = ("new", "worse", "steady", "better", "quiet", "fixed")
+_MAX_ROWS = 300
 
 
-def as_html(report: Report) -> str:
+def as_html(report: WeeklyReport) -> str:
     environment = Environment(
         loader=PackageLoader(__package__),
         autoescape=True,
@@ -29,36 +28,37 @@ def as_html(report: Report) -> str:
         keep_trailing_newline=True,
     )
     environment.globals.update(
-        say=wording,
+        wording=wording,
         count=count,
-        shade=_shade,
+        cell_class=_cell_class,
         verdicts=WORST_FIRST,
-        statuses=_STATUSES,
-        most=MAX_ROWS,
+        statuses=get_args(FlakeTrend),
+        max_rows=_MAX_ROWS,
     )
-    script = _asset("report.js")
+    script = _read_asset("report.js")
     return environment.get_template("page.html").render(
         report=report,
-        priorities=priorities(report),
-        top=_top_of_chart(max(sum(day.verdicts.values()) for day in report.days)),
-        style=_asset("page.css") + _asset("charts.css"),
+        priorities=wording.priorities(report),
+        axis_max=_axis_max(max(sum(day.verdicts.values()) for day in report.days)),
+        style=_read_asset("page.css") + _read_asset("charts.css"),
         script=script,
-        # The page allows this script alone, so markup that got through would still not run.
+        # The content security policy allows only this script, in case escaping ever fails.
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
 
 
-def _asset(name: str) -> str:
+def _read_asset(name: str) -> str:
     return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
 
-def _top_of_chart(highest: int) -> int:
-    """A round number with a whole half."""
+def _axis_max(highest: int) -> int:
+    """Round up to an even, round number, so that the label halfway up is a whole number too."""
     step: int = 2 if highest < 20 else 10 ** (len(str(highest)) - 1)
     return max(1, ceil(highest / step)) * step
 
 
-def _shade(cell: Cell) -> str:
+def _cell_class(cell: DayResults) -> str:
+    """Return the CSS classes of a cell in "Tests by day". `seldom` is under a quarter of runs."""
     if not cell.runs:
         return "idle"
     if not (cell.flaky or cell.failed):

@@ -1,21 +1,34 @@
-"""The words and numbers that the Markdown and the HTML share. None of it is text from a log."""
+"""The sentences and number formats that the Markdown and HTML reports share.
+
+Apart from `Priority.name`, no string made here contains text from a log, so none needs escaping.
+"""
 
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date, timedelta
+from typing import Any, Literal
 
 from triage.render.words import count
-from triage.views.weekly.report import BrokenTest, FlakyTest, Rate, Report, Runner, Week
+from triage.views.weekly.report import (
+    BrokenTest,
+    FlakyTest,
+    Rate,
+    RelatedIssue,
+    RunnerHealth,
+    WeeklyReport,
+    WeekTotals,
+)
 
-EMPTY = "No jobs were recorded this week."
+EMPTY_WEEK = "No jobs were recorded this week."
 RATE_NOTE = (
     "A rate is the share of a test's runs in which it failed and then passed on the same code, "
     "with its 95% interval. Hours are those of the jobs that it turned red. "
     "A test that flaked only once comes after those that did so more often."
 )
-UNNAMED_NOTE = (
+RATE_OF_JOBS_NOTE = (
     "Where a rate is of jobs, the logs do not name the tests that passed: it is a share of the "
     "test's failures plus the green runs of the jobs in which it has failed."
 )
@@ -23,11 +36,16 @@ RUNNER_NOTE = (
     "A machine is sick when its infra rate is at least twice that of the others with its labels, "
     "or of its own past, and luck does not explain it. Missing tokens and rate limits do not count."
 )
-_WEB_ADDRESS = re.compile(r"https?://[\w.:/%#?&=+~-]{1,400}", re.ASCII)
+_SAFE_URL = re.compile(r"https?://[\w.:/%#?&=+~-]{1,400}", re.ASCII)
+_MAX_PRIORITIES = 5
+# Broken tests and sick runners come first. Capping each leaves room for a flaky test.
+_MAX_PRIORITIES_PER_KIND = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class KeyFigure:
+    """A figure at the top of the report, formatted for this week and the week before."""
+
     label: str
     now: str
     before: str
@@ -36,20 +54,31 @@ class Figure:
     detail: str
 
 
-def title(report: Report) -> str:
-    last = (report.week.end - timedelta(microseconds=1)).date()
-    return f"Weekly CI report: {report.week.start.date()} to {last}"
+@dataclass(frozen=True, slots=True)
+class Priority:
+    """An entry in the "Fix first" list."""
+
+    kind: Literal["broken", "sick", "flaky"]
+    name: str
+    """Comes from a log or from GitHub, so it must be escaped."""
+    why: str
+    issue: RelatedIssue | None = None
 
 
-def span(report: Report) -> str:
+def title(report: WeeklyReport) -> str:
+    last_day = (report.week.end - timedelta(microseconds=1)).date()
+    return f"Weekly CI report: {report.week.start.date()} to {last_day}"
+
+
+def time_range(report: WeeklyReport) -> str:
     return f"{report.week.start:%Y-%m-%d %H:%M} to {report.week.end:%Y-%m-%d %H:%M}"
 
 
-def summary(report: Report) -> str:
+def summary(report: WeeklyReport) -> str:
     week = report.week
     if not week.jobs:
         before = report.previous.jobs
-        return EMPTY + (f" The week before had {count(before, 'job')}." if before else "")
+        return EMPTY_WEEK + (f" The week before had {count(before, 'job')}." if before else "")
     if not week.red_jobs:
         return f"No job was red, out of {week.jobs:,}."
     verb = "was" if week.red_jobs == 1 else "were"
@@ -58,38 +87,80 @@ def summary(report: Report) -> str:
     return f"{red}, {f'{excused:,}' if excused else 'none'} because of a flake or infra."
 
 
-def figures(report: Report) -> list[Figure]:
-    now, before = report.week, report.previous
+def key_figures(report: WeeklyReport) -> list[KeyFigure]:
+    def figure(
+        label: str,
+        value_in: Callable[[WeekTotals], float | None],
+        as_text: Callable[[Any], str],
+        detail: str,
+    ) -> KeyFigure:
+        now, before = value_in(report.week), value_in(report.previous)
+        if not report.previous.jobs:
+            return KeyFigure(label, as_text(now), "no data", 0, detail)
+        change = 0
+        if now is not None and before is not None and as_text(now) != as_text(before):
+            change = 1 if now > before else -1
+        return KeyFigure(label, as_text(now), as_text(before), change, detail)
 
-    def figure(label: str, values: list[float | None], shown: list[str], detail: str) -> Figure:
-        ours, theirs = values
-        if not before.jobs or ours is None or theirs is None or shown[0] == shown[1]:
-            return Figure(label, shown[0], shown[1] if before.jobs else "no data", 0, detail)
-        return Figure(label, shown[0], shown[1], 1 if ours > theirs else -1, detail)
-
-    weeks = now, before
-    red = [share(each.red_jobs, each.jobs) for each in weeks]
-    lost: list[float | None] = [each.flaky_hours + each.infra_hours for each in weeks]
-    held: list[float | None] = [each.prs_held_up for each in weeks]
-    errors = [each.error_rate.share for each in weeks]
+    week = report.week
+    red = f"{week.red_jobs:,} of {count(week.jobs, 'job')}"
+    lost = f"{hours(week.flaky_hours)} flaky, {hours(week.infra_hours)} infra"
+    if week.untimed_jobs:
+        lost += f"; {count(week.untimed_jobs, 'job')} not timed"
+    held_up = f"of {week.prs:,}, by a flake or infra"
+    errors = f"{week.verdicts['unknown']:,} unknown, {week.corrected:,} corrected"
     return [
-        figure(
-            "Red jobs", red, [*map(percent, red)], f"{now.red_jobs:,} of {count(now.jobs, 'job')}"
-        ),
-        figure("Runner time lost", lost, [hours(each or 0) for each in lost], _lost(now)),
-        figure(
-            "PRs held up",
-            held,
-            [f"{each.prs_held_up:,}" for each in weeks],
-            f"of {now.prs:,}, by a flake or infra",
-        ),
-        figure(
-            "Unknown or corrected",
-            errors,
-            [*map(percent, errors)],
-            f"{now.verdicts['unknown']:,} unknown, {now.corrected:,} corrected",
-        ),
+        figure("Red jobs", lambda each: share(each.red_jobs, each.jobs), percent, red),
+        figure("Runner time lost", lambda each: each.flaky_hours + each.infra_hours, hours, lost),
+        figure("PRs held up", lambda each: each.prs_held_up, "{:,}".format, held_up),
+        figure("Unknown or corrected", lambda each: each.error_rate.share, percent, errors),
     ]
+
+
+def priorities(report: WeeklyReport) -> list[Priority]:
+    """Return what to fix first: regressions, then sick runners, then the costliest flakes."""
+    regressions = group_broken_tests([test for test in report.broken if test.last_good])
+    flaky = [t for t in report.flaky if t.status != "fixed" and (t.rate.count or t.excused)]
+    return [
+        *map(_broken_priority, regressions[:_MAX_PRIORITIES_PER_KIND]),
+        *map(_runner_priority, report.sick_runners[:_MAX_PRIORITIES_PER_KIND]),
+        *map(_flaky_priority, flaky[:_MAX_PRIORITIES]),
+    ][:_MAX_PRIORITIES]
+
+
+def _broken_priority(tests: list[BrokenTest]) -> Priority:
+    test = tests[0]
+    others = f", with {count(len(tests) - 1, 'other test')}," if len(tests) > 1 else ""
+    prs = f", and in {count(test.prs_hit, 'PR')}" if test.prs_hit else ""
+    why = f"Has failed{others} on every run since {day(test.since)}{prs}."
+    return Priority("broken", test.test, why, test.example.issue)
+
+
+def _runner_priority(runner: RunnerHealth) -> Priority:
+    why = (
+        f"Infra failed {out_of(runner.rate)} on it, most often "
+        f"{next(iter(runner.causes))}, against {baseline(runner)}."
+    )
+    return Priority("sick", runner.name or "", why)
+
+
+def _flaky_priority(test: FlakyTest) -> Priority:
+    costs = []
+    if test.hours:
+        costs.append(f"cost {hours(test.hours)}")
+    if test.prs_held_up:
+        costs.append(f"held up {count(test.prs_held_up, 'PR')}")
+    why = f"Flaked in {flake_count(test)}." + (f" It {' and '.join(costs)}." if costs else "")
+    return Priority("flaky", test.test or test.jobs[0], why, test.example.issue)
+
+
+def group_broken_tests(tests: list[BrokenTest]) -> list[list[BrokenTest]]:
+    """Group tests that began to fail with the same error at the same commit: one fix will do."""
+    groups: dict[object, list[BrokenTest]] = {}
+    for test in tests:
+        key = test.branch, test.last_good, test.first_bad, test.example.cluster or test.test
+        groups.setdefault(key, []).append(test)
+    return list(groups.values())
 
 
 def share(part: float, whole: float) -> float | None:
@@ -97,6 +168,7 @@ def share(part: float, whole: float) -> float | None:
 
 
 def percent(value: float | None) -> str:
+    """Format a share, without ever rounding it to 0% or 100%."""
     if value is None:
         return "n/a"
     if 0 < value < 0.001:
@@ -124,41 +196,27 @@ def out_of(rate: Rate, noun: str = "job") -> str:
     return f"{rate.count:,} of {count(rate.total, noun)}"
 
 
-def flakes(test: FlakyTest) -> str:
+def flake_count(test: FlakyTest) -> str:
     proven = out_of(test.rate, test.rate_of.removesuffix("s"))
     return proven + (f", and {test.excused:,} unproven" if test.excused else "")
 
 
-def trend(test: FlakyTest) -> str:
+def previous_rate(test: FlakyTest) -> str:
     before = test.previous_rate
     return f"was {percent(before.share)}" if before.total else "no runs the week before"
 
 
-def comparison(runner: Runner) -> str:
+def baseline(runner: RunnerHealth) -> str:
     if not runner.baseline:
         return "nothing to compare with" if runner.name else ""
-    whose = "on its peers" if runner.compared_with == "peers" else "in its own past"
-    return f"{percent(runner.baseline.share)} {whose} ({out_of(runner.baseline)})"
+    where = "on its peers" if runner.compared_with == "peers" else "in its own past"
+    return f"{percent(runner.baseline.share)} {where} ({out_of(runner.baseline)})"
 
 
-def causes(runner: Runner) -> str:
+def causes(runner: RunnerHealth) -> str:
     return ", ".join(f"{cause} {number:,}" for cause, number in runner.causes.items())
 
 
-def web_address(url: str | None) -> str | None:
-    """Only what is safe to link to, in either format."""
-    return url if url and _WEB_ADDRESS.fullmatch(url) else None
-
-
-def broken_together(tests: list[BrokenTest]) -> list[list[BrokenTest]]:
-    """Tests that began to fail in one way at one commit are one thing to fix."""
-    groups: dict[object, list[BrokenTest]] = {}
-    for test in tests:
-        key = test.branch, test.last_good, test.first_bad, test.example.cluster or test.test
-        groups.setdefault(key, []).append(test)
-    return list(groups.values())
-
-
-def _lost(week: Week) -> str:
-    known = f"{hours(week.flaky_hours)} flaky, {hours(week.infra_hours)} infra"
-    return known + (f"; {count(week.untimed_jobs, 'job')} not timed" if week.untimed_jobs else "")
+def is_safe_url(url: str | None) -> bool:
+    """Return whether the URL can be the target of a link in both Markdown and HTML."""
+    return bool(url and _SAFE_URL.fullmatch(url))

@@ -1,4 +1,4 @@
-"""What the maintainers should hear of: each topic is worth an issue until passes end it."""
+"""Find the problems that maintainers should hear of. `plan.py` then assigns them to issues."""
 
 from __future__ import annotations
 
@@ -6,18 +6,20 @@ from datetime import datetime
 
 from triage.core.settings import Settings
 from triage.history.cache import HistoryCache
-from triage.views.issues.broken import broken_topics
-from triage.views.issues.flaky import flaky_topics
-from triage.views.issues.infra import infra_topics
+from triage.views.issues.broken import broken_problems
+from triage.views.issues.intermittent import flaky_problems, infra_problems
 from triage.views.issues.problem import Problem
-from triage.views.issues.record import Record
+from triage.views.issues.recent import RecentHistory
 
 
-def find_topics(history_cache: HistoryCache, settings: Settings, now: datetime) -> list[Problem]:
-    """Verdicts must be settled. A run counts once all of it has been read."""
-    record = Record(history_cache, now)
+def find_problems(history_cache: HistoryCache, settings: Settings, now: datetime) -> list[Problem]:
+    """Return recent problems, including those that have ended. Call `refresh_verdicts` first."""
+    history = RecentHistory(history_cache, now)
     return [
-        *broken_topics(record, settings),
-        *flaky_topics(record, settings.issues),
-        *infra_topics(record, settings.issues),
+        *broken_problems(history, settings),
+        *flaky_problems(history, settings.issues),
+        *infra_problems(history, settings.issues),
     ]
+
+
+find_topics = find_problems  # FORWARD

@@ -1,119 +1,124 @@
-"""Real failures on a watched branch or a schedule. Each branch has its own state."""
+"""Find real failures on watched branches and in scheduled runs. Each branch is judged apart."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice
 
-from triage.core.actions import stem
+from triage.core.names import JobName
 from triage.core.settings import Settings
-from triage.store.schema import failures, jobs, signatures
-from triage.views.issues.problem import Occurrence, Pass, Problem, ProblemKind, fingerprint_tags
-from triage.views.issues.record import LONG_WINDOW, Record, grouped
+from triage.history.outcomes import PASSING
+from triage.views.issues.problem import (
+    GreenCommit,
+    Occurrence,
+    Problem,
+    ProblemKind,
+    fingerprint_tags,
+)
+from triage.views.issues.recent import RecentHistory, group_by
 
-_RESULTS_SEARCHED = 200
-# So many green results without a test or a leg show that it was removed.
-_RESULTS_WITHOUT = 5
+_MAX_JOBS_SEARCHED = 200
+# After this many green runs without a test, or without a job of a matrix, it counts as removed.
+_GREEN_RUNS_TO_BE_REMOVED = 5
 
 
 @dataclass(frozen=True, slots=True)
-class _Stretch:
-    """The latest unbroken failures of one test in one job."""
+class _LatestFailures:
+    """The latest failures in a row of one test in one job."""
 
-    sightings: list[Occurrence]
-    last_green: Pass | None = None
+    occurrences: list[Occurrence]
+    last_green: GreenCommit | None = None
     ended: datetime | None = None
 
-
-def broken_topics(record: Record, settings: Settings) -> Iterator[Problem]:
-    def is_certain(seen: list[Occurrence]) -> bool:
-        return record.has_a_final_one(seen) and record.has_no_unread_past(seen)
-
-    on_a_branch = (jobs.c.pr.is_(None), ~jobs.c.from_fork, ~failures.c.passed_on_retry)
-    found = record.sightings(LONG_WINDOW, signatures.c.cluster.is_not(None), *on_a_branch)
-    watched = (each for each in found if settings.watches(record.repo, each.branch, each.event))
-    for (cluster, branch), seen in grouped(watched, lambda s: (s.cluster or "", s.branch)).items():
-        real = grouped((s for s in seen if s.verdict == "real"), lambda s: (s.leg, s.test))
-        stretches = [_stretch(record, each) for each in real.values()]
-        # What has since been corrected, or shown to be flaky, is over as well.
-        stretches = stretches or [_Stretch(seen, ended=seen[-1].time)]
-        never = [each for each in stretches if _never_passed(each)]
-        parts: dict[ProblemKind, list[_Stretch]] = {
-            "never": never,
-            "broken": [each for each in stretches if not _never_passed(each)],
-        }
-        for kind, own in parts.items():
-            if own:
-                tags = fingerprint_tags(kind, branch, record.fingerprints(cluster))
-                yield replace(_topic(kind, branch, tags, own, seen), is_enough=is_certain)
+    @property
+    def kind(self) -> ProblemKind:
+        has_passed = self.last_green or self.ended
+        return "never" if self.occurrences[-1].swallowed and not has_passed else "broken"
 
 
-def _never_passed(stretch: _Stretch) -> bool:
-    return stretch.sightings[-1].swallowed and not (stretch.last_green or stretch.ended)
+def broken_problems(history: RecentHistory, settings: Settings) -> Iterator[Problem]:
+    """Yield a problem for each cluster and branch. Tests that never passed get a separate one."""
+    watched = (
+        each
+        for each in history.queries.branch_failures()
+        if settings.watches(history.repo, each.branch, each.event)
+    )
+    by_cluster_and_branch = group_by(watched, lambda each: (each.cluster or "", each.branch))
+    for (cluster, branch), occurrences in by_cluster_and_branch.items():
+        real = (each for each in occurrences if each.verdict == "real")
+        by_test = group_by(real, lambda each: (each.leg, each.test))
+        all_streaks = [_latest_failures(history, each) for each in by_test.values()]
+        if not all_streaks:
+            # All have since been corrected or shown to be flaky, so any issue should close.
+            all_streaks = [_LatestFailures(occurrences, ended=occurrences[-1].time)]
+        for kind in ("never", "broken"):
+            streaks = [each for each in all_streaks if each.kind == kind]
+            if streaks:
+                yield _problem(history, cluster, branch, streaks, occurrences)
 
 
-def _topic(
-    kind: ProblemKind,
+def _problem(
+    history: RecentHistory,
+    cluster: str,
     branch: str,
-    tags: set[str],
-    stretches: list[_Stretch],
-    seen: list[Occurrence],
+    streaks: list[_LatestFailures],
+    all_occurrences: list[Occurrence],
 ) -> Problem:
-    standing = [each for each in stretches if each.ended is None]
-    shown = sorted(standing or stretches, key=lambda each: each.sightings[0].order)
-    sightings = sorted((s for each in shown for s in each.sightings), key=lambda s: s.order)
+    """Combine streaks of one kind. Those that have ended are shown only once all of them have."""
+    kind = streaks[0].kind
+    ongoing = [streak for streak in streaks if streak.ended is None]
+    shown = sorted(ongoing or streaks, key=lambda streak: streak.occurrences[0].order)
+    occurrences = [each for streak in shown for each in streak.occurrences]
+    occurrences.sort(key=lambda each: each.order)
     return Problem(
         kind,
         branch,
-        sightings,
-        tags,
-        ended=None if standing else max(each.ended for each in stretches if each.ended),
+        occurrences,
+        fingerprint_tags(kind, branch, history.fingerprints(cluster)),
+        deserves_issue=history.is_confirmed,
+        ended=None if ongoing else max(streak.ended for streak in streaks if streak.ended),
         last_green=shown[0].last_green,
-        earlier_shas={each.sha for each in seen if each.order < sightings[0].order},
+        earlier_shas={each.sha for each in all_occurrences if each.order < occurrences[0].order},
     )
 
 
-def _stretch(record: Record, seen: list[Occurrence]) -> _Stretch:
-    last, failed = seen[-1], {each.job_id for each in seen}
-    results = (
-        result
-        for result in record.of_leg(last.leg)
-        if result.branch == last.branch and result.pr is None and result.id not in failed
+def _latest_failures(history: RecentHistory, occurrences: list[Occurrence]) -> _LatestFailures:
+    """Walk back through the job's results, to a pass after the last failure or else before it."""
+    last = occurrences[-1]
+    failed_jobs = {each.job_id for each in occurrences}
+    events = {each.event for each in occurrences}
+    other_jobs = (
+        job
+        for job in history.jobs_of_leg(last.leg)
+        if job.branch == last.branch and job.pr is None and job.id not in failed_jobs
     )
-    events, without_it = {each.event for each in seen}, []
-    for result in islice(results, _RESULTS_SEARCHED):
-        passed, order = record.passes(result, last), (result.time, result.attempt)
-        is_named = bool(last.test and result.test_set)
-        # A push may run fewer tests than a schedule does.
-        is_alike = result.event in events or result.event != "push"
-        is_green = is_alike and result.state == "green" and not last.swallowed
-        if order > last.order:
-            without_it += [result.time] * (is_green and not passed)
-            if (passed and (is_named or is_alike)) or len(without_it) >= _RESULTS_WITHOUT:
-                return _Stretch(seen, ended=max([result.time, *without_it]))
-        elif is_green or (passed and is_named):
-            since = [each for each in seen if each.order > order] or [last]
-            return _Stretch(since, Pass(result.sha, result.time), _dropped(record, last))
-        elif passed and order < seen[0].order:
-            return _Stretch(seen, Pass(result.sha, result.time), _dropped(record, last))
-    return _Stretch(seen, ended=_dropped(record, last))
+    green_without_test: list[datetime] = []
+    for job in islice(other_jobs, _MAX_JOBS_SEARCHED):
+        passed = history.outcome(job, last) in PASSING
+        passed_by_name = passed and bool(last.test and job.test_set)
+        # A push may run fewer tests than a schedule does, so it may be green without this one.
+        is_comparable = job.event in events or job.event != "push"
+        is_green = is_comparable and job.state == "green" and not last.swallowed
+        if job.order > last.order:
+            if is_green and not passed:
+                green_without_test.append(job.time)
+            is_removed = len(green_without_test) >= _GREEN_RUNS_TO_BE_REMOVED
+            if passed_by_name or (passed and is_comparable) or is_removed:
+                return _LatestFailures(occurrences, ended=max([job.time, *green_without_test]))
+        elif is_green or passed_by_name or (passed and job.order < occurrences[0].order):
+            since_pass = [each for each in occurrences if each.order > job.order] or [last]
+            last_green = GreenCommit(job.sha, job.time)
+            return _LatestFailures(since_pass, last_green, _removed_from_matrix(history, last))
+    return _LatestFailures(occurrences, ended=_removed_from_matrix(history, last))
 
 
-def _dropped(record: Record, last: Occurrence) -> datetime | None:
-    """When its matrix had passed several times without this leg."""
-    alike = (
-        (jobs.c.time > last.time)
-        & (jobs.c.workflow == last.workflow)
-        & (jobs.c.branch == last.branch)
-        & (jobs.c.event == last.event)
-        & jobs.c.name.startswith(f"{stem(last.name)} (", autoescape=True)
-    )
-    later = [each for each in record.of_leg(last.leg) if each.time > last.time]
-    if any(each.branch == last.branch for each in later):
+def _removed_from_matrix(history: RecentHistory, last: Occurrence) -> datetime | None:
+    """Return when the job's matrix last passed, if it has done so often enough without this job."""
+    own_jobs = history.jobs_of_leg(last.leg)
+    if any(job.time > last.time and job.branch == last.branch for job in own_jobs):
         return None
-    runs = {
-        each.run: each.time for each in record.results(LONG_WINDOW, alike) if each.state == "green"
-    }
-    return max(runs.values()) if len(runs) >= _RESULTS_WITHOUT else None
+    siblings = history.queries.later_green_matrix_jobs(last, JobName.parse(last.name).base)
+    time_of_run = {job.run: job.time for job in siblings}
+    return max(time_of_run.values()) if len(time_of_run) >= _GREEN_RUNS_TO_BE_REMOVED else None

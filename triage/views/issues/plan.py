@@ -1,4 +1,4 @@
-"""Which issue each topic belongs in, and whether that issue should be open."""
+"""Plan the issues: which one each problem belongs in, what it shows, and whether it is open."""
 
 from __future__ import annotations
 
@@ -6,124 +6,197 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cache, partial
 from typing import Literal
 
+from triage.analysis.results import JobResult
+from triage.core.owners import Owners
 from triage.core.settings import IssueSettings
+from triage.environment.matrix import separating
+from triage.history.cache import HistoryCache
+from triage.history.onset import add_shifts
+from triage.store import jobs
+from triage.store.occurrences import green_job_names
 from triage.store.posted import PostedIssue
-from triage.views.issues.details import ProblemDetails
-from triage.views.issues.problem import Problem, tag
+from triage.views.issues.problem import Occurrence, Problem, ProblemDetails, tag
 
-Summary = Literal["baseline", "overflow"]
-_DAY = timedelta(days=1)
-_URGENCY = ("broken", "runner", "infra", "flaky", "never")
-_PREFERRED = ("open", "dismissed", "completed")
+# Two issues list problems that get no issue of their own: `baseline` those from before the App
+# was installed, and `overflow` those beyond the daily limit of new issues.
+SummaryKind = Literal["baseline", "overflow"]
+_MOST_URGENT_FIRST = ("broken", "runner", "infra", "flaky", "never")
+# If several issues are about one problem, it goes to the oldest in the first of these states.
+_STATE_PREFERENCE = ("open", "dismissed", "completed")
 
 
 @dataclass(slots=True)
 class PlannedIssue:
-    issue: PostedIssue | None
-    """None if it is yet to be filed."""
-    stories: list[ProblemDetails]
+    posted: PostedIssue | None
+    """The issue on GitHub, or None if it has yet to be filed."""
+    problems: list[ProblemDetails]
     tags: set[str] = field(default_factory=set)
-    summary: Summary | None = None
+    summary: SummaryKind | None = None
     closed: datetime | None = None
     """None if it should be open."""
 
     @property
     def clusters(self) -> set[str]:
-        return {cluster for story in self.stories for cluster in story.topic.clusters}
+        return {cluster for each in self.problems for cluster in each.problem.clusters}
+
+
+class DetailsLookup:
+    """Loads a problem's example failure, owners and matrix values, reading each job once."""
+
+    def __init__(self, history_cache: HistoryCache, codeowners: str) -> None:
+        self._history_cache = history_cache
+        self._owners = Owners(codeowners)
+        self._job = cache(self._load_job)
+        self._green_job_names = cache(
+            partial(green_job_names, history_cache.connection, history_cache.repo)
+        )
+
+    def of(self, problem: Problem) -> ProblemDetails:
+        best = self._best_example(problem)
+        job = self._job(best.job_id, with_environment_changes=problem.kind == "broken")
+        example = job.failures[best.position]
+        if problem.kind in ("infra", "runner"):
+            return ProblemDetails(problem, example, owners=[], only_on=None)
+        only_on = None
+        if problem.kind == "broken":
+            failed_names = {each.name for each in problem.occurrences}
+            only_on = separating(failed_names, self._green_job_names(best.run))
+        return ProblemDetails(problem, example, self._owners.of(example.failure), only_on)
+
+    def _best_example(self, problem: Problem) -> Occurrence:
+        """Return the most detailed in the last run: only some jobs may have left a result file."""
+
+        def count_details(each: Occurrence) -> int:
+            job = self._job(each.job_id, with_environment_changes=False)
+            return len(job.failures[each.position].failure.details)
+
+        last, newest_first = problem.occurrences[-1], reversed(problem.occurrences)
+        candidates = (
+            each for each in newest_first if (each.run, each.test) == (last.run, last.test)
+        )
+        return max(candidates, key=count_details)
+
+    def _load_job(self, job_id: int, with_environment_changes: bool) -> JobResult:
+        result = jobs.load(self._history_cache.connection, job_id).result
+        if with_environment_changes:
+            add_shifts(self._history_cache, job_id, result)
+        return result
 
 
 def plan_issues(
-    topics: list[Problem],
-    story_of: Callable[[Problem], ProblemDetails],
-    issues: list[PostedIssue],
+    problems: list[Problem],
+    details_of: Callable[[Problem], ProblemDetails],
+    posted: list[PostedIssue],
     settings: IssueSettings,
     live_since: datetime,
     now: datetime,
 ) -> list[PlannedIssue]:
-    """Every issue that may need a change. One that is closed and stays so needs none."""
-    ranked = sorted(issues, key=lambda issue: (_PREFERRED.index(issue.state), issue.number))
+    """Return the issues to file, edit, close or reopen. Those that stay closed are left out.
+
+    A problem that began before `live_since`, when the App was installed, goes in the baseline.
+    """
+    ranked = sorted(posted, key=lambda issue: (_STATE_PREFERENCE.index(issue.state), issue.number))
     by_tag = {each: issue for issue in reversed(ranked) for each in issue.tags}
-    listed = set(by_tag["baseline"].clusters if "baseline" in by_tag else ())
+    baseline_clusters = set(by_tag["baseline"].clusters if "baseline" in by_tag else ())
     filed: dict[PostedIssue, list[Problem]] = defaultdict(list)
     old: list[ProblemDetails] = []
     new: list[ProblemDetails] = []
-    for topic in sorted(topics, key=lambda t: (_URGENCY.index(t.kind), t.sightings[0].order)):
-        homes = [by_tag[each] for each in topic.tags if each in by_tag]
-        if not homes and not topic.ended and topic.is_enough(topic.sightings):
-            story = story_of(topic)
-            homes = [by_tag[each] for each in _group_tags(story) if each in by_tag]
-            if not homes:
-                # The first sightings of an old failure drop out of view in time.
-                is_aged = (
-                    topic.kind == "broken" and not topic.last_green and topic.clusters & listed
-                )
-                (new if topic.is_new_since(live_since) and not is_aged else old).append(story)
-        if homes:
-            filed[min(homes, key=ranked.index)].append(topic)
+    for problem in sorted(problems, key=_urgency):
+        issues = [by_tag[each] for each in problem.tags if each in by_tag]
+        if not issues and not problem.ended and problem.deserves_issue(problem.occurrences):
+            details = details_of(problem)
+            issues = [by_tag[each] for each in _group_tags(details) if each in by_tag]
+            if not issues and _is_new(problem, live_since, baseline_clusters):
+                new.append(details)
+            elif not issues:
+                old.append(details)
+        if issues:
+            filed[min(issues, key=ranked.index)].append(problem)
 
-    wanted = [
-        _of_filed(issue, list(map(story_of, own)))
-        for issue, own in filed.items()
-        if issue.state == "open" or _recurs(issue, own)
+    updates = [
+        _plan_update(issue, list(map(details_of, its_problems)))
+        for issue, its_problems in filed.items()
+        if issue.state == "open" or _should_reopen(issue, its_problems)
     ]
-    groups = list(_grouped(new, settings.group_above))
-    today = [each for each in issues if each.created > now - _DAY and _is_about_topics(each)]
-    room = max(0, settings.per_day - len(today))
-    waiting = [story for group in groups[room:] for story in group.stories]
+    to_file = list(_plan_new_issues(new, settings.group_above))
+    room = max(0, settings.per_day - _count_filed_since(posted, now - timedelta(days=1)))
+    waiting = [details for issue in to_file[room:] for details in issue.problems]
     summaries = [
-        _of_summary("baseline", by_tag.get("baseline"), old, now),
-        _of_summary("overflow", by_tag.get("overflow"), waiting, now),
+        _plan_summary("baseline", by_tag.get("baseline"), old, now),
+        _plan_summary("overflow", by_tag.get("overflow"), waiting, now),
     ]
-    return [*wanted, *groups[:room], *filter(None, summaries)]
+    return [*updates, *to_file[:room], *filter(None, summaries)]
 
 
-def _is_about_topics(issue: PostedIssue) -> bool:
-    return any(each.partition(":")[0] in (*_URGENCY, "incident", "run") for each in issue.tags)
+def _urgency(problem: Problem) -> tuple[int, tuple[datetime, int]]:
+    return _MOST_URGENT_FIRST.index(problem.kind), problem.occurrences[0].order
 
 
-def _recurs(issue: PostedIssue, topics: list[Problem]) -> bool:
+def _is_new(problem: Problem, live_since: datetime, baseline_clusters: set[str]) -> bool:
+    # Only recent history is read, so in time an old failure seems to begin after `live_since`.
+    if problem.kind == "broken" and not problem.last_green and problem.clusters & baseline_clusters:
+        return False
+    return problem.is_new_since(live_since)
+
+
+def _count_filed_since(posted: list[PostedIssue], since: datetime) -> int:
+    """Count new issues about problems. Summaries, reports and settings errors do not count."""
+    kinds = {*_MOST_URGENT_FIRST, "incident", "run"}
+    recent = (issue for issue in posted if issue.created > since)
+    return sum(any(each.partition(":")[0] in kinds for each in issue.tags) for issue in recent)
+
+
+def _should_reopen(issue: PostedIssue, problems: list[Problem]) -> bool:
     closed = issue.closed or issue.created
-    return issue.state == "completed" and any(topic.recurs_after(closed) for topic in topics)
+    return issue.state == "completed" and any(each.recurs_after(closed) for each in problems)
 
 
-def _of_filed(issue: PostedIssue, stories: list[ProblemDetails]) -> PlannedIssue:
-    ends = [story.topic.ended for story in stories]
-    ended = max(filter(None, ends)) if all(ends) else None
-    # Whoever reopened it knew of the passes until then.
-    is_overruled = ended and issue.reopened and ended <= issue.reopened
-    tags = set(issue.tags).union(*(story.topic.tags for story in stories))
-    return PlannedIssue(issue, stories, tags, closed=None if is_overruled else ended)
+def _plan_update(issue: PostedIssue, problems: list[ProblemDetails]) -> PlannedIssue:
+    ends = [each.problem.ended for each in problems]
+    closed = max(filter(None, ends)) if all(ends) else None
+    if closed and issue.reopened and closed <= issue.reopened:
+        # Someone reopened it despite those passes, so only a later pass closes it again.
+        closed = None
+    tags = set(issue.tags).union(*(each.problem.tags for each in problems))
+    return PlannedIssue(issue, problems, tags, closed=closed)
 
 
-def _of_summary(
-    kind: Summary, issue: PostedIssue | None, stories: list[ProblemDetails], now: datetime
+def _plan_summary(
+    kind: SummaryKind, issue: PostedIssue | None, problems: list[ProblemDetails], now: datetime
 ) -> PlannedIssue | None:
-    if issue is None or issue.state == "completed":
-        # The baseline is told once. The overflow comes back for what it has not yet listed.
-        wanted = PlannedIssue(issue, stories, {kind}, kind)
-        has_news = issue is None or (kind == "overflow" and wanted.clusters - set(issue.clusters))
-        return wanted if stories and has_news else None
-    closed = None if stories else now
-    return PlannedIssue(issue, stories, {kind}, kind, closed) if issue.state == "open" else None
+    planned = PlannedIssue(issue, problems, {kind}, kind, closed=None if problems else now)
+    if issue is None:
+        return planned if problems else None
+    if issue.state == "open":
+        return planned
+    # A closed baseline stays closed. The overflow reopens for a problem that it has not listed.
+    has_unlisted = not planned.clusters.issubset(issue.clusters)
+    return planned if kind == "overflow" and issue.state == "completed" and has_unlisted else None
 
 
-def _group_tags(story: ProblemDetails) -> list[str]:
-    """That of its incident, if it has one, and that of the run in which it began."""
-    topic = story.topic
-    if topic.kind != "broken":
-        return []
-    incident = [tag("incident", topic.scope, story.incident)] if story.incident else []
-    return [*incident, tag("run", topic.scope, topic.sightings[0].run)]
+def _plan_new_issues(problems: list[ProblemDetails], group_above: int) -> Iterator[PlannedIssue]:
+    """Give each problem an issue, except that some broken tests share one.
 
-
-def _grouped(stories: list[ProblemDetails], above: int) -> Iterator[PlannedIssue]:
+    They do if one incident explains them, or if more than `group_above` began in the same run.
+    """
     groups: dict[str | int, list[ProblemDetails]] = defaultdict(list)
-    for number, story in enumerate(stories):
-        groups[next(iter(_group_tags(story)), number)].append(story)
+    for index, details in enumerate(problems):
+        group_tags = _group_tags(details)
+        groups[group_tags[0] if group_tags else index].append(details)
     for key, members in groups.items():
-        if isinstance(key, str) and (members[0].incident or len(members) > above):
-            yield PlannedIssue(None, members, {key}.union(*(each.topic.tags for each in members)))
+        if isinstance(key, str) and (members[0].incident or len(members) > group_above):
+            yield PlannedIssue(None, members, {key}.union(*(each.problem.tags for each in members)))
         else:
-            yield from (PlannedIssue(None, [each], set(each.topic.tags)) for each in members)
+            yield from (PlannedIssue(None, [each], set(each.problem.tags)) for each in members)
+
+
+def _group_tags(details: ProblemDetails) -> list[str]:
+    """Return the tags for a broken test's incident, if any, and for the run in which it began."""
+    problem = details.problem
+    if problem.kind != "broken":
+        return []
+    incident = [tag("incident", problem.scope, details.incident)] if details.incident else []
+    return [*incident, tag("run", problem.scope, problem.occurrences[0].run)]

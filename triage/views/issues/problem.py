@@ -1,4 +1,4 @@
-"""A topic, and the failures that make it up."""
+"""A problem: a set of failures that deserves an issue until enough passes show it has ended."""
 
 from __future__ import annotations
 
@@ -7,90 +7,93 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
+from triage.analysis.results import Diagnosis
 from triage.core.context import short_key
+from triage.store.occurrences import Occurrence as Occurrence
 
-# `never`: a test that a green job tolerates, and that has not been seen to pass.
+# `never` is a test that fails in a job that stays green, and has never been seen to pass.
 ProblemKind = Literal["broken", "never", "flaky", "infra", "runner"]
 
 
 @dataclass(frozen=True, slots=True)
-class Occurrence:
-    job_id: int
-    position: int
-    time: datetime
-    attempt: int
-    run: str
-    leg: str
-    workflow: str
-    name: str
-    sha: str
-    branch: str
-    event: str | None
-    pr: int | None
-    author: str | None
-    from_fork: bool
-    runner: str | None
-    runner_labels: tuple[str, ...]
-    url: str | None
-    swallowed: bool
-    test: str | None
-    verdict: str
-    cause: str
-    proves_flake: bool
-    decision: dict[str, object]
-    cluster: str | None
-    fingerprint: str
-
-    @property
-    def order(self) -> tuple[datetime, int]:
-        return self.time, self.attempt
-
-
-@dataclass(frozen=True, slots=True)
-class Pass:
+class GreenCommit:
     sha: str
     time: datetime
+
+
+Pass = GreenCommit  # FORWARD
 
 
 @dataclass(slots=True)
 class Problem:
     kind: ProblemKind
     scope: str
-    """The branch, the rule or the runner."""
-    sightings: list[Occurrence]
+    """The branch of a broken test, the rule of an infra fault, or the runner. Empty for a flake."""
+    occurrences: list[Occurrence]
     """Oldest first."""
     tags: set[str]
-    """An issue that has one of these is about this topic."""
-    is_enough: Callable[[list[Occurrence]], bool] = bool
-    """Whether these sightings alone would be worth an issue."""
+    """An issue with any of these in its hidden marker is about this problem."""
+    deserves_issue: Callable[[list[Occurrence]], bool] = bool
+    """Returns whether the given occurrences would justify an issue on their own."""
     ended: datetime | None = None
-    """When it was last seen not to happen, if that has ended it."""
+    """The time of a pass that shows it has ended, or None if it is ongoing."""
     passes_needed: int = 1
-    last_green: Pass | None = None
+    """How many passes in a row end it."""
+    last_green: GreenCommit | None = None
     earlier_shas: set[str] = field(default_factory=set)
-    """Commits on which it was seen before the stretch that `sightings` covers."""
+    """Commits on which the same error occurred before the first of `occurrences`."""
 
     @property
     def clusters(self) -> set[str]:
-        return {each.cluster for each in self.sightings if each.cluster}
+        return {each.cluster for each in self.occurrences if each.cluster}
 
     def is_new_since(self, time: datetime) -> bool:
-        if self.kind in ("broken", "never"):
-            return self.kind == "broken" and self.sightings[0].time >= time
-        return self.is_enough([each for each in self.sightings if each.time >= time])
+        if self.kind == "never":
+            return False
+        if self.kind == "broken":
+            return self.occurrences[0].time >= time
+        return self.deserves_issue([each for each in self.occurrences if each.time >= time])
 
     def recurs_after(self, time: datetime) -> bool:
-        later = [each for each in self.sightings if each.time > time]
-        if self.ended or self.kind in ("infra", "runner"):
-            return not self.ended and self.is_enough(later)
-        seen = self.earlier_shas | {each.sha for each in self.sightings if each.time <= time}
-        is_proof = self.kind != "flaky"
-        return any(each.sha not in seen and (is_proof or each.proves_flake) for each in later)
+        """Return whether an issue that was closed at this time should be reopened."""
+        if self.ended:
+            return False
+        later = [each for each in self.occurrences if each.time > time]
+        if self.kind in ("infra", "runner"):
+            return self.deserves_issue(later)
+        if self.kind == "flaky":
+            later = [each for each in later if each.proves_flake]
+        # A rerun of a commit from before the fix does not show that the fix failed.
+        old_shas = self.earlier_shas | {each.sha for each in self.occurrences if each.time <= time}
+        return any(each.sha not in old_shas for each in later)
 
 
+@dataclass(frozen=True, slots=True)
+class ProblemDetails:
+    """A problem, with what else its issue shows."""
+
+    problem: Problem
+    example: Diagnosis
+    owners: list[str]
+    only_on: str | None
+    """The matrix values that set the failing jobs apart from the green ones, if any do."""
+
+    @property
+    def incident(self) -> str | None:
+        """Return a key shared by all failures that the same change of environment explains."""
+        change = self.example.environment_change
+        return change.incident if change else None
+
+    @property  # FORWARD
+    def topic(self) -> Problem:  # FORWARD
+        return self.problem  # FORWARD
+
+
+# Tags are stored in the markers of posted issues, so their format must not change.
 def tag(kind: str, *parts: str) -> str:
-    return ":".join([kind, short_key(*parts)[:12]])
+    return f"{kind}:{short_key(*parts)[:12]}"
 
 
 def fingerprint_tags(kind: str, scope: str, fingerprints: Iterable[str]) -> set[str]:
-    return {f"{tag(kind, scope)[: len(kind) + 7]}:{each}" for each in fingerprints}
+    """Return a tag for each fingerprint, so that the issue is found if any one of them recurs."""
+    return {f"{kind}:{short_key(scope)[:6]}:{each}" for each in fingerprints}

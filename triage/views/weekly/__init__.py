@@ -1,1 +1,1 @@
-"""What the history adds up to: the figures of the weekly report."""
+"""Compute the weekly report from the stored history. Start at `build.py`."""

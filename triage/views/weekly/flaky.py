@@ -1,114 +1,108 @@
-"""Flaky tests, the costliest first."""
+"""The report's flaky tests, with their cost, rate and trend."""
 
 from __future__ import annotations
 
-from datetime import datetime
 from typing import Any
 
 import pandas as pd
 
 from triage.environment.platforms import platforms
-from triage.views.weekly.details import Details
-from triage.views.weekly.frames import rows
-from triage.views.weekly.grid import Grid
-from triage.views.weekly.period import EARLIER, THIS_WEEK, microseconds
-from triage.views.weekly.rates import SIGNIFICANT, chance_of_excess, rate
-from triage.views.weekly.report import FlakyTest, Rate, Status
-from triage.views.weekly.subjects import Subjects
+from triage.store import weekly
+from triage.views.weekly.data import EARLIER, THIS_WEEK, ReportData, microseconds, rows
+from triage.views.weekly.per_test import PerTestResults
+from triage.views.weekly.rates import SIGNIFICANCE_LEVEL, p_value_of_excess, rate
+from triage.views.weekly.report import FlakeTrend, FlakyTest, Rate
 
 
-def flaky_tests(
-    jobs: pd.DataFrame,
-    failures: pd.DataFrame,
-    subjects: Subjects,
-    grid: Grid,
-    details: Details,
-    fixed_at: dict[str, datetime],
-) -> list[FlakyTest]:
-    """Those that flaked in either week. A model's guess puts no test on the list."""
-    flakes = failures[(failures["verdict"] == "flaky") & (failures["basis"] != "model")]
+def flaky_tests(data: ReportData, results: PerTestResults) -> list[FlakyTest]:
+    """Return the tests that flaked this week or the week before, the costliest first."""
+    flakes = results.failures[results.failures["is_flake"]]
+    # Keep one flake per test and job: a proven one, if there is one.
     flakes = flakes.sort_values("proves_flake", ascending=False, kind="stable")
-    flakes = flakes.drop_duplicates(["job_id", "subject"]).sort_values("order")
-    flakes = flakes.join(jobs[["time", "labels"]], on="job_id")
-    known_before = set(flakes.loc[flakes["week"] != THIS_WEEK, "subject"])
+    flakes = flakes.drop_duplicates(["job_id", "test_id"]).sort_values("job_order")
+    flakes = flakes.join(data.jobs[["time", "labels"]], on="job_id")
+    flaked_before = set(flakes.loc[flakes["week"] != THIS_WEEK, "test_id"])
     recent = flakes[flakes["week"] != EARLIER]
-    costs = {each.Index: each for each in rows(_costs(recent))}
-    places = _grouped(recent, ["name", "labels"])
-    clusters = _grouped(recent.dropna(subset="cluster"), ["cluster"])
+    costs = {each.Index: each for each in rows(_costs_this_week(recent))}
+    jobs_and_labels = _distinct_by_test(recent, ["name", "labels"])
+    clusters = _distinct_by_test(recent.dropna(subset="cluster"), ["cluster"])
+    fix_times = weekly.cluster_fix_times(data.connection, data.repo, data.period.end)
 
-    found = []
-    for last in rows(recent.drop_duplicates("subject", keep="last")):
-        subject, cost = last.subject, costs[last.subject]
-        now, before = grid.rates(subject)
-        others = [cluster for (cluster,) in clusters.get(subject, ())]
-        example, owners = details.of(last.job_id, last.position, others)
-        is_closed = last.cluster in fixed_at and microseconds(fixed_at[last.cluster]) > last.time
-        failed = grid.failures_this_week(subject)
-        status = _status(now, before, cost.excused, failed, subject in known_before)
-        found.append(
+    tests = []
+    for last in rows(recent.drop_duplicates("test_id", keep="last")):
+        test_id, cost = last.test_id, costs[last.test_id]
+        now, before = results.flake_rates(test_id)
+        its_clusters = [cluster for (cluster,) in clusters.get(test_id, ())]
+        example, owners = data.example_and_owners(last.job_id, last.position, its_clusters)
+        if last.cluster in fix_times and microseconds(fix_times[last.cluster]) > last.time:
+            trend: FlakeTrend = "fixed"
+        else:
+            failures = results.failures_this_week(test_id)
+            trend = _trend(now, before, cost.excused, failures, test_id in flaked_before)
+        tests.append(
             FlakyTest(
-                subjects.names[subject],
-                "fixed" if is_closed else status,
+                results.ids.names[test_id],
+                trend,
                 hours=round(cost.hours, 4),
                 red_jobs=cost.red_jobs,
                 prs_held_up=cost.prs,
                 rate=now,
                 previous_rate=before,
-                rate_of="jobs" if grid.counts_jobs(subject) else "runs",
+                rate_of="jobs" if results.has_inferred_runs(test_id) else "runs",
                 excused=cost.excused,
-                jobs=sorted({name for name, _ in places[subject]}),
-                platforms=platforms(places[subject]),
+                jobs=sorted({name for name, _ in jobs_and_labels[test_id]}),
+                platforms=platforms(jobs_and_labels[test_id]),
                 owners=owners,
                 example=example,
-                days=grid.cells(subject),
+                days=results.days(test_id),
             )
         )
-    return sorted(found, key=_rank)
+    return sorted(tests, key=_rank)
 
 
-def _costs(flakes: pd.DataFrame) -> pd.DataFrame:
-    """This week's. A job that flakes alone turned red is shared out between them."""
+def _costs_this_week(flakes: pd.DataFrame) -> pd.DataFrame:
+    """Return a row per test. If only flakes failed a job, its hours are split between them."""
     this_week = flakes["week"] == THIS_WEEK
-    red = this_week & flakes["lost"] & (flakes["job_verdict"] == "flaky")
-    sharers = flakes.groupby("job_id")["subject"].transform("size")
-    each = flakes.assign(
-        hours=(flakes["hours"] / sharers).where(red),
-        pr=flakes["pr"].where(red),
-        red=red,
+    failed_job = this_week & flakes["lost"] & (flakes["job_verdict"] == "flaky")
+    flakes_in_job = flakes.groupby("job_id")["test_id"].transform("size")
+    costs = flakes.assign(
+        hours=(flakes["hours"] / flakes_in_job).where(failed_job),
+        pr=flakes["pr"].where(failed_job),
+        failed_job=failed_job,
         excused=this_week & ~flakes["proves_flake"],
     )
-    return each.groupby("subject").agg(
+    return costs.groupby("test_id").agg(
         hours=("hours", "sum"),
-        red_jobs=("red", "sum"),
+        red_jobs=("failed_job", "sum"),
         prs=("pr", "nunique"),
         excused=("excused", "sum"),
     )
 
 
-def _grouped(flakes: pd.DataFrame, columns: list[str]) -> dict[int, list[Any]]:
-    """The distinct values of each subject, the latest first."""
-    grouped: dict[int, list[Any]] = {}
-    distinct = flakes[["subject", *columns]].iloc[::-1].drop_duplicates()
-    for subject, *values in distinct.itertuples(index=False, name=None):
-        grouped.setdefault(subject, []).append(tuple(values))
-    return grouped
+def _distinct_by_test(flakes: pd.DataFrame, columns: list[str]) -> dict[int, list[Any]]:
+    """Return each test's distinct tuples of these columns, the latest first."""
+    by_test: dict[int, list[Any]] = {}
+    distinct = flakes[["test_id", *columns]].iloc[::-1].drop_duplicates()
+    for test_id, *values in distinct.itertuples(index=False, name=None):
+        by_test.setdefault(test_id, []).append(tuple(values))
+    return by_test
 
 
-def _status(now: Rate, before: Rate, excused: int, failed: int, was_known: bool) -> Status:
-    # A failure that no retry cleared proves no flake, but neither is it a sign of recovery.
-    has_fallen = chance_of_excess(before, rate(failed, now.total)) < SIGNIFICANT
+def _trend(now: Rate, before: Rate, excused: int, failures: int, flaked_before: bool) -> FlakeTrend:
+    # All of this week's failures count here: a test that now always fails has not recovered.
+    has_fallen = p_value_of_excess(before, rate(failures, now.total)) < SIGNIFICANCE_LEVEL
     if not now.count and not excused:
         return "fixed" if has_fallen else "quiet"
-    if not was_known:
+    if not flaked_before:
         return "new"
-    if chance_of_excess(now, before) < SIGNIFICANT:
+    if p_value_of_excess(now, before) < SIGNIFICANCE_LEVEL:
         return "worse"
     return "better" if has_fallen else "steady"
 
 
 def _rank(test: FlakyTest) -> tuple[object, ...]:
-    times = test.rate.count + test.excused
-    # One flake says little about next week, however long its job was.
-    tier = (test.status == "fixed", -min(times, 2))
-    cost = (-test.hours, -test.prs_held_up, -test.red_jobs, -times, -test.previous_rate.count)
+    flakes = test.rate.count + test.excused
+    # A single flake says little about next week, so it ranks below repeated ones whatever it cost.
+    tier = (test.status == "fixed", -min(flakes, 2))
+    cost = (-test.hours, -test.prs_held_up, -test.red_jobs, -flakes, -test.previous_rate.count)
     return *tier, *cost, test.test or "", test.jobs

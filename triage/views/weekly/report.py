@@ -1,4 +1,7 @@
-"""The weekly report as plain data. Its fields are those of the JSON: add, and never rename."""
+"""The weekly report as plain data.
+
+The field names are the keys of `triage report --format json`: add fields, but never rename one.
+"""
 
 from __future__ import annotations
 
@@ -6,40 +9,44 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
-Status = Literal["new", "worse", "steady", "better", "quiet", "fixed"]
+FlakeTrend = Literal["new", "worse", "steady", "better", "quiet", "fixed"]
 
 
 @dataclass(frozen=True, slots=True)
 class Rate:
+    """`count` out of `total`, with a 95% interval. If `total` is zero, the rest is None."""
+
     count: int
     total: int
     share: float | None
-    """None, as its bounds are, where the total is zero."""
     low: float | None
     high: float | None
 
 
 @dataclass(frozen=True, slots=True)
-class Week:
+class WeekTotals:
     start: datetime
     end: datetime
     jobs: int
     red_jobs: int
     verdicts: dict[str, int]
-    """The red jobs of each verdict."""
+    """The number of red jobs with each verdict."""
     flaky_hours: float
     infra_hours: float
     untimed_jobs: int
-    """Jobs that were lost to a flake or to infra, and have no duration."""
+    """Jobs that a flake or infra failed, but that add no hours because they have no duration."""
     prs: int
     prs_held_up: int
+    """Pull requests with a job that a flake or infra failed."""
     corrected: int
+    """Red jobs whose verdict a maintainer changed."""
     error_rate: Rate
+    """The share of red jobs whose verdict is unknown or was corrected."""
 
 
 @dataclass(frozen=True, slots=True)
-class Day:
-    """A calendar day. One in which the weeks meet comes twice, once for each part."""
+class DayTotals:
+    """A calendar day. If the week starts at midday, that day is listed once for each half."""
 
     date: date
     this_week: bool
@@ -48,8 +55,8 @@ class Day:
 
 
 @dataclass(frozen=True, slots=True)
-class Cell:
-    """One test on one of the report's days."""
+class DayResults:
+    """How often one test ran, flaked, and failed in any other way, on one day."""
 
     runs: int
     flaky: int
@@ -57,7 +64,7 @@ class Cell:
 
 
 @dataclass(frozen=True, slots=True)
-class Issue:
+class RelatedIssue:
     number: int
     url: str
     is_open: bool
@@ -65,34 +72,34 @@ class Issue:
 
 @dataclass(frozen=True, slots=True)
 class ExampleError:
-    """One failure that stands for the others."""
+    """The one failure that a row of the report shows."""
 
     line: str
     cluster: str | None
     url: str | None
-    issue: Issue | None
+    issue: RelatedIssue | None
 
 
 @dataclass(frozen=True, slots=True)
 class FlakyTest:
     test: str | None
-    """None where a job flaked outside any test."""
-    status: Status
+    """None if a job flaked outside any test."""
+    status: FlakeTrend
     hours: float
     red_jobs: int
     prs_held_up: int
     rate: Rate
-    """Proven flakes only."""
+    """Counts only failures that passed when run again on the same code."""
     previous_rate: Rate
     rate_of: Literal["runs", "jobs"]
-    """`jobs` where passes are not named, so that a green job stands for a pass."""
+    """`jobs` if the logs do not list passed tests, so that a green job is counted as a pass."""
     excused: int
-    """Failures that were called flaky by its history or by a maintainer, without proof."""
+    """Failures called flaky because of earlier flakes or by a maintainer, with no passing retry."""
     jobs: list[str]
     platforms: list[str]
     owners: list[str]
     example: ExampleError
-    days: list[Cell]
+    days: list[DayResults]
 
 
 @dataclass(frozen=True, slots=True)
@@ -101,6 +108,7 @@ class BrokenTest:
     branch: str
     since: datetime
     last_good: str | None
+    """The last commit on which it passed, or None if no pass is recorded."""
     first_bad: str
     compare_url: str | None
     failures_in_a_row: int
@@ -109,7 +117,7 @@ class BrokenTest:
     platforms: list[str]
     owners: list[str]
     example: ExampleError
-    days: list[Cell]
+    days: list[DayResults]
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,21 +131,24 @@ class InfraCause:
 
 
 @dataclass(frozen=True, slots=True)
-class Runner:
+class RunnerHealth:
     name: str | None
-    """None for the short-lived runners that have these labels."""
+    """None for a row that sums up all short-lived runners with these labels."""
     labels: list[str]
     rate: Rate
+    """The share of its jobs with an infra failure that the machine may have caused."""
     causes: dict[str, int]
     hours: float
     compared_with: Literal["peers", "past"] | None
+    """Whether `baseline` is the rate of other runners with its labels, or its own earlier rate."""
     baseline: Rate | None
     sick: bool
+    """Whether `rate` is significantly above `baseline`."""
 
 
 @dataclass(frozen=True, slots=True)
-class Unstarted:
-    """A job of a scheduled run that never got a runner."""
+class UnstartedJob:
+    """A job of a scheduled workflow that never got a runner."""
 
     workflow: str
     job: str
@@ -147,18 +158,18 @@ class Unstarted:
 
 
 @dataclass(frozen=True, slots=True)
-class Report:
+class WeeklyReport:
     repo: str
     timezone: str
-    week: Week
-    previous: Week
-    days: list[Day]
+    week: WeekTotals
+    previous: WeekTotals
+    days: list[DayTotals]
     flaky: list[FlakyTest]
     broken: list[BrokenTest]
     infra: list[InfraCause]
-    runners: list[Runner]
-    unstarted: list[Unstarted]
+    runners: list[RunnerHealth]
+    unstarted: list[UnstartedJob]
 
     @property
-    def sick_runners(self) -> list[Runner]:
+    def sick_runners(self) -> list[RunnerHealth]:
         return [runner for runner in self.runners if runner.sick]

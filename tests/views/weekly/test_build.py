@@ -1,4 +1,4 @@
-"""The week against the one before."""
+"""The report's totals, and the weeks and days that it covers."""
 
 from datetime import UTC, date, datetime, timedelta
 from zoneinfo import ZoneInfo
@@ -6,7 +6,8 @@ from zoneinfo import ZoneInfo
 from tests.past import REPO, at, died, green, red
 from tests.support import github_log, pytest_run, step
 from tests.views.weekly.weeks import HOUR, NETWORK, flakes, passes, report
-from triage.views.weekly.weekly import weekly_report
+from triage.history.refresh import refresh_verdicts
+from triage.views.weekly.build import weekly_report
 
 CANCELLED = github_log(["##[error]The operation was canceled."])
 
@@ -58,6 +59,15 @@ def test_days_follow_the_zone_through_a_clock_change(history):
 def test_a_correction_that_agrees_with_a_retry_is_no_error(history):
     history.correct(flakes(history, 1, day=8), "flaky", 9)
     assert report(history).week.error_rate.count == 0
+
+
+def test_building_a_report_does_not_write(history):
+    history.add(red(), "later", 9, pr=1)
+    flakes(history, 2, day=8)
+    weekly_report(history, REPO, at(14))
+    refreshed = []
+    refresh_verdicts(history, REPO, refreshed.append)
+    assert refreshed
 
 
 def test_a_gate_job_is_not_counted(history):

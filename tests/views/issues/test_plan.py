@@ -31,9 +31,10 @@ from triage.history.cache import HistoryCache
 from triage.history.refresh import refresh_verdicts
 from triage.store.database import Database
 from triage.store.posted import PostedIssue
-from triage.views.issues import find_topics
-from triage.views.issues.details import Stories
-from triage.views.issues.plan import plan_issues
+from triage.views.issues import find_problems
+from triage.views.issues.plan import DetailsLookup, plan_issues
+
+pytestmark = pytest.mark.slow
 
 RED = log_of_tests({LOAD: SHAPE})
 NO_TOKEN = log_of_error("GatedRepoError: 401 Client Error. Cannot access gated repo for url")
@@ -46,117 +47,121 @@ def repo():
 
 
 @pytest.fixture
-def look(repo, db):
-    """Reads what has run, and gives the topics and the plan as of `later` days from now."""
+def review(repo, db):
+    """Return a function that reads new runs, and returns problems and plan `later` days on."""
     remote = Remote(Api(repo.gh.api_url, FixedToken(repo.gh.personal_token())), repo.full_name)
 
-    def topics_and_plan(later=0, issues=(), installed=100):
+    def problems_and_plan(later=0, issues=(), installed=100):
         for each in unread_attempts(collector, days_ago(60)):
             collector.take_run(collector.attempt(each.run, each.attempt))
         refresh_verdicts(database, None)
         now, settings = datetime.now(UTC) + timedelta(days=later), Settings(green_logs="all")
         with database.reading() as connection:
-            memory = HistoryCache(connection, collector.repo)
-            topics, stories = find_topics(memory, settings, now), Stories(memory, "")
+            cache = HistoryCache(connection, collector.repo)
+            problems, details = find_problems(cache, settings, now), DetailsLookup(cache, "")
             since = days_ago(installed)
-            return topics, plan_issues(
-                topics, stories.of, list(issues), settings.issues, since, now
+            return problems, plan_issues(
+                problems, details.of, list(issues), settings.issues, since, now
             )
 
     repo.add_file(".github/triage.yml", "green_logs: all")
     with Database(db, create=True) as database:
         collector = collector_for(remote, database, print)
-        yield topics_and_plan
+        yield problems_and_plan
 
 
 def ran(failed, passed):
     return github_log(step("pytest -v", pytest_run(failed, passed), int(bool(failed))))
 
 
-def is_over(look):
-    [topic] = look()[0]
-    return topic.ended is not None
+def has_ended(review):
+    [problem] = review()[0]
+    return problem.ended is not None
 
 
-def test_pushes_that_do_not_run_a_nightly_test_do_not_end_its_failure(repo, look):
+def test_pushes_that_do_not_run_a_nightly_test_do_not_end_its_failure(repo, review):
     ci(repo, event="schedule", test=RED)
     for _ in range(6):
         ci(repo, test=ran({}, [SAVE, RACE]))
-    assert not is_over(look)
+    assert not has_ended(review)
     ci(repo, test=GREEN)
-    assert is_over(look)
+    assert has_ended(review)
 
 
-def test_a_removed_test_ends_after_five_green_runs(repo, look):
+def test_a_removed_test_ends_after_five_green_runs(repo, review):
     ci(repo, test=RED)
     for _ in range(5):
-        assert not is_over(look)
+        assert not has_ended(review)
         ci(repo, test=ran({}, [SAVE, RACE]))
-    assert is_over(look)
+    assert has_ended(review)
 
 
-def test_a_dropped_leg_ends_after_five_runs_of_its_matrix(repo, look):
+def test_a_dropped_leg_ends_after_five_runs_of_its_matrix(repo, review):
     ci(repo, **{"test (3.10)": RED})
     for _ in range(5):
-        assert not is_over(look)
+        assert not has_ended(review)
         ci(repo, **{"test (3.11)": GREEN})
-    assert is_over(look)
+    assert has_ended(review)
 
 
-def test_a_namesake_in_another_file_is_no_pass(repo, look):
+def test_a_pass_of_a_test_with_the_same_name_in_another_file_does_not_count(repo, review):
     bert, llama = (f"tests/test_{name}.py::test_forward" for name in ("bert", "llama"))
     ci(repo, test=ran({llama: SHAPE}, [bert]))
     ci(repo, test=ran({SAVE: KEY}, [bert]))
-    assert [topic.ended for topic in look()[0]] == [None, None]
+    assert [problem.ended for problem in review()[0]] == [None, None]
 
 
-def test_infra_of_one_branch_or_of_dependabots_secrets_is_not_filed(repo, look):
+def test_infra_of_one_branch_or_of_dependabots_secrets_is_not_filed(repo, review):
     for _ in range(3):
         repo.commit("mine")
         ci(repo, "mine", runner="gpu-box", gpu=NO_DRIVER)
         ci(repo, repo.open_pr("dependabot[bot]"), hub=NO_TOKEN)
-    assert look()[1] == []
+    assert review()[1] == []
     for _ in range(3):
         ci(repo, repo.open_pr(), hub=NO_TOKEN)
-    assert len(look()[1]) == 1
+    assert len(review()[1]) == 1
 
 
-def test_time_alone_does_not_change_the_streak_that_a_flake_needs(repo, look):
+def test_time_alone_does_not_change_the_streak_that_a_flake_needs(repo, review):
     for number in range(12):
         at = days_ago(29 - number / 4)
         flake(repo, at=at) if number in (5, 11) else ci(repo, at=at, test=GREEN)
-    needed = {look(later)[0][-1].passes_needed for later in (0, 2, 4, 20)}
+    needed = {review(later)[0][-1].passes_needed for later in (0, 2, 4, 20)}
     # 2 failures in 13 tries, with two added: (13/15)^21 is the first power under 5%.
     assert needed == {21}
 
 
-def test_an_old_failure_does_not_age_into_a_new_one(repo, look):
+def test_an_old_failure_does_not_age_into_a_new_one(repo, review):
     ci(repo, at=days_ago(5), test=RED), ci(repo, test=RED)
-    [first] = look(installed=1)[1]
+    [first] = review(installed=1)[1]
     baseline = PostedIssue(
         1, "", "open", days_ago(1), tags=("baseline",), clusters=tuple(first.clusters)
     )
-    assert [each.summary for each in look(86, [baseline], installed=1)[1]] == ["baseline"]
+    assert [each.summary for each in review(86, [baseline], installed=1)[1]] == ["baseline"]
 
 
-def test_a_job_that_finds_no_runner_holds_back_an_issue_for_an_hour(repo, look):
+def test_a_job_that_finds_no_runner_holds_back_an_issue_for_an_hour(repo, review):
     run = repo.start_run()
     finish(run.add_job("test"), RED)
     run.add_job("gpu", runner=None)
-    assert (len(look()[1]), len(look(later=0.05)[1])) == (0, 1)
+    assert (len(review()[1]), len(review(later=0.05)[1])) == (0, 1)
 
 
-def test_nothing_is_filed_while_the_run_is_being_repeated(repo, look):
+def test_nothing_is_filed_while_the_run_is_being_repeated(repo, review):
     run = ci(repo, test=RED).rerun()
-    assert look()[1] == []
+    assert review()[1] == []
     finish(run.job("test"), RED)
     run.finish()
-    assert len(look()[1]) == 1
+    assert len(review()[1]) == 1
 
 
-def test_a_green_push_is_the_last_green_of_a_nightly_that_has_no_other(repo, look):
+def test_a_green_push_is_the_last_green_of_a_nightly_that_has_no_other(repo, review):
     green = ci(repo, test=github_log(step("make test")))
     for _ in range(2):
         ci(repo, event="schedule", test=RED), ci(repo, test=github_log(step("make test")))
-    [topic] = look()[0]
-    assert (topic.last_green.sha, len(topic.sightings), topic.ended) == (green.head_sha, 2, None)
+    [problem] = review()[0]
+    assert (problem.last_green.sha, len(problem.occurrences), problem.ended) == (
+        green.head_sha,
+        2,
+        None,
+    )

@@ -1,0 +1,177 @@
+"""The queries behind the App's issues: recent failures, and the jobs that show if they ended."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, fields
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import ColumnElement, Connection, select
+
+from triage.core.context import Repository
+from triage.store.rows import as_record
+from triage.store.schema import failures, jobs, merged_pulls, signatures
+
+
+@dataclass(frozen=True, slots=True)
+class Occurrence:
+    """One failure in one job. Each field is a column of `failures`, `jobs` or `signatures`."""
+
+    job_id: int
+    position: int
+    """Its index among the job's failures."""
+    time: datetime
+    attempt: int
+    run: str
+    leg: str
+    """The key that a job with given matrix values has in every run."""
+    workflow: str
+    name: str
+    """The job's name."""
+    sha: str
+    branch: str
+    event: str | None
+    pr: int | None
+    author: str | None
+    from_fork: bool
+    runner: str | None
+    runner_labels: tuple[str, ...]
+    url: str | None
+    swallowed: bool
+    """Whether the job stayed green despite its failures."""
+    test: str | None
+    verdict: str
+    cause: str
+    proves_flake: bool
+    """Whether it passed when the same code ran again."""
+    decision: dict[str, object]
+    """The verdict's reasons, advice and rule."""
+    cluster: str | None
+    fingerprint: str
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        return self.time, self.attempt
+
+
+class RecentJob(NamedTuple):
+    id: int
+    time: datetime
+    attempt: int
+    run: str
+    sha: str
+    branch: str
+    event: str | None
+    pr: int | None
+    state: str
+    test_set: str | None
+
+    @property
+    def order(self) -> tuple[datetime, int]:
+        return self.time, self.attempt
+
+
+class OccurrenceQueries:
+    """Reads one repository's failures and jobs from `since` on.
+
+    Failures come oldest first, without those that another job caused. Jobs come newest first,
+    without those from forks. Both leave out the `(run, attempt)` pairs in `skipped_attempts`.
+    """
+
+    def __init__(
+        self,
+        connection: Connection,
+        repo: Repository,
+        since: datetime,
+        skipped_attempts: set[tuple[str, int]],
+    ) -> None:
+        self._connection, self._repo = connection, repo
+        self._since, self._skipped = since, skipped_attempts
+
+    def branch_failures(self) -> list[Occurrence]:
+        """Return clustered failures outside pull requests and forks, unless a retry passed."""
+        return self._failures(
+            signatures.c.cluster.is_not(None),
+            jobs.c.pr.is_(None),
+            ~jobs.c.from_fork,
+            ~failures.c.passed_on_retry,
+        )
+
+    def flaky_failures(self) -> list[Occurrence]:
+        """Return clustered failures with the verdict flaky, unless the model only guessed it."""
+        return self._failures(
+            failures.c.verdict == "flaky",
+            failures.c.basis != "model",
+            signatures.c.cluster.is_not(None),
+        )
+
+    def infra_failures(self) -> list[Occurrence]:
+        """Return failures with the verdict infra, unless the model only guessed it.
+
+        Forks are left out: they get no secrets, and can print whatever they like.
+        """
+        return self._failures(
+            failures.c.verdict == "infra", failures.c.basis != "model", ~jobs.c.from_fork
+        )
+
+    def jobs_of_leg(self, leg: str) -> list[RecentJob]:
+        """Return one job's results, except where it was stopped before it tested anything."""
+        return self._jobs(jobs.c.leg == leg, jobs.c.state != "void")
+
+    def jobs_on_runner(self, runner: str) -> list[RecentJob]:
+        return self._jobs(jobs.c.runner == runner)
+
+    def later_green_matrix_jobs(self, after: Occurrence, base_name: str) -> list[RecentJob]:
+        """Return later green jobs named `base_name (…)` of the same workflow, branch and event."""
+        return self._jobs(
+            jobs.c.time > after.time,
+            jobs.c.state == "green",
+            jobs.c.workflow == after.workflow,
+            jobs.c.branch == after.branch,
+            jobs.c.event == after.event,
+            jobs.c.name.startswith(f"{base_name} (", autoescape=True),
+        )
+
+    def _failures(self, *conditions: ColumnElement[bool]) -> list[Occurrence]:
+        tables = (failures.c, jobs.c, signatures.c)
+        names = [field.name for field in fields(Occurrence)]
+        query = (
+            select(*(next(table[name] for table in tables if name in table) for name in names))
+            .select_from(failures.join(jobs))
+            .join(signatures, signatures.c.id == failures.c.signature_id)
+            .where(failures.c.repo_id == self._repo.id, failures.c.time >= self._since)
+            .where(failures.c.cause != "downstream", *conditions)
+        )
+        found = (as_record(Occurrence, row) for row in self._connection.execute(query))
+        kept = (each for each in found if (each.run, each.attempt) not in self._skipped)
+        return sorted(kept, key=lambda each: (each.order, each.name, each.position))
+
+    def _jobs(self, *conditions: ColumnElement[bool]) -> list[RecentJob]:
+        query = (
+            select(*(jobs.c[name] for name in RecentJob._fields))
+            .where(jobs.c.repo_id == self._repo.id, jobs.c.time >= self._since)
+            .where(~jobs.c.from_fork, *conditions)
+        )
+        found = map(RecentJob._make, self._connection.execute(query))
+        kept = (job for job in found if (job.run, job.attempt) not in self._skipped)
+        return sorted(kept, key=lambda job: (job.order, job.id), reverse=True)
+
+
+def cluster_fingerprints(connection: Connection, repo: Repository, cluster: str) -> list[str]:
+    """Return every fingerprint in the cluster, including those made by earlier releases."""
+    query = select(signatures.c.fingerprint).where(
+        signatures.c.repo_id == repo.id, signatures.c.cluster == cluster
+    )
+    return list(connection.scalars(query))
+
+
+def green_job_names(connection: Connection, repo: Repository, run: str) -> set[str]:
+    query = select(jobs.c.name).where(
+        jobs.c.repo_id == repo.id, jobs.c.run == run, jobs.c.state == "green"
+    )
+    return set(connection.scalars(query))
+
+
+def merged_pr_numbers(connection: Connection, repo: Repository) -> set[int]:
+    query = select(merged_pulls.c.number).where(merged_pulls.c.repo_id == repo.id)
+    return set(connection.scalars(query))
