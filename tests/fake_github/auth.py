@@ -4,7 +4,7 @@ import time
 
 import jwt
 
-from tests.fake_github.messages import Refusal, found
+from tests.fake_github.messages import HttpError, found
 from tests.fake_github.state.accounts import LEVELS
 
 LONGEST_JWT = 600
@@ -25,20 +25,20 @@ def check_jwt(app, request):
             options={"require": ["iat", "exp", "iss"]},
         )
     except jwt.PyJWTError as error:
-        raise Refusal(401, f"A JSON web token could not be decoded: {error}") from None
+        raise HttpError(401, f"A JSON web token could not be decoded: {error}") from None
     if claims["exp"] > time.time() + LONGEST_JWT:
-        raise Refusal(401, "'Expiration time' claim ('exp') is too far in the future")
+        raise HttpError(401, "'Expiration time' claim ('exp') is too far in the future")
     if str(claims["iss"]) not in (str(app.id), app.client_id):
-        raise Refusal(401, "'Issuer' claim ('iss') names no integration")
+        raise HttpError(401, "'Issuer' claim ('iss') names no integration")
 
 
 def find_token(gh, request):
     scheme, secret = credential(request)
     if not secret:
-        raise Refusal(401, "Requires authentication")
+        raise HttpError(401, "Requires authentication")
     token = gh.tokens.get(secret) if scheme in ("bearer", "token") else None
     if token is None or token.expires <= time.time():
-        raise Refusal(401, "Bad credentials")
+        raise HttpError(401, "Bad credentials")
     return token
 
 
@@ -67,7 +67,7 @@ def require(token, permissions):
         accepted = {
             "X-Accepted-GitHub-Permissions": permissions.replace(":", "=").replace("|", "; ")
         }
-        raise Refusal(403, f"Resource not accessible by {caller}", accepted)
+        raise HttpError(403, f"Resource not accessible by {caller}", accepted)
 
 
 def can_push(token, repo):
@@ -76,4 +76,4 @@ def can_push(token, repo):
 
 def require_push(token, repo):
     if not can_push(token, repo):
-        raise Refusal(403, "Must have push access to repository")
+        raise HttpError(403, "Must have push access to repository")

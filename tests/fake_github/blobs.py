@@ -4,7 +4,7 @@ import secrets
 import time
 from urllib.parse import quote
 
-from tests.fake_github.messages import Refusal, Response
+from tests.fake_github.messages import HttpError, Response
 from tests.fake_github.server import LoopbackServer
 
 
@@ -23,7 +23,7 @@ class BlobHost:
         self.server = LoopbackServer(self._respond)
 
     def redirect_to(self, name, content, headers):
-        """A 302 to the content. If that is None, the URL will answer 404."""
+        """Return a 302 to the content. If that is None, the URL will answer 404."""
         signature = secrets.token_hex(16)
         self._signed[signature] = (time.time() + self.url_lifetime, content, headers)
         location = f"{self.server.url}/blobs/{quote(name)}?sig={signature}"
@@ -36,8 +36,8 @@ class BlobHost:
             return storage_error(401, "InvalidAuthenticationInfo")
         try:
             return self._faults.apply(request, lambda: self._download(request))
-        except Refusal as refusal:
-            return storage_error(refusal.response.status, "InternalError")
+        except HttpError as error:
+            return storage_error(error.response.status, "InternalError")
 
     def _download(self, request):
         expires, content, headers = self._signed.get(request.query.get("sig"), (0, None, None))

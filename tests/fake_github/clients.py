@@ -25,7 +25,7 @@ def app_auth(gh):
 
 
 def send(method, url, token=None, body=None, headers=None):
-    """One request, with no retry and no redirect."""
+    """Send one request, with no retry and no redirect."""
     target = urlsplit(url)
     headers = (headers or {}) | ({"Authorization": f"Bearer {token}"} if token else {})
     content = json.dumps(body) if isinstance(body, dict) else body
@@ -47,8 +47,8 @@ def token_for(repo, **narrowing):
     return ask_for_token(repo, **narrowing).json["token"]
 
 
-def refusal(function, *arguments, **options):
-    """The status with which a PyGithub call fails."""
+def error_status(function, *arguments, **options):
+    """Return the status with which a PyGithub call fails."""
     with pytest.raises(GithubException) as caught:
         function(*arguments, **options)
     return caught.value.status

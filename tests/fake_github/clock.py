@@ -16,11 +16,11 @@ class Clock:
         return self._latest
 
     def rewind(self):
-        """Back to the wall clock, between stories that do not depend on each other's order."""
+        """Go back to the wall clock. Use it between tests that share one fake."""
         self._latest = datetime.now(UTC).replace(microsecond=0)
 
     def tick(self, seconds=1):
-        """A time later than every earlier one, so that quick changes keep their order."""
+        """Advance and return the time, so that changes within one second keep their order."""
         self._latest += timedelta(seconds=seconds)
         return self.now()
 

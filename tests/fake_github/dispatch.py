@@ -1,10 +1,10 @@
-"""The way of a request: route, credentials, faults, budget, permissions, endpoint."""
+"""Handles a request: routing, credentials, injected faults, rate limit, permissions, endpoint."""
 
 import hashlib
 
 from tests.fake_github import auth, endpoints  # noqa: F401
 from tests.fake_github.faults import rate_limited
-from tests.fake_github.messages import Refusal, Response, found
+from tests.fake_github.messages import HttpError, Response, found
 from tests.fake_github.routing import Call, resolve
 
 API_PREFIX = "/api/v3"
@@ -20,14 +20,14 @@ def respond(gh, request):
         found(route if in_api != route.template.endswith("/apps/new") else None)
         request.operation = route.template
         if request.headers.get("X-GitHub-Api-Version", API_VERSION) != API_VERSION:
-            raise Refusal(400, "The version in 'X-GitHub-Api-Version' is not supported")
+            raise HttpError(400, "The version in 'X-GitHub-Api-Version' is not supported")
         if route.needs == "jwt":
             auth.check_jwt(gh.app, request)
         elif route.needs != "nothing":
             request.token = auth.find_token(gh, request)
         response = gh.faults.apply(request, lambda: _run(gh, request, route, arguments))
-    except Refusal as refusal:
-        response = refusal.response
+    except HttpError as error:
+        response = error.response
     response.headers = _budget(gh, request).headers() | response.headers
     return response
 

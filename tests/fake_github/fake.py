@@ -1,4 +1,4 @@
-"""The object that a test holds: the servers, and all that belongs to no one repository."""
+"""FakeGitHub: its servers, and the state that repositories share, such as tokens and webhooks."""
 
 import itertools
 import secrets
@@ -102,7 +102,7 @@ class FakeGitHub:
                     token.expires = 0
 
     def manifest_code(self, manifest):
-        """The code with which GitHub redirects once a person has confirmed the manifest."""
+        """Return the code that GitHub redirects with once a person has confirmed a manifest."""
         code = secrets.token_hex(20)
         self.manifests[code] = manifest
         return code
@@ -124,8 +124,8 @@ class FakeGitHub:
         parts = {
             "installation": accounts.installation(installation),
             "repository_selection": "selected",
-            "repositories_added": [repos.named(repo)] * (action == "added"),
-            "repositories_removed": [repos.named(repo)] * (action == "removed"),
+            "repositories_added": [repos.named(repo)] if action == "added" else [],
+            "repositories_removed": [repos.named(repo)] if action == "removed" else [],
             "requester": None,
         }
         self._queue("installation_repositories", action, "maintainer", parts)

@@ -1,10 +1,10 @@
-"""Failures that a test orders for the requests that match a method and a path glob."""
+"""Injects errors, rate limits, redirects and delays into requests, by method and path glob."""
 
 import math
 import threading
 import time
 
-from tests.fake_github.messages import Refusal, Response
+from tests.fake_github.messages import HttpError, Response
 
 
 class Fault:
@@ -21,6 +21,8 @@ class Fault:
 
 
 class Hold:
+    """Blocks the requests that reach it until the test releases them."""
+
     def __init__(self):
         self.reached = threading.Event()
         self.released = threading.Event()
@@ -44,7 +46,7 @@ class Hold:
 
 def rate_limited(reset, status=403):
     headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": reset}
-    return Refusal(status, "API rate limit exceeded for installation.", headers)
+    return HttpError(status, "API rate limit exceeded for installation.", headers)
 
 
 class Faults:
@@ -60,7 +62,7 @@ class Faults:
         def act(request, proceed):
             if after:
                 proceed()
-            raise Refusal(status, "Server Error")
+            raise HttpError(status, "Server Error")
 
         return self._add(method, pattern, act, times)
 
@@ -80,7 +82,7 @@ class Faults:
         def act(request, proceed):
             if secondary:
                 message = "You have exceeded a secondary rate limit. Please wait a few minutes."
-                raise Refusal(status, message, {"retry-after": seconds})
+                raise HttpError(status, message, {"retry-after": seconds})
             raise rate_limited(math.ceil(time.time() + seconds), status)
 
         return self._add(method, pattern, act, times, installation)

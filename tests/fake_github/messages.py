@@ -1,4 +1,4 @@
-"""Requests, responses and GitHub's refusals."""
+"""Requests, responses and GitHub's error responses."""
 
 import json
 from dataclasses import dataclass, field
@@ -43,13 +43,13 @@ class Request:
         try:
             return json.loads(self.content or b"{}")
         except ValueError:
-            raise Refusal(400, "Problems parsing JSON") from None
+            raise HttpError(400, "Problems parsing JSON") from None
 
     def matches(self, method, pattern):
         return fnmatchcase(self.method, method) and fnmatchcase(self.path, pattern)
 
 
-class Refusal(Exception):
+class HttpError(Exception):
     def __init__(self, status, message, headers=None, **details):
         super().__init__(message)
         body = {"message": message, "documentation_url": "https://docs.github.com/rest"}
@@ -57,14 +57,15 @@ class Refusal(Exception):
 
 
 def found(thing):
+    """Return the argument, or respond with 404 if it is None."""
     if thing is None:
-        raise Refusal(404, "Not Found")
+        raise HttpError(404, "Not Found")
     return thing
 
 
 def invalid(resource, name, message, code="custom"):
     error = {"resource": resource, "field": name, "code": code, "message": message}
-    return Refusal(422, "Validation Failed", errors=[error])
+    return HttpError(422, "Validation Failed", errors=[error])
 
 
 def check_text(resource, fields, name, limit, required=False):

@@ -12,8 +12,8 @@ SUBSET = Path(__file__).parents[3] / "shared/github/openapi-subset.json"
 SAMPLES_FROM_EACH_END = 2
 
 
-def _mended(node):
-    """Where the description, read strictly, refuses what it means to allow."""
+def _corrected(node):
+    """Relax the parts of the description that reject responses that GitHub really sends."""
     # GitHub's nullable enums leave null out, though it sends null.
     if node.get("nullable") is True and "enum" in node:
         node["enum"].append(None)
@@ -28,7 +28,7 @@ def _mended(node):
 
 @cache
 def _description():
-    description = json.loads(SUBSET.read_bytes(), object_hook=_mended)
+    description = json.loads(SUBSET.read_bytes(), object_hook=_corrected)
     # An account is a user or an enterprise; the description asks for both at once.
     account = description["components"]["schemas"]["installation"]["properties"]["account"]
     account["anyOf"][:1] = account["anyOf"][0]["allOf"]
@@ -60,7 +60,7 @@ def _problems(operation, request):
     succeeded = request.status < 300
     if described is None:
         # The description omits many real errors and redirects.
-        return ["this status is not described"] * succeeded
+        return ["this status is not described"] if succeeded else []
     problems = _body_problems(described, request.response.body)
     if succeeded:
         known = {_resolved(each)["name"] for each in operation.get("parameters", [])}

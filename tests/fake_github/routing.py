@@ -1,10 +1,10 @@
-"""The table of endpoints, and what an endpoint is given."""
+"""Maps requests to endpoint functions, and pages their lists."""
 
 import re
 from dataclasses import dataclass
 from urllib.parse import quote, urlencode
 
-from tests.fake_github.messages import Refusal, Response
+from tests.fake_github.messages import HttpError, Response
 
 REPO = "/repos/{owner}/{repo}"
 ROUTES = []
@@ -42,12 +42,13 @@ def resolve(request):
         if each.method == request.method and (match := each.pattern.fullmatch(request.path)):
             values = match.groupdict().items()
             return each, {key: int(text) if key.endswith(NUMBERS) else text for key, text in values}
-    raise Refusal(404, "Not Found")
+    raise HttpError(404, "Not Found")
 
 
 def url_of(api_url, request, **changes):
     query = urlencode(request.query | changes)
-    return f"{api_url}{quote(request.path)}{'?' * bool(query)}{query}"
+    url = f"{api_url}{quote(request.path)}"
+    return f"{url}?{query}" if query else url
 
 
 class Call:
@@ -71,7 +72,7 @@ class Call:
         return f'<{url_of(self.gh.api_url, self.request, **changes)}>; rel="{relation}"'
 
     def page(self, items, render, key=None, cap=None):
-        """One page of a list. With `key` it is wrapped, and `total_count` ignores the cap."""
+        """Return a page of a list. With `key` it is wrapped, and `total_count` ignores `cap`."""
         items = list(items)
         reachable, size, page = items[:cap], self.page_size, self.number("page", 1)
         last = -(-len(reachable) // size)

@@ -8,7 +8,7 @@ import pytest
 from cryptography.hazmat.primitives.asymmetric import rsa
 from github import Auth, GithubIntegration, RateLimitExceededException
 
-from tests.fake_github.clients import QUICK, app_jwt, ask_for_token, refusal, send, token_for
+from tests.fake_github.clients import QUICK, app_jwt, ask_for_token, error_status, send, token_for
 
 
 def test_manifest_flow_gives_working_credentials_once(gh):
@@ -49,7 +49,7 @@ def test_only_a_fresh_jwt_of_the_app_is_accepted(gh, repo):
     assert listed == send("GET", f"{gh.api_url}/app/installations/{listed['id']}", app_jwt(gh)).json
 
 
-def test_installation_tokens_have_a_scope_and_an_end(gh, repo):
+def test_installation_tokens_are_scoped_and_expire(gh, repo):
     others = [gh.add_repo("acme/tools"), gh.add_repo("other/models")]
     token = token_for(repo, repositories=["models"], permissions={"issues": "read"})
     assert [send("GET", each.url, token).status for each in (repo, *others)] == [200, 404, 404]
@@ -103,7 +103,7 @@ def test_errors_before_and_after_the_change_and_a_redirect(gh, repo, api):
     gh.faults.fail("POST", "*/issues", 503)
     gh.faults.fail("POST", "*/issues", after=True)
     gh.faults.redirect("POST", "*/issues")
-    assert [refusal(api.create_issue, title) for title in ("lost", "made")] == [503, 502]
+    assert [error_status(api.create_issue, title) for title in ("lost", "made")] == [503, 502]
     moved = send("POST", f"{repo.url}/issues", token_for(repo), {"title": "moved"})
     assert moved.headers["Location"] == f"{repo.url}/issues"
     assert [each.title for each in repo.issues] == ["made"]

@@ -4,7 +4,7 @@ import io
 import zipfile
 from datetime import UTC, datetime, timedelta
 
-from tests.fake_github.clients import refusal, send, token_for
+from tests.fake_github.clients import error_status, send, token_for
 
 
 def test_runs_are_filtered_and_newest_first(repo, api):
@@ -87,7 +87,7 @@ def test_a_job_is_a_check_run_with_annotations(repo, api):
     check = api.get_check_run(job.id)
     assert (check.name, check.app.slug) == ("x" * 97 + "...", "github-actions")
     assert [each.message for each in check.get_annotations()] == ["runner lost"]
-    assert refusal(check.edit, conclusion="success") == 403
+    assert error_status(check.edit, conclusion="success") == 403
 
 
 def test_artifacts(repo, api):

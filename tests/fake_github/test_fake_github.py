@@ -4,7 +4,7 @@ from datetime import timedelta
 
 import pytest
 
-from tests.fake_github.clients import refusal, send, token_for
+from tests.fake_github.clients import error_status, send, token_for
 
 
 def test_contents_branches_and_comparisons(repo, api):
@@ -13,7 +13,7 @@ def test_contents_branches_and_comparisons(repo, api):
     assert api.get_contents(".github/triage.yml").decoded_content == b"on main"
     assert api.get_contents(".github/triage.yml", "release/1").decoded_content == b"on release"
     assert [each.name for each in api.get_contents(".github")] == ["triage.yml"]
-    assert refusal(api.get_contents, "CODEOWNERS") == 404
+    assert error_status(api.get_contents, "CODEOWNERS") == 404
     assert [each.name for each in api.get_branches()] == ["main", "release/1"]
     second = repo.commit()
     assert api.get_branch("main").commit.sha == second
@@ -78,7 +78,7 @@ def test_a_state_reason_counts_only_when_the_state_changes(api):
 def test_labels(repo, api):
     api.create_label("ci", "00ff00")
     bad = [("CI", "00ff00"), ("other", "#00ff00"), ("x" * 51, "00ff00")]
-    assert [refusal(api.create_label, *each) for each in bad] == [422] * 3
+    assert [error_status(api.create_label, *each) for each in bad] == [422] * 3
     issue = api.create_issue("Flaky", labels=["old"])
     issue.edit(labels=["ci"])
     issue.add_to_labels("new")
@@ -98,21 +98,23 @@ def test_comments_and_reactions(gh, repo, api):
     assert [each.body for each in issue.get_comments()][-2:] == ["29", "second"]
     assert issue.get_comment(comment.id).user.login == gh.app.bot
     pr.comments[-1].delete()
-    assert refusal(comment.edit, "third") == 404
+    assert error_status(comment.edit, "third") == 404
 
 
-def test_size_limits_and_closed_doors(repo, api):
+def test_size_limits_and_locked_deleted_or_disabled_issues(repo, api):
     issue = api.create_issue("t" * 256, "é" * 65_536)
-    assert refusal(api.create_issue, "t" * 257) == 422
+    assert error_status(api.create_issue, "t" * 257) == 422
     assert (
-        refusal(issue.edit, body="b" * 65_537) == refusal(issue.create_comment, "b" * 65_537) == 422
+        error_status(issue.edit, body="b" * 65_537)
+        == error_status(issue.create_comment, "b" * 65_537)
+        == 422
     )
     repo.issues[0].locked = True
-    assert refusal(issue.create_comment, "b") == 403
+    assert error_status(issue.create_comment, "b") == 403
     repo.issues[0].deleted = True
-    assert refusal(issue.edit, body="b") == 410
+    assert error_status(issue.edit, body="b") == 410
     repo.has_issues = False
-    assert refusal(api.create_issue, "t") == 410
+    assert error_status(api.create_issue, "t") == 410
 
 
 def test_check_runs_accumulate_annotations(gh, repo, api):
@@ -127,9 +129,9 @@ def test_check_runs_accumulate_annotations(gh, repo, api):
     output = {"title": "t", "summary": "s", "annotations": [note] * 2}
     check = api.create_check_run("triage", sha, conclusion="neutral", output=output)
     check.edit(output=output)
-    assert refusal(check.edit, output=output | {"annotations": [note] * 51}) == 422
-    assert refusal(check.edit, output=output | {"summary": "s" * 65_536}) == 422
-    assert refusal(api.create_check_run, "triage", "0" * 40) == 422
+    assert error_status(check.edit, output=output | {"annotations": [note] * 51}) == 422
+    assert error_status(check.edit, output=output | {"summary": "s" * 65_536}) == 422
+    assert error_status(api.create_check_run, "triage", "0" * 40) == 422
     api.create_check_run("other", sha)
     (listed,) = api.get_commit(sha).get_check_runs(check_name="triage")
     assert (listed.status, listed.output.annotations_count) == ("completed", 4)

@@ -25,7 +25,7 @@ class Delivery:
         return f"{self.event}.{self.action}" if self.action else self.event
 
     def signed(self, secret):
-        """The body and headers to post."""
+        """Return the body and the headers to post."""
         body = json.dumps(self.payload).encode()
         digest = hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
         return body, {
@@ -48,7 +48,7 @@ class DeliveryAttempt:
 
 
 def post(url, delivery, secret):
-    """The status, 0 if nobody answered, and the seconds that it took."""
+    """Post a delivery. Return the status, or 0 if there was no response, and the seconds taken."""
     target = urlsplit(url)
     if target.hostname not in ("127.0.0.1", "localhost"):
         raise ValueError(f"Webhooks go to loopback only, not to {url}")

@@ -1,1 +1,1 @@
-"""All that speaks to GitHub: collecting runs, and posting comments and issues."""
+"""The client for GitHub's REST API. No other package imports PyGithub."""

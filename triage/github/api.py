@@ -1,45 +1,63 @@
-"""Requests to GitHub's REST API, through PyGithub. Nothing here repeats a write or waits long."""
+"""Sends requests to GitHub's REST API, and turns its failures into our exceptions.
+
+No write is retried and no rate limit is waited out here: the caller decides when to try again.
+"""
 
 from __future__ import annotations
 
 import json
-import re
+import secrets
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import requests
-from github import Github
+from github.PaginatedList import PaginatedList  # FORWARD
 from github.Requester import Requester
 
-from triage.core.context import short_key
 from triage.core.failure import InputError
-from triage.github.errors import GitHubError, RateLimitError
-from triage.store.posted import DRY_DIGEST
+from triage.github.urls import PUBLIC_API as PUBLIC_API  # FORWARD
+from triage.github.urls import is_enterprise_server, parse_api_url
+from triage.github.urls import web_url as web_url  # FORWARD
 
-PUBLIC_API = "https://api.github.com"
-API_VERSION = "2022-11-28"
-_TIMEOUT_SECONDS, _MAX_REDIRECTS, _PAGE_SIZE = 30, 4, 100
+checked_url = parse_api_url  # FORWARD
+Json = Any  # FORWARD
+_MAX_REDIRECTS = 4
+# GitHub asks for this pause to stay under its secondary rate limits.
 _SECONDS_BETWEEN_WRITES = 1.0
-Json = Any
 
 
-class Login(Protocol):
-    def token(self) -> str | None: ...
+class GitHubError(InputError):
+    """A request failed. `status` is the HTTP status, or 0 if there was no response."""
 
-    def renew(self) -> bool:
-        """Drop a token that was refused, and say whether another may be had."""
+    def __init__(self, message: str, status: int = 0) -> None:
+        super().__init__(message)
+        self.status = status
+
+    @property
+    def is_gone(self) -> bool:
+        return self.status in (404, 410)
+
+    @property
+    def is_access_denied(self) -> bool:
+        return self.status in (401, 403)
+
+    @property
+    def is_transient(self) -> bool:
+        return self.status in (0, 408) or self.status >= 500
+
+    may_pass = is_transient  # FORWARD
+    is_refusal = is_access_denied  # FORWARD
 
 
-@dataclass(frozen=True, slots=True)
-class Answer:
-    status: int
-    headers: dict[str, str]
-    body: Json
+class RateLimitError(InputError):
+    def __init__(self, until: datetime) -> None:
+        super().__init__(f"GitHub's rate limit is used up until {until:%H:%M:%S} UTC")
+        self.until = until
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,136 +67,192 @@ class RateLimit:
     reset: datetime
 
 
-def checked_url(url: str) -> str:
-    if not re.fullmatch(r"https?://[\w.:\[\]-]+(/[\w./-]*)?", url):
-        raise InputError(f"GitHub's URL must be such as https://HOST/api/v3, not {url}")
-    return PUBLIC_API if url.rstrip("/") == "https://github.com" else url.rstrip("/")
+@dataclass(frozen=True, slots=True)
+class _Response:
+    status: int
+    headers: dict[str, str]
+    body: Any
 
 
-def is_enterprise_server(url: str) -> bool:
-    return not (urlsplit(url).hostname or "").startswith("api.")
+class Credentials(Protocol):
+    def token(self) -> str | None: ...
 
-
-def web_url(api_url: str) -> str:
-    if is_enterprise_server(api_url):
-        return api_url.removesuffix("/api/v3")
-    return api_url.replace("//api.", "//", 1)
+    def renew(self) -> bool:
+        """Discard a token that GitHub rejected. Return whether `token()` can get a new one."""
 
 
 class Api:
-    is_dry = False
+    """GitHub's API at one URL, with one set of credentials. Threads may share it."""
 
-    def __init__(self, url: str, login: Login) -> None:
+    is_dry_run = False
+    is_dry = property(lambda self: self.is_dry_run)  # FORWARD
+    budget = property(lambda self: self.rate_limit)  # FORWARD
+
+    def __init__(self, url: str, credentials: Credentials) -> None:
         self.url = url.rstrip("/")
-        self.budget: RateLimit | None = None
-        self._login = login
-        # A PyGithub client is not safe to share between threads.
-        self._clients = threading.local()
-        self._pace = threading.Lock()
+        self.credentials = credentials
+        self.rate_limit: RateLimit | None = None
+        """What the latest response reported. Enterprise Server has no limit by default."""
+        self._thread_local = threading.local()
+        self._write_lock = threading.Lock()
         self._last_write = 0.0
 
-    def get(self, path: str, **query: object) -> Json:
-        return self._call("GET", path, query).body
+    @property
+    def requester(self) -> _Requester:
+        """The requester for PyGithub's objects. Each thread has its own: it is not thread-safe."""
+        if not hasattr(self._thread_local, "requester"):
+            self._thread_local.requester = _Requester(self)
+        requester: _Requester = self._thread_local.requester
+        return requester
 
-    def pages(self, path: str, key: str | None = None, /, **query: object) -> Iterator[Json]:
-        """Each item of a list. `key` names the list where GitHub wraps it in an object."""
-        answer = self._call("GET", path, query | {"per_page": _PAGE_SIZE})
-        while True:
-            yield from answer.body[key] if key else answer.body
-            links = requests.utils.parse_header_links(answer.headers.get("link", ""))
-            following = next((link["url"] for link in links if link.get("rel") == "next"), None)
-            if following is None:
-                return
-            answer = self._call("GET", following)
+    def get(self, path: str, **query: object) -> Any:
+        """Return the JSON of an endpoint that PyGithub has no method for."""
+        return self.requester.send("GET", path, query).body
 
-    def location(self, path: str) -> str:
-        """Where a download is. It is on another host, which must not be sent the token."""
-        answer = self._call("GET", path, follows=lambda status: status != 302)
-        if "location" not in answer.headers:
-            raise GitHubError(f"GitHub did not say where to download {path}", 502)
-        return answer.headers["location"]
+    def pages(self, path: str, key: str = "items") -> Any:  # FORWARD
+        item: Any = lambda _, __, data: data  # noqa: E731  # FORWARD
+        return iter(PaginatedList(item, self.requester, path, list_item=key))  # FORWARD
 
-    def write(self, method: str, path: str, body: Json = None) -> Json:
-        """After an error the change may have been made all the same, so look before repeating."""
-        with self._pace:
+    def write(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+        """Send a change, and return the JSON of the response.
+
+        GitHub may have made the change even if this raises, so check before sending it again.
+        PyGithub's own write methods are not used: some hide errors, and a dry run must be able
+        to intercept every write.
+        """
+        with self._write_lock:
             if not is_enterprise_server(self.url):
                 time.sleep(max(0, self._last_write + _SECONDS_BETWEEN_WRITES - time.monotonic()))
             self._last_write = time.monotonic()
-        return self._call(method, path, body=body).body
+        return self.requester.send(method, path, body=body).body
 
-    def digest(self, text: str) -> str:
-        """Tells whether this text is what was posted last. A dry run's has not been."""
-        return DRY_DIGEST * self.is_dry + short_key(text)
 
-    def _call(
+class DryRunApi(Api):
+    """Reads as usual, but passes a description of each write to `show` instead of sending it."""
+
+    is_dry_run = True
+
+    def __init__(self, url: str, credentials: Credentials, show: Callable[[str], None]) -> None:
+        super().__init__(url, credentials)
+        self._show = show
+
+    def write(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
+        fields = dict(body or {})
+        text = fields.pop("body", None) or fields.pop("output", {}).get("title", "")
+        self._show(f"--- would {method} {path} {json.dumps(fields)}\n{text}".rstrip())
+        # A negative id cannot be mistaken for one of GitHub's.
+        fake_id = -1 - secrets.randbelow(1 << 30)
+        now = datetime.now(UTC).isoformat()
+        return {"id": fake_id, "number": fake_id, "html_url": "", "created_at": now}
+
+
+class _Requester(Requester):
+    """Routes the requests of PyGithub's objects and paginated lists through `send`.
+
+    PyGithub's own handling takes a 307 for success, does not renew a rejected token, and follows
+    links to other hosts of the same domain. It is never given the token: `send` adds it.
+    """
+
+    def __init__(self, api: Api) -> None:
+        super().__init__(
+            auth=None,
+            base_url=api.url,
+            timeout=30,
+            user_agent="ci-triage",
+            per_page=100,
+            verify=True,
+            # The default retry posts a comment twice after a 502.
+            retry=None,
+            pool_size=None,
+            lazy=True,
+            api_version="2022-11-28",
+        )
+        self._api = api
+
+    def requestJsonAndCheck(
+        self,
+        verb: str,
+        url: str,
+        parameters: dict[str, Any] | None = None,
+        *_: Any,
+        **__: Any,
+    ) -> tuple[dict[str, Any], Any]:
+        response = self.send(verb, url, parameters)
+        return response.headers, response.body
+
+    def requestBlobAndCheck(
+        self, verb: str, url: str, *_: Any, **__: Any
+    ) -> tuple[dict[str, Any], dict[str, Any]]:
+        """Serve `WorkflowJob.logs_url()`, which reads only the `location` header."""
+        return {"location": self.download_url(url)}, {}
+
+    def download_url(self, path: str) -> str:
+        """Return the signed URL, on another host, that a log or an artifact redirects to."""
+        headers = self.send("GET", path, follow=(307, 308)).headers
+        if "location" not in headers:
+            raise GitHubError(f"GitHub did not say where to download {path}", 502)
+        return headers["location"]
+
+    def send(
         self,
         method: str,
-        path: str,
-        query: dict[str, object] | None = None,
-        body: Json = None,
-        follows: Callable[[int], bool] = lambda _: True,
-    ) -> Answer:
+        url: str,
+        query: dict[str, Any] | None = None,
+        body: dict[str, Any] | None = None,
+        follow: tuple[int, ...] = (302, 307, 308),
+    ) -> _Response:
+        """Send a request, following these redirects and renewing the token once after a 401."""
         may_renew = True
         for _ in range(_MAX_REDIRECTS):
-            answer = self._send(method, path, query, body)
-            if answer.status == 401 and may_renew and self._login.renew():
+            response = self._send_once(method, url, query, body)
+            if response.status == 401 and may_renew and self._api.credentials.renew():
                 may_renew = False
-            elif answer.status in (302, 307, 308) and follows(answer.status):
-                path, query = answer.headers.get("location", path), None
-            elif answer.status < 400:
-                return answer
+            elif response.status in follow:
+                url, query = response.headers.get("location", url), None
+            elif response.status < 400:
+                return response
             else:
-                raise _refusal(f"{method} {urlsplit(path).path}", answer)
-        raise GitHubError(f"GitHub keeps redirecting {method} {urlsplit(path).path}")
+                raise _error_for(f"{method} {urlsplit(url).path}", response)
+        raise GitHubError(f"GitHub keeps redirecting {method} {urlsplit(url).path}")
 
-    def _send(self, method: str, path: str, query: dict[str, object] | None, body: Json) -> Answer:
-        if not path.startswith(("/", f"{self.url}/")):
-            raise GitHubError(f"GitHub sent a request on to {urlsplit(path).netloc}", 400)
-        token = self._login.token()
-        sent = {"Authorization": f"Bearer {token}"} if token else {}
+    def _send_once(
+        self, method: str, url: str, query: dict[str, Any] | None, body: dict[str, Any] | None
+    ) -> _Response:
+        api = self._api
+        # The URL may come from a response: a redirect, a Link header or an object's `url`.
+        if not url.startswith(("/", f"{api.url}/")):
+            raise GitHubError(f"GitHub sent a request on to {urlsplit(url).netloc}", 400)
+        token = api.credentials.token()
+        authorization = {"Authorization": f"Bearer {token}"} if token else {}
         try:
-            status, headers, text = self._requester().requestJson(method, path, query, sent, body)
+            status, headers, text = self.requestJson(method, url, query, authorization, body)
         except (requests.RequestException, RuntimeError) as error:
-            raise GitHubError(f"no answer from {self.url} ({type(error).__name__})") from None
+            # PyGithub raises RuntimeError for a 301 to another host.
+            raise GitHubError(f"no answer from {api.url} ({type(error).__name__})") from None
         if "x-ratelimit-limit" in headers and "x-ratelimit-reset" in headers:
-            figures = (
-                int(headers.get(f"x-ratelimit-{name}", 0)) for name in ("remaining", "limit")
+            remaining = int(headers.get("x-ratelimit-remaining", 0))
+            api.rate_limit = RateLimit(
+                remaining, int(headers["x-ratelimit-limit"]), _reset(headers)
             )
-            self.budget = RateLimit(next(figures), next(figures), _reset(headers))
         try:
-            return Answer(status, headers, json.loads(text) if text else None)
+            return _Response(status, headers, json.loads(text) if text else None)
         except ValueError:
             if status < 300:
-                raise GitHubError(f"{self.url} is not GitHub's API: it sent no JSON", 502) from None
-            return Answer(status, headers, None)
-
-    def _requester(self) -> Requester:
-        if not hasattr(self._clients, "requester"):
-            self._clients.requester = Github(
-                base_url=self.url,
-                timeout=_TIMEOUT_SECONDS,
-                user_agent="ci-triage",
-                # The default retry posts a comment twice after a 502.
-                retry=None,
-                seconds_between_requests=None,
-                seconds_between_writes=None,
-                api_version=API_VERSION,
-            ).requester
-        requester: Requester = self._clients.requester
-        return requester
+                raise GitHubError(f"{api.url} is not GitHub's API: it sent no JSON", 502) from None
+            return _Response(status, headers, None)
 
 
-def _refusal(request: str, answer: Answer) -> Exception:
-    headers, now = answer.headers, datetime.now(UTC)
-    message = str(answer.body.get("message", "")) if isinstance(answer.body, dict) else ""
-    if answer.status in (403, 429):
+def _error_for(request: str, response: _Response) -> GitHubError | RateLimitError:
+    status, headers, now = response.status, response.headers, datetime.now(UTC)
+    message = str(response.body.get("message", "")) if isinstance(response.body, dict) else ""
+    if status in (403, 429):
         if headers.get("retry-after", "").isdigit():
             return RateLimitError(now + timedelta(seconds=int(headers["retry-after"])))
         if headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
             return RateLimitError(max(_reset(headers), now + timedelta(seconds=1)))
-        if answer.status == 429 or "rate limit" in message.lower():
+        if status == 429 or "rate limit" in message.lower():
             return RateLimitError(now + timedelta(minutes=1))
-    return GitHubError(f"GitHub answered {answer.status} to {request}: {message}", answer.status)
+    return GitHubError(f"GitHub answered {status} to {request}: {message}", status)
 
 
 def _reset(headers: dict[str, str]) -> datetime:

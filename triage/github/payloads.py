@@ -1,83 +1,156 @@
-"""GitHub's JSON as typed records. Webhooks and the REST API use the same shapes."""
+"""Converts PyGithub's objects, from the REST API or from a webhook, to our records.
+
+Reading an attribute that GitHub left out of a list makes PyGithub fetch the whole item, so only
+attributes that lists include are read here.
+"""
 
 from __future__ import annotations
 
+from dataclasses import dataclass
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
+
+import github
+from github.Artifact import Artifact as PyGithubArtifact
+from github.Issue import Issue as PyGithubIssue
+from github.PullRequest import PullRequest as PyGithubPull
+from github.WorkflowJob import WorkflowJob as PyGithubJob
+from github.WorkflowRun import WorkflowRun as PyGithubRun
 
 from triage.core.actions import Artifact, PullRequest, WorkflowJob, WorkflowRun
 from triage.core.safe_text import safe_line
 
 Payload = dict[str, Any]
+_Value = TypeVar("_Value")
 
 
-def moment(text: str | None) -> datetime | None:
-    return datetime.fromisoformat(text) if text else None
+@dataclass(frozen=True, slots=True)
+class GitHubIssue:
+    number: int
+    url: str
+    body: str
+    is_open: bool
+    state_reason: str | None
+    created: datetime
+    updated: datetime
+    closed: datetime | None
 
 
-def run(given: Payload) -> WorkflowRun:
-    repository, head = given["repository"], given.get("head_repository")
-    # A fork that has been deleted has no repository at all.
-    fork_owner = None if head and head["id"] == repository["id"] else _owner(head)
-    created = datetime.fromisoformat(given["created_at"])
-    pulls = filter(None, given.get("pull_requests") or ())
+class _NoRequests(github.Auth.Token):
+    """Stops PyGithub from fetching an attribute that a webhook lacks."""
+
+    def authentication(self, headers: dict[str, str]) -> None:
+        raise ValueError("a webhook's payload lacks a required field")
+
+
+# It sends no requests, so its token and URL are placeholders.
+_WEBHOOK_PARSER = github.Github(auth=_NoRequests("unused"), base_url="http://127.0.0.1", lazy=True)
+
+
+def run_from_webhook(payload: Payload) -> WorkflowRun:
+    # The list may hold nulls, and PyGithub then rejects all of it.
+    payload = payload | {"pull_requests": list(filter(None, payload.get("pull_requests") or ()))}
+    return to_run(_WEBHOOK_PARSER.create_from_raw_data(PyGithubRun, payload))
+
+
+def job_from_webhook(payload: Payload) -> WorkflowJob:
+    return to_job(_WEBHOOK_PARSER.create_from_raw_data(PyGithubJob, payload))
+
+
+def pull_from_webhook(payload: Payload) -> PullRequest:
+    return to_pull(_WEBHOOK_PARSER.create_from_raw_data(PyGithubPull, payload))
+
+
+def to_run(run: PyGithubRun) -> WorkflowRun:
+    repo_id, head = run.repository.id, run.head_repository
+    fork_owner = None
+    if head is None or head.id != repo_id:
+        # A run from a deleted fork has no head repository.
+        fork_owner = safe_line(head.owner.login) if head and head.owner else "ghost"
+    try:
+        pulls = run.pull_requests
+    except github.BadAttributeException:  # GitHub sent null.
+        pulls = []
     return WorkflowRun(
-        id=int(given["id"]),
-        attempt=int(given.get("run_attempt") or 1),
-        workflow=safe_line(given.get("path") or str(given["workflow_id"])).partition("@")[0],
-        title=safe_line(given.get("name") or ""),
-        event=safe_line(given["event"]),
-        sha=safe_line(given["head_sha"]),
-        branch=safe_line(given.get("head_branch") or ""),
+        id=_required(run.id),
+        attempt=run.run_attempt or 1,
+        workflow=safe_line(run.path or str(_required(run.workflow_id))).partition("@")[0],
+        title=safe_line(run.name or ""),
+        event=safe_line(_required(run.event)),
+        sha=safe_line(_required(run.head_sha)),
+        branch=safe_line(run.head_branch or ""),
         fork_owner=fork_owner,
-        created=created,
-        started=moment(given.get("run_started_at")) or created,
-        conclusion=_conclusion(given),
-        url=given["html_url"],
-        candidates=tuple(p["number"] for p in pulls if p["base"]["repo"]["id"] == repository["id"]),
+        created=_required(run.created_at),
+        started=run.run_started_at or run.created_at,
+        conclusion=_conclusion(run),
+        url=_required(run.html_url),
+        # The list also holds pull requests from this repository to others.
+        candidates=tuple(pull.number for pull in pulls if pull.base.repo.id == repo_id),
     )
 
 
-def job(given: Payload) -> WorkflowJob:
+def to_job(job: PyGithubJob) -> WorkflowJob:
     return WorkflowJob(
-        id=int(given["id"]),
-        run_id=int(given["run_id"]),
-        attempt=int(given.get("run_attempt") or 1),
-        name=safe_line(given["name"]) or "job",
-        conclusion=_conclusion(given),
-        started=moment(given.get("started_at")),
-        completed=moment(given.get("completed_at")),
-        runner=safe_line(given.get("runner_name") or "") or None,
-        labels=tuple(map(safe_line, given.get("labels") or ())),
-        url=given.get("html_url"),
+        id=_required(job.id),
+        run_id=_required(job.run_id),
+        attempt=job.run_attempt or 1,
+        name=safe_line(_required(job.name)) or "job",
+        conclusion=_conclusion(job),
+        started=job.started_at,
+        completed=job.completed_at,
+        runner=safe_line(job.runner_name or "") or None,
+        labels=tuple(map(safe_line, job.labels or ())),
+        url=job.html_url,
     )
 
 
-def pull(given: Payload) -> PullRequest:
+def to_pull(pull: PyGithubPull) -> PullRequest:
     return PullRequest(
-        number=int(given["number"]),
-        head=given["head"]["sha"],
-        base=safe_line(given["base"]["ref"]),
-        author=(given.get("user") or {}).get("login"),
-        is_open=given["state"] == "open",
-        is_merged=bool(given.get("merged_at")),
-        updated=datetime.fromisoformat(given["updated_at"]),
+        number=_required(pull.number),
+        head=_required(pull.head.sha),
+        base=safe_line(_required(pull.base.ref)),
+        author=pull.user.login if pull.user else None,
+        is_open=_required(pull.state) == "open",
+        is_merged=pull.merged_at is not None,
+        updated=_required(pull.updated_at),
     )
 
 
-def artifact(given: Payload) -> Artifact:
+def to_artifact(artifact: PyGithubArtifact) -> Artifact:
     return Artifact(
-        id=given["id"],
-        name=safe_line(given["name"]),
-        size=given["size_in_bytes"],
-        created=moment(given.get("created_at")),
-        expired=given["expired"],
+        id=artifact.id,
+        name=safe_line(artifact.name),
+        size=artifact.size_in_bytes,
+        created=artifact.created_at,
+        expired=artifact.expired,
     )
 
 
-def _conclusion(given: Payload) -> str | None:
-    return (given.get("conclusion") or "neutral") if given["status"] == "completed" else None
+def to_issue(issue: PyGithubIssue) -> GitHubIssue:
+    is_open = issue.state == "open"
+    return GitHubIssue(
+        number=issue.number,
+        url=issue.html_url,
+        body=issue.body or "",
+        is_open=is_open,
+        state_reason=None if is_open else issue.state_reason,
+        created=issue.created_at,
+        updated=issue.updated_at,
+        closed=issue.closed_at,
+    )
 
 
-def _owner(repository: Payload | None) -> str:
-    return safe_line(((repository or {}).get("owner") or {}).get("login") or "ghost")
+def _conclusion(run_or_job: PyGithubRun | PyGithubJob) -> str | None:
+    if _required(run_or_job.status) != "completed":
+        return None
+    return run_or_job.conclusion or "neutral"
+
+
+def _required(value: _Value | None) -> _Value:
+    """Return the value of a required field. PyGithub gives None for one that is missing."""
+    if value is None:
+        raise ValueError("GitHub's JSON lacks a required field")
+    return value
+
+
+run, job, pull = run_from_webhook, job_from_webhook, pull_from_webhook  # FORWARD

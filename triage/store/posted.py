@@ -1,4 +1,7 @@
-"""What triage has posted and done on GitHub. A negative id stands for a post of a dry run."""
+"""The issues, comments and check runs that triage has posted, and its one-time actions.
+
+A negative id or number belongs to something that a dry run only pretended to post.
+"""
 
 from __future__ import annotations
 
@@ -8,16 +11,16 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
-from triage.core.context import Repository
+from triage.core.context import Repository, short_key
 from triage.store.app_schema import deeds, installed, issues, posts, pulls
 from triage.store.database import put
 from triage.store.rows import as_record
 from triage.store.schema import clusters, signatures
 
-# `dismissed`: closed as not planned or as a duplicate, or deleted. Triage leaves it alone.
+# `dismissed` is closed as not planned or as a duplicate, or deleted. Triage never reopens those.
 IssueState = Literal["open", "completed", "dismissed"]
 PostKind = Literal["comment", "check"]
-DRY_DIGEST = "dry-"
+_DRY_RUN_PREFIX = "dry-"
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,12 +34,15 @@ class PostedIssue:
     reopened: datetime | None = None
     """When a person last reopened it. Passes up to this time do not close it."""
     tags: tuple[str, ...] = ()
-    """What it is about. Its marker lists them too, so that they outlive the database."""
+    """Keys of the problems that it covers. The issue's body holds them too, in a hidden marker,
+    so that they can be recovered if the database is lost."""
     clusters: tuple[str, ...] = ()
     digest: str = ""
+    """The `digest_of` the body that was last posted."""
 
     @property
     def fingerprints(self) -> list[str]:
+        """The last part of each tag that has three parts, which is a failure's fingerprint."""
         return [tag.rpartition(":")[2] for tag in self.tags if tag.count(":") == 2]
 
 
@@ -49,12 +55,23 @@ class IssueLink:
 
 @dataclass(frozen=True, slots=True)
 class Post:
+    """Triage's comment on a pull request, or its check run on that pull request's commit."""
+
     pr: int
     kind: PostKind
     id: int
     sha: str
     digest: str
     annotated: tuple[str, ...] = ()
+    """Keys of the lines that the check run has annotations on."""
+
+
+def digest_of(text: str, is_dry_run: bool) -> str:
+    """Return a hash that shows whether a text has changed since it was posted.
+
+    A dry run's is marked, so that a later real run does not take the text as posted.
+    """
+    return _DRY_RUN_PREFIX + short_key(text) if is_dry_run else short_key(text)
 
 
 def all_issues(connection: Connection, repo: Repository) -> list[PostedIssue]:
@@ -67,44 +84,44 @@ def save_issue(connection: Connection, repo: Repository, issue: PostedIssue) -> 
 
 
 def clusters_of(connection: Connection, repo: Repository, issue: PostedIssue) -> list[Row[Any]]:
-    """By its fingerprints, which hold where the database is newer than the issue."""
-    theirs = select(signatures.c.cluster).where(
+    """Return an issue's clusters by fingerprint, since their ids differ in a rebuilt database."""
+    cluster_ids = select(signatures.c.cluster).where(
         signatures.c.repo_id == repo.id, signatures.c.fingerprint.in_(issue.fingerprints)
     )
-    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id.in_(theirs))
+    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id.in_(cluster_ids))
     return list(connection.execute(query))
 
 
-def links(connection: Connection, repo: Repository) -> dict[str, IssueLink]:
-    """By cluster. An open issue wins over a closed one."""
-    ranked = sorted(all_issues(connection, repo), key=lambda issue: issue.state == "open")
+def issue_links(connection: Connection, repo: Repository) -> dict[str, IssueLink]:
+    """Return the issue of each cluster, preferring an open one."""
+    open_last = sorted(all_issues(connection, repo), key=lambda issue: issue.state == "open")
     return {
         cluster: IssueLink(issue.number, issue.url, issue.state == "open")
-        for issue in ranked
+        for issue in open_last
         for cluster in issue.clusters
     }
 
 
-def post(connection: Connection, repo: Repository, pr: int, kind: PostKind) -> Post | None:
+def get_post(connection: Connection, repo: Repository, pr: int, kind: PostKind) -> Post | None:
     query = select(posts).where(posts.c.repo_id == repo.id, posts.c.pr == pr, posts.c.kind == kind)
     row = connection.execute(query).first()
     return as_record(Post, row) if row else None
 
 
-def save_post(connection: Connection, repo: Repository, made: Post) -> None:
-    put(connection, posts, asdict(made) | {"repo_id": repo.id})
+def save_post(connection: Connection, repo: Repository, post: Post) -> None:
+    put(connection, posts, asdict(post) | {"repo_id": repo.id})
 
 
 def open_pulls_with_posts(connection: Connection, repo: Repository, since: datetime) -> list[int]:
-    posted = select(posts.c.pr).where(posts.c.repo_id == repo.id)
+    with_posts = select(posts.c.pr).where(posts.c.repo_id == repo.id)
     query = select(pulls.c.number).where(
         pulls.c.repo_id == repo.id, pulls.c.is_open, pulls.c.updated >= since
     )
-    return list(connection.scalars(query.where(pulls.c.number.in_(posted))))
+    return list(connection.scalars(query.where(pulls.c.number.in_(with_posts))))
 
 
 def completed_action(connection: Connection, repo: Repository, key: str) -> Any:
-    """What was noted when it was done, or None if it was not."""
+    """Return the JSON value saved for a one-time action, or None if it has not been done."""
     query = select(deeds.c.facts).where(deeds.c.repo_id == repo.id, deeds.c.key == key)
     return connection.scalar(query)
 
@@ -116,10 +133,13 @@ def save_completed_action(
 
 
 def forget_dry_runs(connection: Connection) -> None:
-    """The next look at GitHub's issues is then a whole one, and restores their true states."""
-    is_dry = issues.c.digest.startswith(DRY_DIGEST)
-    touched = installed.c.repo_id.in_(select(issues.c.repo_id).where(is_dry))
-    connection.execute(update(installed).where(touched), {"issues_listed": None})
+    """Undo what dry runs stored. All issues are then listed again, to restore their real states."""
+    from_dry_run = issues.c.digest.startswith(_DRY_RUN_PREFIX)
+    affected = installed.c.repo_id.in_(select(issues.c.repo_id).where(from_dry_run))
+    connection.execute(update(installed).where(affected), {"issues_listed": None})
     connection.execute(delete(issues).where(issues.c.number < 0))
-    connection.execute(update(issues).where(is_dry), {"digest": ""})
-    connection.execute(delete(posts).where(posts.c.digest.startswith(DRY_DIGEST)))
+    connection.execute(update(issues).where(from_dry_run), {"digest": ""})
+    connection.execute(delete(posts).where(posts.c.digest.startswith(_DRY_RUN_PREFIX)))
+
+
+links, post = issue_links, get_post  # FORWARD

@@ -1,8 +1,12 @@
-"""Workflow runs, their jobs and their pull requests. News may come twice and in any order."""
+"""Workflow runs, their jobs and their pull requests, as GitHub reports them.
+
+Webhooks can arrive twice and in any order, so the `upsert_` functions never replace newer data
+with older. Lists of runs have one entry for each attempt, oldest first.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 
@@ -16,68 +20,105 @@ from triage.store.database import put
 from triage.store.rows import as_record
 
 
-def runs_where(
-    connection: Connection, repo: Repository, *conditions: ColumnElement[bool]
-) -> list[WorkflowRun]:
-    query = select(runs).where(runs.c.repo_id == repo.id, *conditions)
-    found = [as_record(WorkflowRun, row) for row in connection.execute(query)]
-    return sorted(found, key=lambda run: (run.created, run.id, run.attempt))
-
-
 def get_run(
     connection: Connection, repo: Repository, run_id: int, attempt: int
 ) -> WorkflowRun | None:
-    found = runs_where(connection, repo, runs.c.id == run_id, runs.c.attempt == attempt)
+    found = _runs_where(connection, repo, runs.c.id == run_id, runs.c.attempt == attempt)
     return found[0] if found else None
 
 
-def placed_like(connection: Connection, repo: Repository, run: WorkflowRun) -> WorkflowRun | None:
-    """Another attempt of it, or another workflow of the same push, whose pull request is known."""
-    for other in runs_where(connection, repo, runs.c.sha == run.sha, runs.c.is_placed):
-        is_sibling = all(
-            getattr(other, name) == getattr(run, name) for name in ("event", "branch", "fork_owner")
-        )
-        if other.id == run.id or (is_sibling and other.pr):
+def attempts_of(
+    connection: Connection, repo: Repository, run_ids: Collection[int]
+) -> list[WorkflowRun]:
+    return _runs_where(connection, repo, runs.c.id.in_(run_ids))
+
+
+def unread_runs(connection: Connection, repo: Repository) -> list[WorkflowRun]:
+    """Return the attempts whose jobs and artifacts are not all recorded yet."""
+    return _runs_where(connection, repo, ~runs.c.is_read)
+
+
+def runs_of_pull(connection: Connection, repo: Repository, pull: PullRequest) -> list[WorkflowRun]:
+    """Return the attempts that tested a pull request's current head commit."""
+    return _runs_where(connection, repo, runs.c.pr == pull.number, runs.c.pr_head == pull.head)
+
+
+def runs_awaiting_pull_lookup(
+    connection: Connection, repo: Repository, sha: str
+) -> list[WorkflowRun]:
+    """Return the attempts on a commit whose pull request has not been looked up yet."""
+    return _runs_where(connection, repo, runs.c.sha == sha, ~runs.c.is_placed)
+
+
+def push_runs_without_pull(connection: Connection, repo: Repository, sha: str) -> list[WorkflowRun]:
+    conditions = runs.c.sha == sha, runs.c.event == "push", runs.c.pr.is_(None)
+    return _runs_where(connection, repo, *conditions)
+
+
+def run_with_same_pull(
+    connection: Connection, repo: Repository, run: WorkflowRun
+) -> WorkflowRun | None:
+    """Return a run whose pull request lookup holds for this one too.
+
+    That is another attempt of the same run, or another workflow's run for the same push.
+    """
+    trigger = run.event, run.branch, run.fork_owner
+    for other in _runs_where(connection, repo, runs.c.sha == run.sha, runs.c.is_placed):
+        is_same_push = (other.event, other.branch, other.fork_owner) == trigger
+        if other.id == run.id or (is_same_push and other.pr):
             return other
     return None
 
 
-def last_green_like(connection: Connection, repo: Repository, run: WorkflowRun) -> int | None:
-    """The id of a run of its workflow that passed, by the same event if there is one."""
+def last_successful_run_id(
+    connection: Connection, repo: Repository, run: WorkflowRun
+) -> int | None:
+    """Return the latest successful run of the same workflow, preferring one of the same event."""
     query = select(runs.c.id).order_by(runs.c.id.desc()).limit(1)
     query = query.where(runs.c.repo_id == repo.id, runs.c.workflow == run.workflow)
     query = query.where(runs.c.conclusion == "success", runs.c.is_read)
-    alike: int | None = connection.scalar(query.where(runs.c.event == run.event))
-    return alike or connection.scalar(query)
+    of_same_event: int | None = connection.scalar(query.where(runs.c.event == run.event))
+    return of_same_event or connection.scalar(query)
 
 
-def any_run(connection: Connection, repo: Repository, *conditions: ColumnElement[bool]) -> bool:
-    query = select(runs.c.id).where(runs.c.repo_id == repo.id, *conditions)
-    return connection.scalar(query.order_by(runs.c.id.desc()).limit(1)) is not None
+def has_run_since(connection: Connection, repo: Repository, time: datetime) -> bool:
+    return _any_run(connection, repo, runs.c.created > time)
 
 
-def note_run(connection: Connection, repo: Repository, news: WorkflowRun) -> WorkflowRun:
-    """All that is now known of it."""
-    known = get_run(connection, repo, news.id, news.attempt)
-    run = replace(known, conclusion=news.conclusion or known.conclusion) if known else news
-    if run != known:
+def has_newer_run(connection: Connection, repo: Repository, run: WorkflowRun) -> bool:
+    """Return whether the same workflow has been started again on the same branch."""
+    conditions = runs.c.workflow == run.workflow, runs.c.branch == run.branch
+    return _any_run(connection, repo, *conditions, runs.c.created > run.created)
+
+
+def has_unread_completed_run(connection: Connection, repo: Repository, before: datetime) -> bool:
+    conditions = ~runs.c.is_read, runs.c.conclusion.is_not(None), runs.c.created < before
+    return _any_run(connection, repo, *conditions)
+
+
+def upsert_run(connection: Connection, repo: Repository, reported: WorkflowRun) -> WorkflowRun:
+    """Store a new attempt, or the conclusion of a known one. Return the attempt as stored."""
+    stored = get_run(connection, repo, reported.id, reported.attempt)
+    run = reported
+    if stored:
+        run = replace(stored, conclusion=reported.conclusion or stored.conclusion)
+    if run != stored:
         put(connection, runs, asdict(run) | {"repo_id": repo.id})
     return run
 
 
-def change_run(
+def update_run(
     connection: Connection, repo: Repository, run: WorkflowRun, **values: object
 ) -> None:
-    it = (runs.c.repo_id == repo.id, runs.c.id == run.id, runs.c.attempt == run.attempt)
-    connection.execute(update(runs).where(*it).values(**values))
+    conditions = runs.c.repo_id == repo.id, runs.c.id == run.id, runs.c.attempt == run.attempt
+    connection.execute(update(runs).where(*conditions).values(**values))
 
 
 def jobs_of(connection: Connection, repo: Repository, run_id: int) -> list[WorkflowJob]:
-    """Of all its attempts."""
+    """Return the jobs of all attempts of a run, by id."""
     query = select(run_jobs).where(run_jobs.c.repo_id == repo.id, run_jobs.c.run_id == run_id)
-    return sorted(
-        (as_record(WorkflowJob, row) for row in connection.execute(query)), key=lambda j: j.id
-    )
+    jobs = [as_record(WorkflowJob, row) for row in connection.execute(query)]
+    return sorted(jobs, key=lambda job: job.id)
 
 
 def get_job(connection: Connection, repo: Repository, job_id: int) -> WorkflowJob | None:
@@ -86,25 +127,27 @@ def get_job(connection: Connection, repo: Repository, job_id: int) -> WorkflowJo
     return as_record(WorkflowJob, row) if row else None
 
 
-def note_job(connection: Connection, repo: Repository, news: WorkflowJob) -> WorkflowJob:
-    known = get_job(connection, repo, news.id)
-    if known and (known.conclusion or not news.conclusion):
-        return known
-    save_job(connection, repo, news)
-    return news
-
-
-def drop_unlisted(
-    connection: Connection, repo: Repository, run: WorkflowRun, listed: list[WorkflowJob]
-) -> None:
-    """GitHub can announce a job that then never runs."""
-    its = (run_jobs.c.run_id == run.id, run_jobs.c.attempt == run.attempt)
-    unlisted = (run_jobs.c.conclusion.is_(None), run_jobs.c.id.not_in(job.id for job in listed))
-    connection.execute(delete(run_jobs).where(run_jobs.c.repo_id == repo.id, *its, *unlisted))
+def upsert_job(connection: Connection, repo: Repository, reported: WorkflowJob) -> WorkflowJob:
+    """Store a job if it is new or has just completed. Return the job as stored."""
+    stored = get_job(connection, repo, reported.id)
+    if stored and (stored.conclusion or not reported.conclusion):
+        return stored
+    save_job(connection, repo, reported)
+    return reported
 
 
 def save_job(connection: Connection, repo: Repository, job: WorkflowJob) -> None:
     put(connection, run_jobs, asdict(job) | {"repo_id": repo.id})
+
+
+def delete_unlisted_jobs(
+    connection: Connection, repo: Repository, run: WorkflowRun, listed: list[WorkflowJob]
+) -> None:
+    """Delete a completed attempt's jobs that a webhook announced, but that never ran."""
+    of_attempt = run_jobs.c.run_id == run.id, run_jobs.c.attempt == run.attempt
+    unlisted = run_jobs.c.conclusion.is_(None), run_jobs.c.id.not_in(job.id for job in listed)
+    query = delete(run_jobs).where(run_jobs.c.repo_id == repo.id, *of_attempt, *unlisted)
+    connection.execute(query)
 
 
 def get_pull(connection: Connection, repo: Repository, number: int) -> PullRequest | None:
@@ -113,23 +156,24 @@ def get_pull(connection: Connection, repo: Repository, number: int) -> PullReque
 
 
 def open_pull_at(connection: Connection, repo: Repository, sha: str) -> PullRequest | None:
+    """Return the oldest open pull request with this head commit."""
     query = select(pulls).where(pulls.c.repo_id == repo.id, pulls.c.head == sha, pulls.c.is_open)
     row = connection.execute(query.order_by(pulls.c.number)).first()
     return as_record(PullRequest, row) if row else None
 
 
-def note_pull(connection: Connection, repo: Repository, news: PullRequest) -> None:
-    known = get_pull(connection, repo, news.number)
-    if known is None or news.updated >= known.updated:
-        put(connection, pulls, asdict(news) | {"repo_id": repo.id})
-    if news.is_merged:
-        repositories.mark_merged(connection, repo, news.number)
+def upsert_pull(connection: Connection, repo: Repository, reported: PullRequest) -> None:
+    stored = get_pull(connection, repo, reported.number)
+    if stored is None or reported.updated >= stored.updated:
+        put(connection, pulls, asdict(reported) | {"repo_id": repo.id})
+    if reported.is_merged:
+        repositories.mark_merged(connection, repo, reported.number)
 
 
 def changed_files(
     connection: Connection, repo: Repository, number: int
 ) -> tuple[str | None, tuple[str, ...]]:
-    """The commit for which they were listed, and the files."""
+    """Return the head commit at which a pull request's files were last listed, and those files."""
     query = select(pulls.c.files_of, pulls.c.files).where(*_is_pull(repo, number))
     row = connection.execute(query).first()
     return (row.files_of, tuple(row.files or ())) if row else (None, ())
@@ -143,12 +187,30 @@ def save_changed_files(
 
 
 def prune(connection: Connection, repo: Repository, before: datetime) -> None:
-    """Forget GitHub's view of old runs. Their recorded jobs and verdicts stay."""
-    is_old = (runs.c.repo_id == repo.id, runs.c.created < before)
-    theirs = run_jobs.c.run_id.in_(select(runs.c.id).where(*is_old))
-    connection.execute(delete(run_jobs).where(run_jobs.c.repo_id == repo.id, theirs))
+    """Delete old runs and their job lists. The failures and verdicts recorded from them stay."""
+    is_old = runs.c.repo_id == repo.id, runs.c.created < before
+    of_old_run = run_jobs.c.run_id.in_(select(runs.c.id).where(*is_old))
+    connection.execute(delete(run_jobs).where(run_jobs.c.repo_id == repo.id, of_old_run))
     connection.execute(delete(runs).where(*is_old))
+
+
+def _runs_where(
+    connection: Connection, repo: Repository, *conditions: ColumnElement[bool]
+) -> list[WorkflowRun]:
+    query = select(runs).where(runs.c.repo_id == repo.id, *conditions)
+    found = [as_record(WorkflowRun, row) for row in connection.execute(query)]
+    return sorted(found, key=lambda run: (run.created, run.id, run.attempt))
+
+
+def _any_run(connection: Connection, repo: Repository, *conditions: ColumnElement[bool]) -> bool:
+    query = select(runs.c.id).where(runs.c.repo_id == repo.id, *conditions)
+    return connection.scalar(query.order_by(runs.c.id.desc()).limit(1)) is not None
 
 
 def _is_pull(repo: Repository, number: int) -> tuple[ColumnElement[bool], ...]:
     return pulls.c.repo_id == repo.id, pulls.c.number == number
+
+
+runs_where, any_run = _runs_where, _any_run  # FORWARD
+note_run, note_job, note_pull = upsert_run, upsert_job, upsert_pull  # FORWARD
+change_run, last_green_like = update_run, last_successful_run_id  # FORWARD

@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from tests.fake_github.auth import require_push
 from tests.fake_github.clock import parse_time
-from tests.fake_github.messages import Refusal, Response, found, invalid
+from tests.fake_github.messages import HttpError, Response, found, invalid
 from tests.fake_github.payloads import actions as payloads
 from tests.fake_github.routing import REPO, route
 from tests.fake_github.state.runs import UNSUCCESSFUL
@@ -95,10 +95,10 @@ def get_job(call, job_id):
 
 @route("GET", JOB + "/logs", "actions:read")
 def get_log(call, job_id):
-    """A missing log is a 404 from the API or, with `log_missing_on_blob_host`, from there."""
+    """A missing log is a 404 from the API or, with `log_missing_on_blob_host`, from that host."""
     job = found(call.repo.jobs.get(job_id))
     if job.log_expired:
-        raise Refusal(410, "Server Error")
+        raise HttpError(410, "Server Error")
     log = None if job.log_misses else job.log
     job.log_misses = max(job.log_misses - 1, 0)
     if not job.log_missing_on_blob_host:
@@ -117,9 +117,9 @@ def list_artifacts(call, run_id):
 def download_artifact(call, artifact_id, archive_format):
     artifact = found(call.repo.artifacts.get(artifact_id) if archive_format == "zip" else None)
     if artifact.expired:
-        raise Refusal(410, "Artifact has expired")
+        raise HttpError(410, "Artifact has expired")
     artifact.downloads += 1
-    name = artifact.name + ".zip" * artifact.is_zip
+    name = f"{artifact.name}.zip" if artifact.is_zip else artifact.name
     headers = {
         "Content-Type": "application/zip" if artifact.is_zip else "application/octet-stream",
         "Content-Disposition": f'attachment; filename="{quote(name, safe=" ()")}"',
@@ -130,14 +130,14 @@ def download_artifact(call, artifact_id, archive_format):
 def _rerun(call, run, only=None):
     require_push(call.token, call.repo)
     if run.latest.status != "completed":
-        raise Refusal(403, "This workflow is already running")
+        raise HttpError(403, "This workflow is already running")
     if call.gh.clock.now() - run.created_at > timedelta(days=30):
-        raise Refusal(
+        raise HttpError(
             403, "Unable to retry this workflow run because it was created over a month ago"
         )
     failed = any(job.conclusion in UNSUCCESSFUL for job in run.latest.jobs)
     if len(run.attempts) > MOST_RERUNS or not (only or failed):
-        raise Refusal(403, "This workflow run cannot be retried")
+        raise HttpError(403, "This workflow run cannot be retried")
     run.rerun(only=only, by=call.token.user)
     return Response(201, {})
 
@@ -151,5 +151,5 @@ def rerun_failed_jobs(call, run_id):
 def rerun_job(call, job_id):
     job = found(call.repo.jobs.get(job_id))
     if job.attempt is not job.run.latest:
-        raise Refusal(403, "Only jobs from the current attempt can be re-run")
+        raise HttpError(403, "Only jobs from the current attempt can be re-run")
     return _rerun(call, job.run, only=job)

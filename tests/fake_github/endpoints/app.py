@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 from urllib.parse import parse_qsl, urlencode
 
 from tests.fake_github.clock import stamp
-from tests.fake_github.messages import Refusal, Response, found
+from tests.fake_github.messages import HttpError, Response, found
 from tests.fake_github.payloads import accounts, repos
 from tests.fake_github.routing import REPO, route
 from tests.fake_github.state.accounts import LEVELS, Token
@@ -22,11 +22,11 @@ def submit_manifest(call, org=None):
     manifest = json.loads(dict(parse_qsl(call.request.content.decode())).get("manifest", "{}"))
     hook = manifest.get("hook_attributes")
     if "url" not in manifest or "redirect_url" not in manifest:
-        raise Refusal(422, "The manifest needs a url and a redirect_url")
+        raise HttpError(422, "The manifest needs a url and a redirect_url")
     if hook is not None and ("url" not in hook or "//localhost" in hook["url"]):
-        raise Refusal(422, "Hook url must be reachable over the public Internet")
+        raise HttpError(422, "Hook url must be reachable over the public Internet")
     if ALWAYS_SENT & set(manifest.get("default_events", [])):
-        raise Refusal(422, "Default events unsupported")
+        raise HttpError(422, "Default events unsupported")
     state = {"state": call.query["state"]} if "state" in call.query else {}
     query = urlencode({"code": call.gh.manifest_code(manifest)} | state)
     return Response(302, headers={"Location": f"{manifest['redirect_url']}?{query}"})
@@ -102,13 +102,13 @@ def create_token(call, installation_id):
     granted = installation.permissions
     permissions = {"metadata": "read"} | (asked.get("permissions") or granted)
     if any(LEVELS[level] > LEVELS[granted.get(name)] for name, level in permissions.items()):
-        raise Refusal(422, "The permissions requested are not granted to this installation.")
+        raise HttpError(422, "The permissions requested are not granted to this installation.")
     known = {key: repo for repo in installation.repos for key in (repo.id, repo.name)}
     chosen = [
         known.get(key) for key in asked.get("repositories", []) + asked.get("repository_ids", [])
     ]
     if None in chosen:
-        raise Refusal(422, "There is at least one repository that is not accessible.")
+        raise HttpError(422, "There is at least one repository that is not accessible.")
     # The long, dotted form of token, which breaks code that expects 40 characters.
     secret = f"ghs_{gh.app.id}_" + ".".join(secrets.token_urlsafe(60) for _ in range(3))
     expires = int(time.time() + gh.token_lifetime)
@@ -128,7 +128,7 @@ def create_token(call, installation_id):
 def list_installed_repos(call):
     token = call.token
     if not token.installation:
-        raise Refusal(403, "You must authenticate with an installation access token")
+        raise HttpError(403, "You must authenticate with an installation access token")
     visible = [repo for repo in token.installation.repos if not token.repos or repo in token.repos]
     return call.page(visible, repos.repository, "repositories")
 

@@ -1,7 +1,7 @@
 """Check runs and annotations."""
 
 from tests.fake_github.clock import parse_time
-from tests.fake_github.messages import Refusal, Response, check_text, found, invalid
+from tests.fake_github.messages import HttpError, Response, check_text, found, invalid
 from tests.fake_github.payloads import checks as payloads
 from tests.fake_github.routing import REPO, route
 from tests.fake_github.state.checks import CheckRun
@@ -39,7 +39,7 @@ def _validate_output(output):
 def _validate(call):
     fields = call.json
     if not call.token.installation:
-        raise Refusal(403, "You must authenticate via a GitHub App.")
+        raise HttpError(403, "You must authenticate via a GitHub App.")
     is_over = fields.get("status") == "completed" or fields.keys() & {"conclusion", "completed_at"}
     if is_over and fields.get("conclusion") not in CONCLUSIONS.split():
         raise invalid("CheckRun", "conclusion", "A valid conclusion is required", "invalid")
@@ -82,7 +82,7 @@ def create_check_run(call):
     _validate(call)
     check_text("CheckRun", fields, "name", LONGEST_OUTPUT, required=True)
     if fields.get("head_sha") not in call.repo.commits:
-        raise Refusal(422, f"No commit found for SHA: {fields.get('head_sha')}")
+        raise HttpError(422, f"No commit found for SHA: {fields.get('head_sha')}")
     check = CheckRun(gh.next_id(), call.repo, fields["name"], fields["head_sha"], gh.clock.now())
     call.repo.check_runs.append(check)
     return Response(201, _apply(call, check))
@@ -92,7 +92,7 @@ def create_check_run(call):
 def update_check_run(call, check_run_id):
     check = _check_run(call, check_run_id)
     if not isinstance(check, CheckRun):
-        raise Refusal(403, "A check run can only be modified by the GitHub App that created it.")
+        raise HttpError(403, "A check run can only be modified by the GitHub App that created it.")
     _validate(call)
     return _apply(call, check)
 

@@ -10,7 +10,7 @@ from tests.fake_github.endpoints.issues import (
     reachable,
     updated_since,
 )
-from tests.fake_github.messages import Refusal, Response, check_text, found, invalid
+from tests.fake_github.messages import HttpError, Response, check_text, found, invalid
 from tests.fake_github.payloads import issues as payloads
 from tests.fake_github.routing import REPO, route
 from tests.fake_github.state.issues import Reaction
@@ -38,7 +38,7 @@ def list_comments(call, issue_number):
 def create_comment(call, issue_number):
     issue = issue_of(call, issue_number, "write")
     if issue.locked:
-        raise Refusal(403, "Unable to create comment because issue is locked.")
+        raise HttpError(403, "Unable to create comment because issue is locked.")
     return Response(201, payloads.comment(issue.comment(call.token.user, _body(call))))
 
 

@@ -4,7 +4,7 @@ import re
 
 from tests.fake_github.auth import can_push, require, require_push
 from tests.fake_github.clock import parse_time
-from tests.fake_github.messages import Refusal, Response, check_text, found, invalid
+from tests.fake_github.messages import HttpError, Response, check_text, found, invalid
 from tests.fake_github.payloads import issues as payloads
 from tests.fake_github.routing import REPO, route
 
@@ -21,7 +21,7 @@ def reachable(call, issue, level="read"):
     """Pull requests are reached through these endpoints too, but under their own permission."""
     require(call.token, f"{'pull_requests' if found(issue).is_pull else 'issues'}:{level}")
     if issue.deleted:
-        raise Refusal(410, "This issue was deleted")
+        raise HttpError(410, "This issue was deleted")
     if not issue.is_pull:
         _require_issues(call.repo)
     return issue
@@ -33,7 +33,7 @@ def issue_of(call, number, level="read"):
 
 def _require_issues(repo):
     if not repo.has_issues:
-        raise Refusal(410, "Issues are disabled for this repo")
+        raise HttpError(410, "Issues are disabled for this repo")
 
 
 def in_state(call, issues):

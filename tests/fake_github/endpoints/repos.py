@@ -2,7 +2,7 @@
 
 from urllib.parse import quote
 
-from tests.fake_github.messages import Refusal, Response, found
+from tests.fake_github.messages import HttpError, Response, found
 from tests.fake_github.payloads import accounts, repos
 from tests.fake_github.routing import REPO, route
 
@@ -21,7 +21,7 @@ def get_contents(call, path):
     ref = call.query.get("ref")
     head = call.repo.resolve(ref)
     if head is None:
-        raise Refusal(404, f"No commit found for the ref {ref}")
+        raise HttpError(404, f"No commit found for the ref {ref}")
     if path in head.files:
         if "raw" in call.request.headers.get("Accept", ""):
             return Response(200, head.files[path], {"Content-Type": "application/vnd.github.raw"})
@@ -88,7 +88,7 @@ def compare(call, basehead):
 def get_commit(call, commit_sha):
     head = call.repo.resolve(commit_sha)
     if head is None:
-        raise Refusal(422, f"No commit found for SHA: {commit_sha}")
+        raise HttpError(422, f"No commit found for SHA: {commit_sha}")
     changes = list(head.changes_since(head.parents[0]).items()) if head.parents else []
     files = [repos.changed_file(call.repo, head, *each) for each in changes[:MOST_COMPARED_FILES]]
     return repos.commit(call.repo, head) | {"files": files}

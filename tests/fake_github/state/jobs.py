@@ -6,7 +6,7 @@ from tests.fake_github.state.locking import locked
 
 
 def annotation(given):
-    """A message alone stands for an error that the runner reported."""
+    """Fill in an annotation's fields. A string is taken as an error that the runner reported."""
     fields = {"message": given} if isinstance(given, str) else given
     return {
         "path": ".github",
@@ -74,7 +74,7 @@ class Job:
         return self
 
     def copy_into(self, attempt):
-        """A job that did not run again: new id, old times, and neither log nor annotations."""
+        """Copy a job that a re-run skips: new id, old times, no log and no annotations."""
         copy = Job(attempt, self.name, self.runner, self.labels)
         copy.started_at, copy.completed_at = self.started_at, self.completed_at
         copy.conclusion, copy.steps = self.conclusion, self.steps

@@ -1,4 +1,4 @@
-"""A repository: its branches, and the way to everything in it."""
+"""A repository, with its branches, issues, pull requests and runs."""
 
 import itertools
 from datetime import UTC, datetime
@@ -60,7 +60,7 @@ class Repository:
         return "read" if role == "none" and not self.private else role
 
     def resolve(self, ref=None):
-        """The commit that a branch or a SHA names, if any."""
+        """Return the commit that a branch or a SHA names, if any."""
         name = (ref or self.default_branch).removeprefix("refs/").removeprefix("heads/")
         return self.branches.get(name) or self.commits.get(name)
 
@@ -132,7 +132,7 @@ class Repository:
 
     @locked
     def start_run(self, target=None, *, workflow="CI", event=None, at=None, sha=None):
-        """A run for a pull request or a branch, at its head unless `sha` says otherwise."""
+        """Start a run for a pull request or a branch, at `sha` or else at its head."""
         if workflow not in self.workflows:
             self.workflows[workflow] = Workflow(self.gh.next_id(), workflow)
         head_repo, branch, actor = self, target or self.default_branch, "maintainer"

@@ -65,12 +65,12 @@ class Run:
         return self.attempts[-1]
 
     def job(self, name):
-        """The job of that name in the latest attempt."""
+        """Return the job of that name in the latest attempt."""
         return {job.name: job for job in self.latest.jobs}[name]
 
     @locked
     def add_job(self, name, *, runner="GitHub Actions 1", labels=("ubuntu-latest",)):
-        """A job that is running, or with `runner=None` one that is still queued."""
+        """Add a job that is running, or with `runner=None` one that is still queued."""
         job = Job(self.latest, name, runner, list(labels))
         job.start()
         return job

@@ -1,0 +1,120 @@
+"""Opens, updates and closes triage's issues on GitHub, and keeps our copy of their state."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+
+from triage.core.context import Repository
+from triage.github.api import GitHubError
+from triage.github.payloads import GitHubIssue
+from triage.github.repository import RepositoryClient
+from triage.render.github import marker
+from triage.render.github.issue import Text
+from triage.store import installed, posted, repositories
+from triage.store.database import Database
+from triage.store.posted import IssueState, PostedIssue
+
+# Each listing starts this long before the last one ended, in case a change showed up late.
+_LISTING_OVERLAP = timedelta(minutes=10)
+
+
+@dataclass(frozen=True)
+class IssuePublisher:
+    client: RepositoryClient
+    bot_login: str
+    database: Database
+    repo: Repository
+    labels: tuple[str, ...]
+
+    def refresh(self) -> list[PostedIssue]:
+        """Update the stored issues from GitHub, and return all of them.
+
+        Call this before `publish`. It picks up issues that people have closed or reopened, and
+        ones that we opened but failed to store. GitHub's search lags too much to be used for this.
+        """
+        with self.database.reading() as connection:
+            installed_repo = installed.get(connection, self.repo.id)
+        last_listed = installed_repo.issues_listed if installed_repo else None
+        since = last_listed - _LISTING_OVERLAP if last_listed else None
+        listed = self.client.issues_by(self.bot_login, since)
+        with self.database.writing() as connection:
+            repositories.hold(connection, self.repo)
+            stored = {issue.number: issue for issue in posted.all_issues(connection, self.repo)}
+            for on_github in listed:
+                issue = _updated(stored.get(on_github.number), on_github)
+                if issue and issue != stored.get(issue.number):
+                    posted.save_issue(connection, self.repo, issue)
+            if listed:
+                latest = max(on_github.updated for on_github in listed)
+                installed.change(connection, self.repo.id, issues_listed=latest)
+            return posted.all_issues(connection, self.repo)
+
+    def publish(
+        self,
+        issue: PostedIssue | None,
+        text: Text,
+        tags: Iterable[str],
+        clusters: Iterable[str] = (),
+        closed: datetime | None = None,
+    ) -> bool:
+        """Update an issue's body and state, or open a new issue if `issue` is None.
+
+        The title is never updated, since people may have edited it. Return whether comments that
+        link to the issue need updating.
+        """
+        before, digest = issue, posted.digest_of(text.body, self.client.api.is_dry_run)
+        if issue is None:
+            fields = {"title": text.title, "body": text.body, "labels": list(self.labels)}
+            new = self.client.write("POST", "issues", fields)
+            created = datetime.fromisoformat(new["created_at"])
+            issue = PostedIssue(new["number"], new["html_url"], "open", created, digest=digest)
+        issue = self._edit(issue, closed, {"body": text.body} if issue.digest != digest else {})
+        issue = replace(
+            issue, tags=tuple(sorted(tags)), clusters=tuple(sorted(clusters)), digest=digest
+        )
+        if issue != before:
+            self._save(issue)
+        return not before or (before.state, before.clusters) != (issue.state, issue.clusters)
+
+    def close(self, issue: PostedIssue, closed: datetime) -> None:
+        digest = posted.digest_of("", self.client.api.is_dry_run)
+        self._save(replace(self._edit(issue, closed, {}), digest=digest))
+
+    def _edit(
+        self, issue: PostedIssue, closed: datetime | None, fields: dict[str, str]
+    ) -> PostedIssue:
+        """Send the fields, and close or reopen the issue if needed. Return it in its new state."""
+        state: IssueState = "completed" if closed else "open"
+        if state != issue.state:
+            fields = fields | {"state": "closed" if closed else "open"}
+            fields["state_reason"] = "completed" if closed else "reopened"
+        try:
+            if fields:
+                self.client.write("PATCH", f"issues/{issue.number}", fields)
+        except GitHubError as error:
+            if not error.is_gone:
+                raise
+            state = "dismissed"
+        return replace(issue, state=state, closed=closed)
+
+    def _save(self, issue: PostedIssue) -> None:
+        with self.database.writing() as connection:
+            posted.save_issue(connection, repositories.hold(connection, self.repo), issue)
+
+
+def _updated(stored: PostedIssue | None, on_github: GitHubIssue) -> PostedIssue | None:
+    """Return the stored issue with GitHub's state, or None if it has no tags to identify it by."""
+    tags = {*marker.tags_of(on_github.body), *(stored.tags if stored else ())}
+    if not tags:
+        return None
+    state: IssueState = "open"
+    if not on_github.is_open:
+        is_dismissed = on_github.state_reason in ("not_planned", "duplicate")
+        state = "dismissed" if is_dismissed else "completed"
+    issue = stored or PostedIssue(on_github.number, on_github.url, "open", on_github.created)
+    if state != issue.state:
+        reopened = on_github.updated if on_github.is_open else issue.reopened
+        issue = replace(issue, state=state, closed=on_github.closed, reopened=reopened)
+    return replace(issue, tags=tuple(sorted(tags)))

@@ -1,0 +1,92 @@
+"""Imports what `triage check` needs for one link: its runs, and the base branch's results."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+
+from triage.bot.sync.importer import RunImporter
+from triage.core.actions import WorkflowJob, WorkflowRun
+from triage.github.repository import RepositoryClient
+from triage.github.urls import GitHubLink
+from triage.history.refresh import refresh_verdicts
+from triage.store import jobs, runs
+from triage.views.pull_request import Checks, of_runs
+
+_OnJob = Callable[[WorkflowJob], None]
+_MAX_BASE_RUNS_SEARCHED = 100
+
+
+def check_link(importer: RunImporter, link: GitHubLink, on_job: _OnJob) -> Checks:
+    """Import the linked pull request, run or job, and return the results of its jobs."""
+    client, job_names = importer.client, None
+    if link.pull:
+        sha = client.pull(link.pull).head
+        latest_attempts = list(client.runs(head_sha=sha))[::-1]
+        attempt_to_show = {run.id: run.attempt for run in latest_attempts}
+    else:
+        run_id, attempt = link.run or 0, link.attempt
+        if link.job:
+            job = client.job(link.job)
+            run_id, attempt, job_names = job.run_id, job.attempt, {job.name}
+        latest = client.run(run_id)
+        if attempt and attempt != latest.attempt:
+            client.run(run_id, attempt)  # Raises if there is no such attempt.
+        sha, latest_attempts = latest.sha, [latest]
+        attempt_to_show = {run_id: attempt or latest.attempt}
+    for run in latest_attempts:
+        # Attempts after the linked one count too: a pass in one shows a failure to be flaky.
+        _import_all_attempts(importer, run, job_names, on_job)
+        _import_base_results(importer, run, on_job)
+    refresh_verdicts(importer.database, importer.repo.name)
+    with importer.database.reading() as connection:
+        stored = runs.attempts_of(connection, importer.repo, attempt_to_show)
+        attempts = [run for run in stored if run.attempt <= attempt_to_show[run.id]]
+        checks = of_runs(connection, importer.repo, sha, attempts)
+    return _only_jobs(checks, job_names) if job_names else checks
+
+
+def _import_all_attempts(
+    importer: RunImporter, latest: WorkflowRun, job_names: set[str] | None, on_job: _OnJob
+) -> None:
+    for attempt in range(1, latest.attempt):
+        importer.import_run(importer.client.run(latest.id, attempt), job_names, on_job)
+    importer.import_run(latest, job_names, on_job)
+
+
+def _import_base_results(importer: RunImporter, run: WorkflowRun, on_job: _OnJob) -> None:
+    """Import, from the base branch, the jobs that failed in this run."""
+    with importer.database.reading() as connection:
+        of_run = runs.jobs_of(connection, importer.repo, run.id)
+        recorded = [jobs.load(connection, job.job_id) for job in of_run if job.job_id]
+    failed = [job.context for job in recorded if job.result.failures]
+    if not failed:
+        return
+    branch = failed[0].base_branch or importer.repo.default_branch
+    sha = next((context.base_sha for context in failed if context.base_sha), None)
+    for base_run in _base_runs(importer.client, run, branch, sha):
+        is_comparable = base_run.workflow == run.workflow and not base_run.fork_owner
+        if is_comparable and base_run.conclusion in ("success", "failure"):
+            _import_all_attempts(importer, base_run, {context.name for context in failed}, on_job)
+            return
+
+
+def _base_runs(
+    client: RepositoryClient, run: WorkflowRun, branch: str, sha: str | None
+) -> Iterator[WorkflowRun]:
+    """Yield completed runs on the base commit, then those on the base branch from before `run`."""
+    if sha:
+        yield from islice(client.runs(status="completed", head_sha=sha), _MAX_BASE_RUNS_SEARCHED)
+    on_branch = islice(client.runs(status="completed", branch=branch), _MAX_BASE_RUNS_SEARCHED)
+    yield from (other for other in on_branch if other.created < run.created)
+
+
+def _only_jobs(checks: Checks, names: set[str]) -> Checks:
+    running = [name for name in checks.running if name in names]
+    return replace(
+        checks,
+        failed=[check for check in checks.failed if check.job.name in names],
+        passed=[name for name in checks.passed if name in names],
+        running=[] if checks.failed or checks.passed else running,
+    )
