@@ -36,7 +36,10 @@ def seconds_to_comment(gh: Any, repo: Any, server: Any) -> float:
 
 
 def calls_for_further_jobs(gh: Any, repo: Any, server: Any) -> list[int]:
-    """Each job ends alone, so that no two share an edit. The download from the log host counts."""
+    """Return the number of requests, the log's download included, for each job but the first.
+
+    Each job ends alone, so that no two share an edit of the comment.
+    """
     run, calls = repo.start_run(repo.open_pr()), []
     for job in [run.add_job(f"test ({number})") for number in range(FURTHER_JOBS + 1)]:
         server.settle()
@@ -47,8 +50,8 @@ def calls_for_further_jobs(gh: Any, repo: Any, server: Any) -> list[int]:
     return calls[1:]
 
 
-def answer_times(gh: Any, repo: Any, server: Any) -> list[float]:
-    """The events are those of failing runs, so the worker is busy meanwhile."""
+def response_times(gh: Any, repo: Any, server: Any) -> list[float]:
+    """Time the responses to a burst of webhooks. Their runs fail, so the worker is busy too."""
     while len(gh.outbox) < BURST:
         run = repo.start_run(repo.open_pr())
         for number in range(20):
@@ -82,14 +85,14 @@ def main() -> None:
         try:
             waits = [seconds_to_comment(gh, repo, server) for _ in range(COMMENTS)]
             calls = calls_for_further_jobs(gh, repo, server)
-            cuts = statistics.quantiles(answer_times(gh, repo, server), n=100)
+            percentiles = statistics.quantiles(response_times(gh, repo, server), n=100)
         finally:
             server.kill()
     print(f"event to comment: median {statistics.median(waits):.2f} s, most {max(waits):.2f} s")
     print(f"requests for a further failed job, its download included: {max(calls)}")
     print(
-        f"{BURST:,} webhooks on {CONNECTIONS} connections: median {cuts[49] * 1000:.0f} ms, "
-        f"99th percentile {cuts[98] * 1000:.0f} ms"
+        f"{BURST:,} webhooks on {CONNECTIONS} connections: median {percentiles[49] * 1000:.0f} ms, "
+        f"99th percentile {percentiles[98] * 1000:.0f} ms"
     )
 
 

@@ -63,3 +63,15 @@ def comment_on(pull):
 
 def first_line(pull):
     return comment_on(pull).partition("\n")[0]
+
+
+def counts(repo):
+    """Return the comments on each pull request, the issues, and each check run's annotations."""
+    comments = [len(pull.comments) for pull in repo.pulls]
+    return comments, len(repo.issues), [len(check.annotations) for check in repo.check_runs]
+
+
+def break_main_and_a_pull_request(repo):
+    pull = repo.open_pr()
+    ci(repo, test=log_of_error(KEY)), ci(repo, pull, test=log_of_tests({LOAD: SHAPE}))
+    return pull

@@ -6,62 +6,16 @@ import signal
 import pytest
 
 from tests.server.runs import (
-    KEY,
     LOAD,
     SHAPE,
+    break_main_and_a_pull_request,
     ci,
-    comment_on,
+    counts,
     first_line,
-    log_of_error,
     log_of_tests,
 )
 
 RED = log_of_tests({LOAD: SHAPE})
-
-
-def counts(repo):
-    comments = [len(pull.comments) for pull in repo.pulls]
-    return comments, len(repo.issues), [len(check.annotations) for check in repo.check_runs]
-
-
-def break_main_and_a_pull_request(repo):
-    pull = repo.open_pr()
-    ci(repo, test=log_of_error(KEY)), ci(repo, pull, test=RED)
-    return pull
-
-
-@pytest.mark.parametrize("after", [False, True], ids=["before the change", "after it"])
-def test_a_502_doubles_nothing(app, gh, repo, after):
-    faults = [
-        gh.faults.fail("POST", f"*/{what}", after=after)
-        for what in ("comments", "issues", "check-runs")
-    ]
-    pull = break_main_and_a_pull_request(repo)
-    app.settle()
-    app.wait_for(lambda: counts(repo) == ([1], 1, [1]))
-
-    faults.append(gh.faults.fail("PATCH", "*/check-runs/*", after=after))
-    ci(
-        repo,
-        pull,
-        workflow="Lint",
-        style=log_of_tests({"tests/test_b.py::test_b": KEY}).replace("engine", "b"),
-    )
-    ci(repo, test=log_of_error(KEY))
-    app.settle()
-    app.wait_for(lambda: faults[-1].hits and "2 times" in repo.issues[0].body)
-    app.wait_for(lambda: gh.calls("PATCH", "*/check-runs/*")[-1].status == 200)
-    app.settle()
-    assert counts(repo) == ([1], 1, [2])
-    assert all(fault.hits for fault in faults)
-
-
-def test_an_expired_token_and_a_redirected_write(app, gh, repo):
-    gh.expire_tokens()
-    redirect = gh.faults.redirect("POST", "*/comments")
-    break_main_and_a_pull_request(repo)
-    app.settle()
-    assert (counts(repo), redirect.hits) == (([1], 1, [1]), 1)
 
 
 @pytest.mark.parametrize("secondary", [False, True])
@@ -93,15 +47,32 @@ def test_work_goes_on_when_a_rate_limit_ends(app, gh, repo):
     assert limit.hits == 1
 
 
-def test_a_job_that_cannot_be_fetched_stalls_nothing_and_is_read_later(app, gh, repo):
-    pull = repo.open_pr()
-    run = ci(repo, pull, bad=log_of_error(KEY), test=RED)
-    fault = gh.faults.fail("GET", f"*/jobs/{run.job('bad').id}/logs", 500, times=None)
+def test_slow_downloads_of_one_installation_leave_threads_for_another(app, gh, repo, new_repo):
+    other = new_repo()
+    app.settle()
+    slow = gh.faults.hold("GET", f"/repos/{repo.full_name}/*/logs", times=None)
+    ci(repo, repo.open_pr(), **{f"test{number}": RED for number in range(8)})
     app.deliver()
-    app.wait_for(lambda: pull.comments and "1 new failure" in first_line(pull))
-    app.wait_for(lambda: "its log could not be fetched" in comment_on(pull))
-    fault.clear()
-    app.wait_for(lambda: "2 new failures" in first_line(pull))
+    app.wait_for(lambda: slow.waiting >= 3)
+    ci(other, served := other.open_pr(), test=RED)
+    app.deliver()
+    app.wait_for(lambda: served.comments)
+    assert slow.waiting == 3
+
+
+def test_tasks_survive_the_loss_of_the_queue_file(own_gh, serve, tmp_path):
+    repo = own_gh.add_repo("acme/models")
+    server = serve().settle()
+    download = own_gh.faults.hold("GET", "/blobs/*")
+    ci(repo, pull := repo.open_pr(), test=RED)
+    server.deliver()
+    download.wait_until_reached()
+    server.kill()
+    download.release()
+    for file in list(tmp_path.glob("triage.db-queue*")):
+        file.unlink()
+    server.start().wait_for(lambda: pull.comments)
+    assert "1 new failure" in first_line(pull)
 
 
 def test_kill_9_in_a_job_and_in_each_write(own_gh, serve, db):

@@ -1,6 +1,8 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.server.runs import (
     KEY,
     LOAD,
@@ -79,6 +81,7 @@ def rows(app):
     return {table: count for table, count in counts.items() if count and table not in own}
 
 
+@pytest.mark.slow
 def test_uninstalling_deletes_that_installations_data(app, gh, repo, new_repo):
     kept, sibling = new_repo(), gh.add_repo(f"{repo.owner}/docs")
     for each in (repo, kept, sibling):
@@ -96,8 +99,7 @@ def test_uninstalling_deletes_that_installations_data(app, gh, repo, new_repo):
     gh.uninstall()
     app.settle()
     app.settle(events)
-    # What is left is the schedule's next tick.
-    app.wait_for(lambda: rows(app) == {"agenda": 1})
+    app.wait_for(lambda: rows(app) == {})
 
 
 def test_a_renamed_repository_keeps_its_history(app, gh, repo):

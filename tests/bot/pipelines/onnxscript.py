@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from itertools import product
 
-from tests.server.pipelines.steps import checkout, installed, lines, upload
+from tests.bot.pipelines.steps import checkout, installed, lines, upload
 from tests.server.runs import finish
 from tests.support import github_log, step
 

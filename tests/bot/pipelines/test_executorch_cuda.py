@@ -1,6 +1,6 @@
-from tests.server.pipelines import executorch_cuda as cuda
-from tests.server.pipelines.snapshot import assert_comment
-from tests.server.pipelines.steps import unfolded
+from tests.bot.pipelines import executorch_cuda as cuda
+from tests.bot.pipelines.snapshot import assert_comment
+from tests.bot.pipelines.steps import unfolded
 from tests.server.runs import comment_on, first_line
 
 NO_TOKENS = dict.fromkeys(cuda.EXPORTS, cuda.NO_TOKEN)

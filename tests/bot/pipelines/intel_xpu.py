@@ -1,6 +1,6 @@
 """Intel's manual inductor runs: a container on a named XPU machine, `printenv` and `|| true`."""
 
-from tests.server.pipelines.steps import checkout, lines, pip_list, python_error, upload
+from tests.bot.pipelines.steps import checkout, lines, pip_list, python_error, upload
 from tests.server.runs import days_ago
 from tests.support import github_log, step
 

@@ -1,7 +1,10 @@
-from tests.server.pipelines import shark
-from tests.server.pipelines.snapshot import assert_issue
+import pytest
+
+from tests.bot.pipelines import shark
+from tests.bot.pipelines.snapshot import assert_issue
 
 
+@pytest.mark.slow
 def test_a_model_that_passed_yesterday_gets_one_issue_and_the_rest_share_one(app, old_repo):
     repo = old_repo()
     shark.nightly(repo, 4, "20240708.948")

@@ -29,6 +29,7 @@ def distinct_failures(number):
     return github_log(step("pytest -v", pytest_run(failed, list(tests)[number:]), min(number, 1)))
 
 
+@pytest.mark.slow
 def test_the_life_of_an_issue(app, repo):
     repo.add_file(".github/CODEOWNERS", "* @acme/everyone\ntests/test_io.py @acme/io\n")
     green, red = ci(repo, test=GREEN), ci(repo, test=RED)
@@ -84,6 +85,7 @@ def test_each_watched_branch_has_its_own_state(app, repo):
     assert open_ones == ["Broken on rel-1.19", "Broken on release/2.1"]
 
 
+@pytest.mark.slow
 def test_nothing_is_filed_for_a_pull_request_a_forks_secret_or_a_generic_line(app, repo):
     no_token = log_of_error(
         "huggingface_hub.errors.GatedRepoError: 401 Client Error. Cannot access gated repo for url"
@@ -96,6 +98,7 @@ def test_nothing_is_filed_for_a_pull_request_a_forks_secret_or_a_generic_line(ap
     assert repo.issues == []
 
 
+@pytest.mark.slow
 def test_a_flake_is_filed_on_two_commits_and_closed_by_a_streak(app, repo):
     flake(repo)
     app.settle()
@@ -180,19 +183,18 @@ def test_a_repository_without_a_tracker_still_gets_comments(app, repo):
     app.wait_for(lambda: "not caused by this PR" in first_line(pull))
 
 
-def test_a_lost_database_files_no_twins(own_gh, serve, tmp_path):
-    repo = own_gh.add_repo("acme/models")
-    first = serve().settle()
+@pytest.mark.slow
+def test_a_lost_database_files_no_duplicates(app, gh, repo, new_bot):
     pull = repo.open_pr()
     ci(repo, test=RED), ci(repo, pull, test=log_of_error(KEY))
-    first.settle().kill()
+    app.settle()
     assert (len(repo.issues), len(pull.comments)) == (1, 1)
 
     ci(repo, test=RED), ci(repo, pull, workflow="Lint", style=log_of_error(LOCK))
-    second = serve(db=tmp_path / "new.db").settle()
+    second = new_bot().tick().settle()
     second.wait_for(lambda: "2 times" in repo.issues[0].body and "2 new" in first_line(pull))
     assert (len(repo.issues), len(pull.comments), len(repo.check_runs)) == (1, 1, 1)
-    assert not own_gh.calls("GET", "/search/*")
+    assert not gh.calls("GET", "/search/*")
 
 
 def test_a_late_first_start_does_not_replay_the_past(app, new_repo):

@@ -5,7 +5,7 @@ from tests.server.runs import days_ago
 
 @pytest.fixture
 def old_repo(app, new_repo):
-    """Installed two weeks ago, for stories that take several days."""
+    """Installed two weeks ago, for scenarios that take several days."""
 
     def make(settings=""):
         repo = new_repo(installed=False)

@@ -1,6 +1,6 @@
 """SHARK's nightly e2eshark run: one ROCm machine, and a job that is green when models fail."""
 
-from tests.server.pipelines.steps import checkout, lines, pip_list, upload
+from tests.bot.pipelines.steps import checkout, lines, pip_list, upload
 from tests.server.runs import days_ago
 from tests.support import github_log, step
 

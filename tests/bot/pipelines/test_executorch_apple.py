@@ -1,5 +1,5 @@
-from tests.server.pipelines import executorch_apple as apple
-from tests.server.pipelines.snapshot import assert_comment, assert_issue
+from tests.bot.pipelines import executorch_apple as apple
+from tests.bot.pipelines.snapshot import assert_comment, assert_issue
 from tests.server.runs import comment_on, first_line
 
 

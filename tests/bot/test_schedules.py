@@ -43,28 +43,31 @@ def test_when_a_report_is_due(now, settings, due):
     assert found.astimezone(UTC) == datetime.fromisoformat(due)
 
 
-def test_a_missed_report_is_caught_up_once_and_replaces_the_last(own_gh, serve, tmp_path):
-    repo = own_gh.add_repo("acme/models", installed_at=days_ago(20))
+@pytest.mark.slow
+def test_a_missed_report_is_caught_up_once_and_replaces_the_last(app, gh, new_repo, new_bot):
+    repo = new_repo(installed_at=days_ago(20))
     repo.add_file(".github/triage.yml", f"issues: false\n{schedule(2)}")
     flake(repo, at=days_ago(5)), flake(repo, at=days_ago(4))
     marker = f"<!-- ci-triage issue report:{days_ago(9):%G-W%V} -->"
-    earlier = repo.open_issue(own_gh.app.bot, "Last week's report", marker)
-    without_ci = own_gh.add_repo("acme/website")
-    own_gh.take_deliveries()
-    own_gh.faults.fail("POST", "*/issues", after=True)
+    earlier = repo.open_issue(gh.app.bot, "Last week's report", marker)
+    without_ci = gh.add_repo(f"{repo.owner}/website")
+    gh.take_deliveries()
+    gh.faults.fail("POST", "*/issues", after=True)
 
-    first = serve()
-    first.wait_for(lambda: earlier.state == "closed")
-    first.settle().kill()
+    app.tick().wait_for(lambda: earlier.state == "closed")
     _, report = repo.issues
     assert (report.state, RACE in report.body) == ("open", True)
 
-    second = serve(db=tmp_path / "new.db")
-    second.wait_for(lambda: any(each["task"] == "report" for each in second.logged("task done")))
+    def reports_done():
+        return sum(each["task"] == "report" for each in app.logged("task done"))
+
+    before = reports_done()
+    new_bot().tick().wait_for(lambda: reports_done() > before)
     assert (repo.issues, without_ci.issues) == ([earlier, report], [])
     assert report.state == "open"
 
 
+@pytest.mark.slow
 def test_a_repository_can_opt_in_to_its_own_model(app, gh, new_repo):
     repo = new_repo(installed=False)
     repo.add_file(".github/triage.yml", "model: true\nissues: false\nreport: false")
@@ -79,7 +82,7 @@ def test_a_repository_can_opt_in_to_its_own_model(app, gh, new_repo):
         )
     gh.install(repo)
     app.deliver()
-    app.wait_for(lambda: app.logged("model trained") or app.logged("no model trained"), 120)
+    app.wait_for(lambda: app.logged("model trained") or app.logged("no model trained"))
     assert app.logged("no model trained") == []
 
     pull = repo.open_pr()

@@ -2,7 +2,7 @@
 
 from itertools import product
 
-from tests.server.pipelines.steps import checkout, installed, lines, python_error
+from tests.bot.pipelines.steps import checkout, installed, lines, python_error
 from tests.server.runs import finish
 from tests.support import action, github_log, step
 

@@ -1,7 +1,9 @@
 from itertools import product
 
-from tests.server.pipelines import onnxscript as ox
-from tests.server.pipelines.snapshot import assert_comment, assert_issue
+import pytest
+
+from tests.bot.pipelines import onnxscript as ox
+from tests.bot.pipelines.snapshot import assert_comment, assert_issue
 from tests.server.runs import comment_on, first_line
 
 OLD_ORT, NEW_ORT = "1.24.0.dev20260101", "1.24.0.dev20260102"
@@ -102,6 +104,7 @@ def test_superseded_runs_stay_silent(app, repo):
     assert (pull.comments, repo.issues, repo.check_runs) == ([], [], [])
 
 
+@pytest.mark.slow
 def test_a_nightly_torch_that_breaks_200_tests_is_one_finding_and_one_issue(app, repo):
     def run(version, failures, target=None, **options):
         nightly = {"torch-nightly": {"torch": version}}

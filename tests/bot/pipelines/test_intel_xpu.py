@@ -3,8 +3,8 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
-from tests.server.pipelines import intel_xpu as xpu
-from tests.server.pipelines.snapshot import assert_comment, assert_issue
+from tests.bot.pipelines import intel_xpu as xpu
+from tests.bot.pipelines.snapshot import assert_comment, assert_issue
 from tests.server.runs import comment_on
 
 WATCHED = "watch_manual_runs: true"
@@ -34,7 +34,7 @@ def assert_no_secret_got_out(app, repo):
     assert Path(app.db).name in files
     places = files | {
         "posts": "".join(posts).encode(),
-        "service log": (app.output + app.errors).encode(),
+        "service log": app.log.encode(),
         "compressed inputs": unpacked,
     }
     secrets = [secret[-12:].encode() for secret in xpu.SECRETS.values()]

@@ -1,6 +1,6 @@
 """ExecuTorch's Apple workflow: conda, CMake and xcodebuild on macOS, then an upload to S3."""
 
-from tests.server.pipelines.steps import checkout, lines
+from tests.bot.pipelines.steps import checkout, lines
 from tests.server.runs import finish
 from tests.support import action, github_log, step
 
