@@ -1,4 +1,7 @@
-"""Half a year of a busy repository, made up and written to a store in bulk."""
+"""Makes up half a year of a busy repository's history, and writes it to a database in bulk.
+
+A *fault* is a number that stands for one error in one test, and so for one cluster.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from typing import Any
 
 from sqlalchemy import Connection, Table, insert, text
 
-from classifiers.evidence import Base, History, LaterPass
+from classifiers.evidence import BaseResult, History, LaterPass
 from triage.analysis.diagnose import decide_again
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import Diagnosis
@@ -26,7 +29,7 @@ from triage.store import codec, inputs, jobs, schema, test_sets
 END = datetime(2026, 7, 1, tzinfo=UTC)
 SPAN = timedelta(days=180)
 LEGS = [f"tests ({system}, shard {n})" for system in ("cpu", "cuda", "rocm") for n in range(20)]
-HOT_FAULTS = 20
+FLAKY_FAULTS = 20
 """The first faults are flaky tests, which fail all through the history."""
 
 _TYPES = ("RuntimeError", "ValueError", "TimeoutError", "AssertionError")
@@ -36,12 +39,12 @@ _BATCH = 20_000
 
 def test_of(fault: int) -> str:
     # On average, a test has failed in several ways.
-    number = fault if fault < HOT_FAULTS else HOT_FAULTS + fault % 12_000
+    number = fault if fault < FLAKY_FAULTS else FLAKY_FAULTS + fault % 12_000
     return f"tests/test_{_word(number % 300)}.py::test_{_word(number)}"
 
 
 def log_of(faults: Iterable[int], passed: Iterable[str] = ()) -> JobFiles:
-    """A pytest run in which each of these faults fails its test."""
+    """Return the log of a pytest run in which each of these faults fails its test."""
     lines = ["=== test session starts ===", *(f"{test} PASSED [ 50%]" for test in passed)]
     sections, summary = [], []
     for fault in faults:
@@ -54,7 +57,8 @@ def log_of(faults: Iterable[int], passed: Iterable[str] = ()) -> JobFiles:
         summary.append(f"FAILED {test} - {error}")
     if summary:
         lines += ["=== FAILURES ===", *sections, "=== short test summary info ===", *summary]
-    lines.append(f"=== {f'{len(summary)} failed, ' * bool(summary)}900 passed in 81.20s ===")
+    failed = f"{len(summary)} failed, " if summary else ""
+    lines.append(f"=== {failed}900 passed in 81.20s ===")
     content = "\n".join(lines).encode()
     return JobFiles(log=Document("job.log", lambda: iter([content])))
 
@@ -78,26 +82,26 @@ def run_of(number: int, time: datetime) -> JobContext:
 
 
 @dataclass(frozen=True, slots=True)
-class _Known:
+class _Fault:
     result: Diagnosis
     columns: dict[str, Any]
 
 
-class Filler:
+class HistoryWriter:
     """Writes the rows that recording would, without looking up each job's history."""
 
     def __init__(self, connection: Connection, repo: Repository, classifier: Classifier) -> None:
         self._connection, self._repo, self._classifier = connection, repo, classifier
         self._pending: dict[Table, list[dict[str, Any]]] = defaultdict(list)
-        self._chance = random.Random(0)
+        self._rng = random.Random(0)
         self._job_ids = count(1)
-        self._known: list[_Known] = []
+        self._faults: list[_Fault] = []
         self._verdicts: dict[str, dict[str, Any]] = {}
         self._written = 0
         self._input = asdict(inputs.pack(Document("job.log", lambda: iter([b"ok\n"])), True))
 
     def fill(self, failures: int, clusters: int) -> int:
-        """Gives the number of the next run."""
+        """Write this many failures and clusters, and return the number of the next run."""
         for start in range(0, clusters, 100):
             self._add_clusters(range(start, min(start + 100, clusters)))
         tests = test_sets.pack(map(test_of, range(clusters)))
@@ -121,8 +125,8 @@ class Filler:
         return number
 
     def _add_clusters(self, faults: range) -> None:
-        for judged in self._classifier.diagnose("job.log", log_of(faults)).failures:
-            signature, number = judged.signature, len(self._known) + 1
+        for diagnosis in self._classifier.diagnose("job.log", log_of(faults)).failures:
+            signature, number = diagnosis.signature, len(self._faults) + 1
             parts, cluster = codec.parts_of(signature), cluster_id(signature)
             identity = short_key(str(VERSION), json.dumps(parts))
             self._add(schema.clusters, id=cluster, founder=number, pinned=False)
@@ -130,29 +134,29 @@ class Filler:
             self._add(schema.signatures, id=number, cluster=cluster, **row)
             for key in {signature.fingerprint, *signature.index_keys()}:
                 self._add(schema.signature_keys, key=key, signature_id=number)
-            test = judged.failure.test
+            test = diagnosis.failure.test
             columns = {"test": test, "subject": jobs.subject_of(test, ""), "signature_id": number}
-            self._known.append(_Known(judged, columns | {"facts": codec.facts_of(judged)}))
+            self._faults.append(_Fault(diagnosis, columns | {"facts": codec.facts_of(diagnosis)}))
 
     def _add_attempts(self, context: JobContext, tests: str, failures: int) -> None:
         """Of ten jobs, five are green, two meet a flaky test, and three have real failures."""
-        roll, room = self._chance.random(), failures - self._written
+        roll, room = self._rng.random(), failures - self._written
         if roll < 0.5 or not room:
             self._add_job(context, tests, [], "new")
         elif roll < 0.7:
-            self._add_job(context, tests, [hot_fault(self._chance)], "flake")
+            self._add_job(context, tests, [flaky_fault(self._rng)], "flake")
             again = replace(context, attempt=2, time=context.time + timedelta(seconds=1))
             self._add_job(again, tests, [], "new")
         else:
             # Faults come and go: a job meets those that appeared lately.
-            newest = HOT_FAULTS + (len(self._known) - HOT_FAULTS) * self._written // failures
-            size = min(room, self._chance.choice(_FAILURES_IN_A_JOB))
-            lately = range(max(HOT_FAULTS, newest - 40), min(newest + 40, len(self._known)))
-            story = "on-base" if context.pr and roll < 0.75 else "new"
-            self._add_job(context, tests, self._chance.sample(lately, size), story)
+            newest = FLAKY_FAULTS + (len(self._faults) - FLAKY_FAULTS) * self._written // failures
+            size = min(room, self._rng.choice(_FAILURES_IN_A_JOB))
+            lately = range(max(FLAKY_FAULTS, newest - 40), min(newest + 40, len(self._faults)))
+            scenario = "on-base" if context.pr and roll < 0.75 else "new"
+            self._add_job(context, tests, self._rng.sample(lately, size), scenario)
 
-    def _add_job(self, context: JobContext, tests: str, faults: list[int], story: str) -> None:
-        job_id, verdict = next(self._job_ids), self._verdict(story)
+    def _add_job(self, context: JobContext, tests: str, faults: list[int], scenario: str) -> None:
+        job_id, verdict = next(self._job_ids), self._verdict(scenario)
         self._add(
             schema.jobs,
             **{name: getattr(context, name) for name in context.__slots__},
@@ -173,23 +177,23 @@ class Filler:
         self._pending[schema.inputs].append(self._input | {"job_id": job_id, "position": 0})
         for position, fault in enumerate(faults):
             place = {"job_id": job_id, "position": position, "time": context.time}
-            marks = {"passed_on_retry": False, "proves_flake": story == "flake"}
-            self._add(schema.failures, **place, **marks, **verdict, **self._known[fault].columns)
+            marks = {"passed_on_retry": False, "proves_flake": scenario == "flake"}
+            self._add(schema.failures, **place, **marks, **verdict, **self._faults[fault].columns)
         self._written += len(faults)
 
-    def _verdict(self, story: str) -> dict[str, Any]:
-        if story not in self._verdicts:
+    def _verdict(self, scenario: str) -> dict[str, Any]:
+        if scenario not in self._verdicts:
             history = History(
                 "",
                 END,
-                later_pass=LaterPass(2) if story == "flake" else None,
-                base=Base("main", "", has_same_failure=story == "on-base"),
+                later_pass=LaterPass(2) if scenario == "flake" else None,
+                base=BaseResult("main", "", has_same_failure=scenario == "on-base"),
             )
-            sample = self._known[0].result
-            judged = replace(sample, evidence=replace(sample.evidence, history=history))
-            decide_again([judged])
-            self._verdicts[story] = codec.verdict_columns(judged.verdict)
-        return self._verdicts[story]
+            sample = self._faults[0].result
+            diagnosis = replace(sample, evidence=replace(sample.evidence, history=history))
+            decide_again([diagnosis])
+            self._verdicts[scenario] = codec.verdict_columns(diagnosis.verdict)
+        return self._verdicts[scenario]
 
     def _add(self, table: Table, **row: Any) -> None:
         self._pending[table].append(row | {"repo_id": self._repo.id})
@@ -200,6 +204,6 @@ class Filler:
                 self._connection.execute(insert(table), rows)
 
 
-def hot_fault(chance: random.Random) -> int:
-    """The hottest takes over a fifth of the flakes."""
-    return int(HOT_FAULTS * chance.random() ** 2)
+def flaky_fault(rng: random.Random) -> int:
+    """Pick one of the flaky faults. The first is picked over a fifth of the time."""
+    return int(FLAKY_FAULTS * rng.random() ** 2)

@@ -23,7 +23,15 @@ from itertools import count
 
 from sqlalchemy import func, select
 
-from benchmarks.busy_repository import END, LEGS, Filler, hot_fault, log_of, run_of, test_of
+from benchmarks.busy_repository import (
+    END,
+    LEGS,
+    HistoryWriter,
+    flaky_fault,
+    log_of,
+    run_of,
+    test_of,
+)
 from triage.analysis.pipeline import Classifier
 from triage.core.context import JobContext
 from triage.history.record import prepare, record
@@ -55,22 +63,22 @@ def timed(*costs: Costs) -> Iterator[None]:
 
 
 def arrivals(first_run: int, clusters: int) -> Iterator[tuple[str, JobContext, list[int]]]:
-    """Each job's kind, context and faults. As in life, the jobs of a run come out of order."""
-    chance, new_faults = random.Random(1), count(clusters)
+    """Yield each new job's kind, context and faults. The jobs of a run come out of order."""
+    rng, new_faults = random.Random(1), count(clusters)
     for number in range(_RUNS):
         run = run_of(first_run + 3 - first_run % 3 + number, END + timedelta(minutes=10 * number))
         for name in LEGS[:_LEGS_OF_A_RUN]:
-            job = replace(run, name=name, time=run.time + timedelta(minutes=chance.uniform(0, 30)))
-            roll = chance.random()
+            job = replace(run, name=name, time=run.time + timedelta(minutes=rng.uniform(0, 30)))
+            roll = rng.random()
             if roll < 0.4:
                 yield "green", job, []
             elif roll < 0.6:
                 lately = range(clusters - 40, clusters)
-                yield "known failures", job, chance.sample(lately, chance.randint(1, 5))
+                yield "known failures", job, rng.sample(lately, rng.randint(1, 5))
             elif roll < 0.8:
-                yield "new failures", job, [next(new_faults) for _ in range(chance.randint(1, 5))]
+                yield "new failures", job, [next(new_faults) for _ in range(rng.randint(1, 5))]
             else:
-                yield "a hot flake", job, [hot_fault(chance)]
+                yield "a known flake", job, [flaky_fault(rng)]
                 yield "its retry", replace(job, attempt=2, time=job.time + timedelta(minutes=5)), []
 
 
@@ -80,25 +88,25 @@ def measure(database: Database, first_run: int, clusters: int) -> dict[str, Cost
     tests = list(map(test_of, range(_PASSES)))
     for kind, context, faults in arrivals(first_run, clusters):
         failed = set(map(test_of, faults))
-        bundle = log_of(faults, (test for test in tests if test not in failed))
+        files = log_of(faults, (test for test in tests if test not in failed))
         with timed(costs["any job"], costs[kind], costs["on a PR" if context.pr else "on main"]):
-            reading = prepare("job.log", bundle, context, classifier)
+            prepared = prepare("job.log", files, context, classifier)
             with database.writing() as connection:
-                record(connection, repositories.lock(connection, REPO), context, reading)
-        with timed(costs["settle after it"]):
+                record(connection, repositories.lock(connection, REPO), context, prepared)
+        with timed(costs["refresh after it"]):
             refresh_verdicts(database, REPO)
     return costs
 
 
 def run_on(location: str, failures: int, is_temporary: bool) -> Costs:
-    """Prints the costs with this many failures stored, and gives those of all jobs."""
+    """Print the costs with this many failures stored, and return those of all kinds of job."""
     clusters = failures // FAILURES_PER_CLUSTER
     with Database(location, create=True) as database:
         with database.writing() as connection:
             if repositories.find(connection, None):
                 raise SystemExit(f"{database.label} is in use: give an empty database")
             repo = repositories.lock(connection, REPO)
-            first_run = Filler(connection, repo, Classifier()).fill(failures, clusters)
+            first_run = HistoryWriter(connection, repo, Classifier()).fill(failures, clusters)
             sizes = (
                 f"{connection.scalar(select(func.count()).select_from(table)):,} {table.name}"
                 for table in (schema.failures, schema.clusters, schema.jobs)
@@ -109,7 +117,7 @@ def run_on(location: str, failures: int, is_temporary: bool) -> Costs:
         finally:
             if not is_temporary:
                 with database.writing() as connection:
-                    repositories.forget(connection, repo)
+                    repositories.delete_all_data(connection, repo)
     print_costs(costs)
     return costs["any job"]
 

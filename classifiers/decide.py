@@ -1,80 +1,103 @@
-"""The verdict table: the first row that applies decides."""
+"""The verdict table, which turns the evidence about one failure into a verdict.
+
+To add a row:
+
+1. If it needs a new fact, add a field to `Evidence` or `History` in evidence.py. The fields of
+   `History` are filled in by triage/history/evidence.py.
+2. Write a function here that returns a `Verdict`, or None if the row does not apply. If it
+   excuses a failure because of other failures, it must check `triggered_guard`.
+3. Call it at its place in `decide`.
+4. Give each new `Reason` code a sentence in triage/render/words.py.
+5. Add the row to docs/verdicts.md and to tests/classifiers/test_decide.py.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
-from classifiers import guards
-from classifiers.evidence import Evidence
+from classifiers.evidence import Evidence, History
 from classifiers.flakes import flakes_that_excuse
+from classifiers.guards import correction_applies, triggered_guard
 from classifiers.rule import Rule
 from classifiers.verdict import CAUSES, Reason, Verdict
 
-_NO_ERROR = {"timeout": "timeout", "cancelled": "cancelled", "silent": "other"}
-# A change can cause these by needing more, as well as the machine by having less.
-_EXHAUSTION = ("oom", "disk")
+# The kinds of failure that show no error, and the cause that each is reported with.
+_KINDS_WITHOUT_ERROR = {"timeout": "timeout", "cancelled": "cancelled", "silent": "other"}
+# Infra causes that a change can also bring about, by using more memory or disk.
+_OUT_OF_RESOURCES = ("oom", "disk")
 
 
 def decide(evidence: Evidence) -> Verdict:
-    verdict = next(found for row in _ROWS if (found := row(evidence)))
+    """Return the verdict of the first row that applies."""
+    verdict = (
+        _corrected_by_maintainer(evidence)
+        or _caused_by_another_job(evidence)
+        or _matches_infra_rule(evidence)
+        or _passed_on_same_code(evidence)
+        or _known_flake(evidence)
+        or _also_fails_on_base(evidence)
+        or _suggested_by_model(evidence)
+        or _real_by_default(evidence)
+        or _unknown(evidence)
+    )
     remarks = tuple(_remarks(evidence, verdict))
     if not remarks:
         return verdict
-    # Where a guard set an excuse aside, it is untrue that nothing shows one.
-    is_guarded = any(remark.code.startswith("guard-") for remark in remarks)
-    reasons = [each for each in verdict.reasons if not (is_guarded and each.code == "no-excuse")]
-    return replace(verdict, reasons=(*reasons, *remarks))
+    reasons = verdict.reasons
+    if any(remark.code.startswith("guard-") for remark in remarks):
+        # There was an excuse, which a guard rejected, so "no-excuse" would be untrue.
+        reasons = tuple(each for each in reasons if each.code != "no-excuse")
+    return replace(verdict, reasons=reasons + remarks)
 
 
 def proves_a_flake(evidence: Evidence) -> bool:
-    """Whether it is evidence for other failures. Only a pass on the same code ever is."""
-    return not (_downstream(evidence) or _infra(evidence)) and bool(_passed_on_same_code(evidence))
+    """Return whether this failure counts as a flake when later failures are decided.
+
+    Only a pass on the same code does. A failure that history or a model excused never does.
+    """
+    if _caused_by_another_job(evidence) or _matches_infra_rule(evidence):
+        return False
+    return _passed_on_same_code(evidence) is not None
 
 
 def has_an_error(evidence: Evidence) -> bool:
-    return evidence.kind not in _NO_ERROR and not (
-        evidence.rule and evidence.rule.verdict == "unknown"
-    )
+    """Return whether the failure shows an error, unlike a bare time-out or cancellation."""
+    if evidence.rule and evidence.rule.verdict == "unknown":
+        return False
+    return evidence.kind not in _KINDS_WITHOUT_ERROR
 
 
-def _corrected(evidence: Evidence) -> Verdict | None:
+def _corrected_by_maintainer(evidence: Evidence) -> Verdict | None:
     history = evidence.history
-    if not (
-        history and history.correction and guards.correction_holds(history.correction, history)
-    ):
+    if not (history and history.correction and correction_applies(history.correction, history)):
         return None
     correction, rule = history.correction, evidence.rule
-    cause = _cause(evidence)
+    cause = _cause_in_code(evidence)
     if correction.outcome == "infra":
         cause = rule.cause if rule and rule.verdict == "infra" else "runner"
     reason = Reason.of("corrected", who=correction.who, day=correction.time.date())
     return Verdict(correction.outcome, correction.cause or cause, "correction", (reason,))
 
 
-def _downstream(evidence: Evidence) -> Verdict | None:
+def _caused_by_another_job(evidence: Evidence) -> Verdict | None:
     if evidence.rule and evidence.rule.cause == "downstream":
-        return _by_rule(evidence.rule, evidence)
+        return _verdict_of_rule(evidence.rule, evidence)
     if evidence.kind == "downstream":
         return Verdict("unknown", "downstream", "rule", (Reason("gate"),))
     return None
 
 
-def _infra(evidence: Evidence) -> Verdict | None:
+def _matches_infra_rule(evidence: Evidence) -> Verdict | None:
+    """Return `infra`, or `real` if a PR keeps running out of resources and its base does not."""
     rule, history = evidence.rule, evidence.history
     if not rule or rule.verdict != "infra" or evidence.passed_on_retry:
         return None
-    is_repeated = history and history.pr and history.cause_repeats
-    if (
-        is_repeated
-        and rule.cause in _EXHAUSTION
-        and history
-        and history.base
-        and history.base.green
-    ):
-        reason = Reason.of("exhausted", summary=rule.summary, branch=history.base.branch)
-        return Verdict("real", _cause(evidence), "history", (reason,), rule=rule.id)
-    return _by_rule(rule, evidence)
+    keeps_running_out = rule.cause in _OUT_OF_RESOURCES and history and history.cause_repeats
+    if keeps_running_out and (branch := _green_base_branch(history)):
+        reason = Reason.of("exhausted", summary=rule.summary, branch=branch)
+        return Verdict("real", _cause_in_code(evidence), "history", (reason,), rule=rule.id)
+    return _verdict_of_rule(rule, evidence)
 
 
 def _passed_on_same_code(evidence: Evidence) -> Verdict | None:
@@ -82,41 +105,43 @@ def _passed_on_same_code(evidence: Evidence) -> Verdict | None:
     if evidence.passed_on_retry:
         reason = Reason("retried")
     elif later and not later.changed_packages and evidence.kind != "cancelled":
-        reason = Reason.of(
-            "passed-attempt" if later.same_run else "passed-run", count=later.attempt
-        )
+        code = "passed-attempt" if later.same_run else "passed-run"
+        reason = Reason.of(code, count=later.attempt)
     else:
         return None
-    return Verdict("flaky", _cause(evidence), "retry", (reason,), rerun_may_help=True)
+    return Verdict("flaky", _cause_in_code(evidence), "retry", (reason,), rerun_may_help=True)
 
 
 def _known_flake(evidence: Evidence) -> Verdict | None:
     flakes, history = flakes_that_excuse(evidence), evidence.history
-    if not (flakes and history) or guards.doubt(history):
+    if not (flakes and history) or triggered_guard(history):
         return None
     days = (history.time - flakes[0].time).days
     code = "flaked-this-week" if days < 7 else "flaked-this-month"
     reason = Reason.of(code, count=len(flakes), sha=flakes[-1].sha[:7])
-    return Verdict("flaky", _cause(evidence), "history", (reason,), rerun_may_help=True)
+    return Verdict("flaky", _cause_in_code(evidence), "history", (reason,), rerun_may_help=True)
 
 
-def _already_broken(evidence: Evidence) -> Verdict | None:
+def _also_fails_on_base(evidence: Evidence) -> Verdict | None:
     base = evidence.history.base if evidence.history else None
     if not (base and base.has_same_failure and has_an_error(evidence)):
         return None
+    cause = _cause_in_code(evidence)
     if base.unmerged_pr:
-        reason = Reason.of("inherited", count=base.unmerged_pr)
-        return Verdict("real", _cause(evidence), "history", (reason,))
+        return Verdict("real", cause, "history", (Reason.of("inherited", count=base.unmerged_pr),))
     reasons = [Reason.of("on-base", branch=base.branch, sha=base.sha[:7])]
-    reasons += [Reason.of("base-fixed", branch=base.branch)] * base.since_fixed
-    return Verdict("real", _cause(evidence), "history", tuple(reasons), preexisting=True)
+    if base.since_fixed:
+        reasons.append(Reason.of("base-fixed", branch=base.branch))
+    return Verdict("real", cause, "history", tuple(reasons), preexisting=True)
 
 
-def _suggested(evidence: Evidence) -> Verdict | None:
+def _suggested_by_model(evidence: Evidence) -> Verdict | None:
     suggestion = evidence.suggestion
-    if not (suggestion and has_an_error(evidence)) or guards.doubt(evidence.history):
+    if not (suggestion and has_an_error(evidence)) or triggered_guard(evidence.history):
         return None
-    cause = (suggestion.cause or "runner") if suggestion.outcome == "infra" else _cause(evidence)
+    cause = _cause_in_code(evidence)
+    if suggestion.outcome == "infra":
+        cause = suggestion.cause or "runner"
     reason = Reason.of(
         "model",
         outcome=suggestion.outcome,
@@ -126,64 +151,59 @@ def _suggested(evidence: Evidence) -> Verdict | None:
     return Verdict(suggestion.outcome, cause, "model", (reason,))
 
 
-def _real(evidence: Evidence) -> Verdict | None:
+def _real_by_default(evidence: Evidence) -> Verdict | None:
     if not has_an_error(evidence):
         return None
+    cause = _cause_in_code(evidence)
     if evidence.rule and evidence.rule.verdict == "real":
-        return replace(_by_rule(evidence.rule, evidence), cause=_cause(evidence), basis="default")
-    return Verdict("real", _cause(evidence), "default", (Reason("no-excuse"),))
+        return replace(_verdict_of_rule(evidence.rule, evidence), cause=cause, basis="default")
+    return Verdict("real", cause, "default", (Reason("no-excuse"),))
 
 
 def _unknown(evidence: Evidence) -> Verdict:
-    if evidence.kind not in _NO_ERROR and evidence.rule:
-        return replace(_by_rule(evidence.rule, evidence), basis="default")
-    return Verdict("unknown", _NO_ERROR[evidence.kind], "default", (Reason(evidence.kind),))
-
-
-_ROWS: tuple[Callable[[Evidence], Verdict | None], ...] = (
-    _corrected,
-    _downstream,
-    _infra,
-    _passed_on_same_code,
-    _known_flake,
-    _already_broken,
-    _suggested,
-    _real,
-    _unknown,
-)
+    kind = evidence.kind
+    if kind not in _KINDS_WITHOUT_ERROR and evidence.rule:
+        return replace(_verdict_of_rule(evidence.rule, evidence), basis="default")
+    return Verdict("unknown", _KINDS_WITHOUT_ERROR[kind], "default", (Reason(kind),))
 
 
 def _remarks(evidence: Evidence, verdict: Verdict) -> Iterator[Reason]:
-    """What the reader should know although it did not decide the verdict."""
+    """Yield facts that people should know although they did not decide the verdict."""
     if evidence.swallowed and not evidence.passed_on_retry:
         yield Reason("swallowed")
     if (history := evidence.history) is None:
         return
     if verdict.outcome == "real" and verdict.basis != "correction":
-        if history.later_pass and history.later_pass.changed_packages:
-            yield Reason.of(
-                "dependency-fix", packages=", ".join(history.later_pass.changed_packages)
-            )
+        if history.later_pass and (packages := history.later_pass.changed_packages):
+            yield Reason.of("dependency-fix", packages=", ".join(packages))
         had_excuse = flakes_that_excuse(evidence) or evidence.suggestion or history.correction
-        if had_excuse and (doubt := guards.doubt(history)):
-            yield doubt
+        if had_excuse and (guard := triggered_guard(history)):
+            yield guard
     elif verdict.outcome == "flaky" and history.changes_test:
         yield Reason("flake-in-changed-test")
-    elif verdict.cause == "oom" and history.pr and history.base and history.base.green:
-        yield Reason.of("first-oom", branch=history.base.branch)
+    elif verdict.cause == "oom" and (branch := _green_base_branch(history)):
+        yield Reason.of("first-oom", branch=branch)
     elif verdict.cause == "driver" and history.changes_environment:
         yield Reason("changed-environment")
 
 
-def _by_rule(rule: Rule, evidence: Evidence) -> Verdict:
-    advice = (evidence.from_fork and rule.fork_advice) or rule.advice
+def _green_base_branch(history: History | None) -> str | None:
+    """Return the base branch, if the job ran on a pull request and is green on that branch."""
+    if history and history.pr and history.base and history.base.green:
+        return history.base.branch
+    return None
+
+
+def _verdict_of_rule(rule: Rule, evidence: Evidence) -> Verdict:
+    advice = rule.fork_advice if evidence.from_fork and rule.fork_advice else rule.advice
     reason = Reason.of("rule", summary=rule.summary, id=rule.id)
-    # Secrets are withheld from a fork on every attempt.
+    # GitHub withholds secrets from a fork on every attempt.
     rerun = rule.rerun and not (evidence.from_fork and rule.cause in ("hf-auth", "credentials"))
     return Verdict(rule.verdict, rule.cause, "rule", (reason,), advice, rule.id, rerun)
 
 
-def _cause(evidence: Evidence) -> str:
+def _cause_in_code(evidence: Evidence) -> str:
+    """Return the cause for a `real` or `flaky` verdict: a rule's, or else the failure's kind."""
     rule = evidence.rule
     if rule and rule.verdict == "real" and not (rule.weak and evidence.kind in ("test", "build")):
         return rule.cause

@@ -1,4 +1,4 @@
-"""When evidence that would excuse a failure does not count."""
+"""Checks that stop a known flake, a model or a correction from excusing a real failure."""
 
 from __future__ import annotations
 
@@ -7,29 +7,31 @@ from datetime import timedelta
 from classifiers.evidence import Correction, History
 from classifiers.verdict import Reason
 
-CORRECTION_LIFE = timedelta(days=30)
-BASE_WATCH = timedelta(days=14)
-"""For how long after a job a fix on its base is noticed. Otherwise each fix revises all history."""
-TOO_OFTEN = 3
+BROKEN_STREAK = 3
+"""A test that fails this many times in a row is broken, not flaky."""
+CORRECTION_LIFETIME = timedelta(days=30)
+"""How long a correction to `flaky` or `infra` also applies to new jobs."""
 
 
-def doubt(history: History | None) -> Reason | None:
-    """Why this failure must not be excused by what happened to others."""
+def triggered_guard(history: History | None) -> Reason | None:
+    """Return why this failure must not be excused by what happened to other failures, if so."""
     if history is None:
         return None
     if history.changes_test:
         return Reason("guard-changed-test")
-    if history.attempts_in_a_row >= TOO_OFTEN:
+    if history.attempts_in_a_row >= BROKEN_STREAK:
         return Reason.of("guard-attempts", count=history.attempts_in_a_row)
-    if history.default_branch_streak >= TOO_OFTEN:
-        return Reason.of("guard-default-branch", count=TOO_OFTEN)
+    if history.default_branch_streak >= BROKEN_STREAK:
+        return Reason.of("guard-default-branch", count=BROKEN_STREAK)
     return None
 
 
-def correction_holds(correction: Correction, history: History) -> bool:
+def correction_applies(correction: Correction, history: History) -> bool:
+    """Return whether a maintainer's correction of its cluster decides this failure."""
     if correction.outcome == "real":
         return True
     if not correction.job_is_later:
+        # The maintainer could see this job, so the guards do not overrule them.
         return correction.covers
-    has_lapsed = history.time > correction.time + CORRECTION_LIFE
-    return correction.covers and not has_lapsed and doubt(history) is None
+    has_expired = history.time > correction.time + CORRECTION_LIFETIME
+    return correction.covers and not has_expired and triggered_guard(history) is None

@@ -9,7 +9,7 @@ from triage.core.context import JobContext
 from triage.core.document import JobFiles
 from triage.history import curate
 from triage.history.record import prepare, record
-from triage.history.refresh import refresh_verdicts, with_its_cause
+from triage.history.refresh import load_job_result, refresh_verdicts
 from triage.store import repositories
 from triage.store.database import Database
 
@@ -47,15 +47,15 @@ class Past(Database):
         super().__init__(db, create=True)
 
     def add(self, log, sha, day, attempt=1, repo=REPO, reader=None, artifacts=(), **facts):
-        """Record a job, on main unless it has a `pr`. Gives its id."""
+        """Record a job, on main unless it has a `pr`. Return its id."""
         branch = f"topic-{facts['pr']}" if "pr" in facts else "main"
         facts = {"name": "tests", "branch": branch, "run": sha} | facts
         time = at(day) + timedelta(minutes=attempt)
         context = JobContext(sha=sha, time=time, attempt=attempt, **facts)
-        bundle = JobFiles(log=document(log), artifacts=list(artifacts))
-        reading = prepare("job.log", bundle, context, reader or classifier())
+        files = JobFiles(log=document(log), artifacts=list(artifacts))
+        prepared = prepare("job.log", files, context, reader or classifier())
         with self.writing() as connection:
-            return record(connection, repositories.lock(connection, repo), context, reading)[0]
+            return record(connection, repositories.lock(connection, repo), context, prepared)[0]
 
     def flake(self, sha, day, log=None, **facts):
         first = self.add(log or red(), sha, day, **facts)
@@ -65,7 +65,7 @@ class Past(Database):
     def job(self, job_id):
         repo = refresh_verdicts(self, None)[0]
         with self.reading() as connection:
-            return with_its_cause(connection, repo, job_id)
+            return load_job_result(connection, repo, job_id)
 
     def verdict(self, job_id):
         verdict = self.job(job_id).worst.verdict

@@ -1,4 +1,4 @@
-"""Row 6: already broken."""
+"""Row 6 of the verdict table: the base has the same failure."""
 
 import pytest
 
@@ -48,7 +48,7 @@ def test_a_base_job_that_infra_stopped_is_no_result(past):
 
 
 @pytest.mark.parametrize(
-    ("old", "new"), [(green(), red()), (red(), green())], ids=["broke", "mended"]
+    ("old", "new"), [(green(), red()), (red(), green())], ids=["broke", "fixed"]
 )
 def test_the_tested_base_commit_decides_once_its_result_arrives(past, old, new):
     past.add(old, "old", 1)
@@ -111,7 +111,7 @@ def test_a_pass_before_the_break_is_no_fix(past):
     assert past.reasons(past.add(red(), "p", 2, pr=1, base_sha="new")) == ["on-base"]
 
 
-def test_a_failure_that_the_base_retried_away_is_not_broken_there(past):
+def test_a_failure_that_passed_on_retry_on_the_base_is_not_preexisting(past):
     case = '<testcase classname="tests.test_io" name="test_load">{}</testcase>'
     retried = case.format(f'<flakyFailure type="TimeoutError" message="{ERROR}"/>')
     failed = case.format(f'<failure type="TimeoutError" message="{ERROR}"/>')

@@ -1,4 +1,4 @@
-"""Row 1, and merging and splitting."""
+"""Corrections (row 1 of the verdict table), merging and splitting."""
 
 import pytest
 
@@ -36,7 +36,7 @@ def test_undo_goes_back_to_the_correction_before(past):
         {"name": "other"},
         {"day": 33},
     ],
-    ids=["another test", "a namesake", "another job", "lapsed"],
+    ids=["another test", "same name in another file", "another job", "lapsed"],
 )
 def test_what_an_excusing_correction_does_not_cover(past, later):
     first = past.add(red(), "a", 1, pr=1)
@@ -73,7 +73,7 @@ def test_a_split_takes_a_test_with_all_its_parameters(past):
     assert list(map(past.cluster, moved)) == [new, new]
 
 
-def test_only_facts_are_training_data(past, db):
+def test_only_corrections_and_reruns_are_training_data(past, db):
     past.flake("a", 1)
     past.flake("b", 2)
     assert past.verdict(past.add(red(), "excused", 3)) == ("flaky", "history")

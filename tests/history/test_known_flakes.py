@@ -1,4 +1,4 @@
-"""Rows 5 and 7, and their guards."""
+"""Known flakes and a model's suggestions (rows 5 and 7 of the verdict table), and their guards."""
 
 from dataclasses import replace
 

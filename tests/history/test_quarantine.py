@@ -67,7 +67,7 @@ def test_how_a_quarantine_ends(past, end):
     assert listed(past) == []
 
 
-def test_tests_whose_names_go_on_where_another_ends(past):
+def test_finds_tests_whose_name_starts_with_a_quarantined_name(past):
     past.add(green([f"{TEST}_all", "t.py::b[1]", "t.py::b[10]"]), "a", 1)
     past.add(red({"t.py::cd": ERROR, "t.py::ef": ERROR}), "b", 2)
     tests = [TEST, "t.py::b[1]", "t.py::c", "t.py::e", "t.py::ef"]

@@ -11,7 +11,9 @@ from triage.history.reclassify import Selection, reclassify
 from triage.store import clusters, inputs
 
 LICENCE = "RuntimeError: licence server is down"
-WISER = Classifier(RuleBook(parse_rules("- {id: x, cause: runner, patterns: licence server}", "f")))
+WITH_NEW_RULE = Classifier(
+    RuleBook(parse_rules("- {id: x, cause: runner, patterns: licence server}", "f"))
+)
 EVERYTHING = Selection()
 
 
@@ -25,11 +27,11 @@ def test_a_new_rule_changes_verdicts_and_keeps_clusters(past):
     job = past.add(died(LICENCE), "a", 1)
     past.add(red(), "b", 2)
     cluster = past.cluster(job)
-    assert changes(reclassify(past, EVERYTHING, WISER, dry_run=True)) == [("real", "infra")]
+    assert changes(reclassify(past, EVERYTHING, WITH_NEW_RULE, dry_run=True)) == [("real", "infra")]
     assert past.verdict(job) == ("real", "default")
-    assert changes(reclassify(past, EVERYTHING, WISER)) == [("real", "infra")]
+    assert changes(reclassify(past, EVERYTHING, WITH_NEW_RULE)) == [("real", "infra")]
     assert (past.verdict(job), past.cluster(job)) == (("infra", "rule"), cluster)
-    assert changes(reclassify(past, EVERYTHING, WISER)) == []
+    assert changes(reclassify(past, EVERYTHING, WITH_NEW_RULE)) == []
 
 
 def test_stored_logs_are_read_again(past):
@@ -51,7 +53,7 @@ def test_filters(past):
         (Selection(verdict="infra"), 2),
         (Selection(cluster=past.cluster(first)), 1),
     ]:
-        assert reclassify(past, selection, WISER, dry_run=True).jobs == count
+        assert reclassify(past, selection, WITH_NEW_RULE, dry_run=True).jobs == count
 
 
 def test_a_new_fingerprint_algorithm_keeps_corrections_merges_and_splits(past, monkeypatch):
@@ -78,7 +80,7 @@ def test_a_pruned_job_keeps_its_failure_and_still_meets_new_rules(past):
     job = past.add(died(LICENCE), "a", 1)
     assert past.edit(inputs.prune, at(2)) == 1
     assert past.verdict(job) == ("real", "default")
-    outcome = reclassify(past, EVERYTHING, WISER)
+    outcome = reclassify(past, EVERYTHING, WITH_NEW_RULE)
     assert (changes(outcome), outcome.without_files) == ([("real", "infra")], 1)
 
 
@@ -97,9 +99,9 @@ def test_an_interrupted_run_is_finished_by_the_next(past):
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
-        reclassify(past, EVERYTHING, WISER, progress=interrupt)
+        reclassify(past, EVERYTHING, WITH_NEW_RULE, progress=interrupt)
     assert [past.verdict(job)[0] for job in jobs] == ["infra", "real", "real"]
-    assert len(reclassify(past, EVERYTHING, WISER).revisions) == 2
+    assert len(reclassify(past, EVERYTHING, WITH_NEW_RULE).revisions) == 2
 
 
 PIP_WITHOUT_DNS = """\

@@ -1,4 +1,4 @@
-"""Rows 3 and 4: what other attempts and pushes of a job show."""
+"""Rows 3 and 4 of the verdict table: what other attempts and pushes of a job show."""
 
 import pytest
 

@@ -17,7 +17,7 @@ KILLED_WHILE_RECORDING = """
 import os, signal, sys
 from tests.past import Past, red
 from triage.history import record
-record.take_in = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
+record.update_after_recording = lambda *_: os.kill(os.getpid(), signal.SIGKILL)
 Past(sys.argv[1]).add(red(), "a", 1)
 """
 
@@ -41,6 +41,7 @@ def test_recording_a_job_twice_changes_nothing(past):
     assert dump(past) == before
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_no_half_job(past, db):
     child = subprocess.run([sys.executable, "-c", KILLED_WHILE_RECORDING, db], check=False)
     assert child.returncode == -9
@@ -48,6 +49,7 @@ def test_a_kill_leaves_no_half_job(past, db):
     assert past.verdict(past.add(red(), "a", 1)) == ("real", "default")
 
 
+@pytest.mark.slow
 def test_several_writers_on_a_new_database(db, tmp_path):
     (tmp_path / "red.log").write_text(red())
     (tmp_path / "green.log").write_text(green())
@@ -67,6 +69,7 @@ def test_several_writers_on_a_new_database(db, tmp_path):
     assert [row.basis for row in stored["failures"]] == ["retry", "retry"]
 
 
+@pytest.mark.slow
 def test_runs_share_one_compact_list_of_their_tests(past):
     tests = [f"tests/test_ops.py::test_op[{n}]" for n in range(50_000)]
     past.add(green(tests), "a", 1)
@@ -79,7 +82,7 @@ def test_no_secret_is_stored(past):
     token = "hf_" + "aB3d" * 9
     job = past.add(f"HF_TOKEN={token}\n" + died(f"ValueError: bad token {token}"), "a", 1)
     with past.reading() as connection:
-        log = b"".join(inputs.as_bundle(inputs.load(connection, job)).log.chunks()).decode()
+        log = b"".join(inputs.unpack(inputs.load(connection, job)).log.chunks()).decode()
     assert log.startswith("HF_TOKEN=***\n")
     assert token not in log + repr(dump(past))
 
@@ -90,15 +93,15 @@ def test_a_large_log_keeps_its_ends_its_failures_and_its_line_numbers(monkeypatc
     lines = [f"line {n}\n".encode() for n in range(1, 5001)]
     log = Document("job.log", lambda: iter(lines))
     packed = inputs.pack(log, True, [2500])
-    kept = b"".join(inputs.as_bundle([packed]).log.chunks()).splitlines(keepends=True)
+    kept = b"".join(inputs.unpack([packed]).log.chunks()).splitlines(keepends=True)
     assert (packed.is_cut, len(kept)) == (True, 5000)
     assert [kept[n] == lines[n] for n in (0, 1000, 2400, 2499, 4000, 4999)] == [1, 0, 1, 1, 0, 1]
 
 
-def test_forgetting_a_repository_leaves_the_others(past):
+def test_deleting_a_repository_leaves_the_others(past):
     past.correct(past.add(red(passed=["t.py::a"]), "a", 1), "real", 2)
     past.add(red(), "a", 1, repo="acme/other")
-    past.edit(repositories.forget)
+    past.edit(repositories.delete_all_data)
     with past.reading() as connection:
         for table in (schema.jobs, schema.inputs, schema.failures, schema.repositories):
             assert connection.scalar(select(func.count()).select_from(table)) == 1

@@ -1,22 +1,21 @@
-"""What maintainers do to clusters: correct, merge, split, and declare fixed."""
+"""Maintainers' edits to clusters of failures: correct a verdict, mark as fixed, merge, split."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from datetime import datetime
 
-from sqlalchemy import Connection, select
-
 from triage.core.context import Repository
-from triage.store import clusters, corrections, repositories, schema, stale
-from triage.store.database import StoreError
+from triage.store import clusters, corrections, repositories, stale
+from triage.store.database import Connection, StoreError
 
 _SHORTEST_PREFIX = 4
 
 
-def candidates(
+def clusters_with_prefix(
     connection: Connection, repo: str | None, prefix: str
 ) -> list[tuple[Repository, str]]:
+    """Return the clusters whose id or alias starts so, in the named repository or else in all."""
     if len(prefix) < _SHORTEST_PREFIX:
         return []
     return [
@@ -26,9 +25,12 @@ def candidates(
     ]
 
 
+candidates = clusters_with_prefix  # FORWARD
+
+
 def find_cluster(connection: Connection, repo: str | None, prefix: str) -> tuple[Repository, str]:
-    """By its id, an alias, or the beginning of one."""
-    found = candidates(connection, repo, prefix)
+    """Return the one cluster whose id or alias starts so, or raise `StoreError`."""
+    found = clusters_with_prefix(connection, repo, prefix)
     if not found:
         raise StoreError(f"there is no cluster {prefix}; `triage clusters` lists them")
     if len(found) > 1:
@@ -46,38 +48,40 @@ def label(
     time: datetime,
     cause: str | None = None,
 ) -> None:
+    """Correct the verdict of a cluster's failures."""
     corrections.add(connection, repo, cluster, verdict, cause, who, time)
-    _touch(connection, repo, cluster)
+    _mark_edited(connection, repo, cluster)
 
 
 def undo_label(
     connection: Connection, repo: Repository, cluster: str, who: str, time: datetime
 ) -> str:
-    """Take back the latest correction, and give its verdict."""
-    standing = corrections.in_force(connection, repo, cluster)
-    if not standing:
+    """Undo the cluster's latest correction, and return the verdict that it gave."""
+    in_force = corrections.in_force(connection, repo, cluster)
+    if not in_force:
         raise StoreError(f"cluster {cluster} has no correction to undo")
-    corrections.undo(connection, standing[0].id, who, time)
-    _touch(connection, repo, cluster)
-    return str(standing[0].verdict)
+    corrections.undo(connection, in_force[0].id, who, time)
+    _mark_edited(connection, repo, cluster)
+    return str(in_force[0].verdict)
 
 
 def mark_fixed(
     connection: Connection, repo: Repository, cluster: str, time: datetime | None
 ) -> None:
-    """From this time on, earlier flakes of the cluster excuse nothing. None takes that back."""
-    clusters.change(connection, repo, cluster, fixed_at=time)
-    _touch(connection, repo, cluster)
+    """Stop the cluster's flakes from before `time` excusing later failures. None undoes this."""
+    clusters.set_fields(connection, repo, cluster, fixed_at=time)
+    _mark_edited(connection, repo, cluster)
 
 
 def merge(connection: Connection, repo: Repository, survivor: str, absorbed: str) -> None:
+    """Merge `absorbed` into `survivor`, which keeps the later of their times of fixing."""
     if survivor == absorbed:
         raise StoreError(f"these are already one cluster, {survivor}")
     rows = (clusters.get(connection, repo, each) for each in (survivor, absorbed))
     fixed_at = max((row.fixed_at for row in rows if row and row.fixed_at), default=None)
     clusters.merge(connection, repo, absorbed, survivor)
-    clusters.change(connection, repo, survivor, fixed_at=fixed_at)
-    _touch(connection, repo, survivor)
+    clusters.set_fields(connection, repo, survivor, fixed_at=fixed_at)
+    _mark_edited(connection, repo, survivor)
 
 
 def split(
@@ -87,40 +91,34 @@ def split(
     fingerprints: Sequence[str],
     tests: Sequence[str],
 ) -> str:
-    """Move the failures with these fingerprints or of these tests to a cluster of their own."""
-    members = {row.id: row for row in clusters.members(connection, repo, cluster)}
-    failure = schema.failures.c
+    """Move the failures with these fingerprints or tests to a new cluster, and return its id."""
+    members = clusters.fingerprints_by_signature(connection, repo, cluster)
     leaving: set[int] = set()
     for prefix in fingerprints:
-        found = {each for each, row in members.items() if row.fingerprint.startswith(prefix)}
-        leaving |= _require(found, cluster, f"fingerprint {prefix}")
+        found = {each for each, fingerprint in members.items() if fingerprint.startswith(prefix)}
+        if not found:
+            raise StoreError(f"cluster {cluster} has no fingerprint {prefix}")
+        leaving |= found
     for test in tests:
-        with_parameters = failure.test.contains(f"{test}[", autoescape=True)
-        query = select(failure.signature_id).where(
-            failure.signature_id.in_(members),
-            failure.test.endswith(test, autoescape=True) | with_parameters,
-        )
-        leaving |= _require(set(connection.scalars(query)), cluster, f"test {test}")
+        found = clusters.signatures_of_test(connection, members, test)
+        if not found:
+            raise StoreError(f"cluster {cluster} has no test {test}")
+        leaving |= found
     if len(leaving) == len(members):
         raise StoreError(
             f"that is all of cluster {cluster}; `triage show {cluster}` lists its parts"
         )
-    founder = members[min(leaving)]
-    new = clusters.revive(connection, repo, cluster, leaving) or clusters.create(
-        connection, repo, founder.fingerprint[: len(cluster)], founder.id
-    )
-    clusters.move(connection, leaving, new)
-    for each in (cluster, new):
-        _touch(connection, repo, each)
+    new = clusters.restore_merged(connection, repo, cluster, leaving)
+    if new is None:
+        oldest = min(leaving)
+        new = clusters.create(connection, repo, members[oldest][: len(cluster)], oldest)
+    clusters.move_signatures(connection, leaving, new)
+    _mark_edited(connection, repo, cluster)
+    _mark_edited(connection, repo, new)
     return new
 
 
-def _require(found: set[int], cluster: str, what: str) -> set[int]:
-    if not found:
-        raise StoreError(f"cluster {cluster} has no {what}")
-    return found
-
-
-def _touch(connection: Connection, repo: Repository, cluster: str) -> None:
-    clusters.change(connection, repo, cluster, pinned=True)
+def _mark_edited(connection: Connection, repo: Repository, cluster: str) -> None:
+    """Protect the cluster from automatic merging, and mark its verdicts as stale."""
+    clusters.set_fields(connection, repo, cluster, pinned=True)
     stale.mark(connection, repo, "cluster", cluster)

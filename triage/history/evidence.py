@@ -1,152 +1,206 @@
-"""Collect from the store the history that bears on one job's failures."""
+"""Collects what the repository's other jobs show about a job's failures, for the verdict table.
+
+Only jobs of the same *leg* are compared: the same workflow, job name and matrix values.
+"""
 
 from __future__ import annotations
 
 from dataclasses import replace
+from datetime import timedelta
 from functools import cached_property
-from itertools import takewhile
 
-from classifiers.evidence import Correction, Flake, History, LaterPass
+from classifiers.evidence import BaseResult, Correction, Flake, History, LaterPass
 from classifiers.flakes import FLAKE_WINDOW
 from triage.analysis.results import Diagnosis
-from triage.blame.relevance import ChangedFiles, changes_environment
+from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
 from triage.environment.difference import changes, relevant
 from triage.fingerprint.match import match
-from triage.history.base import BaseResults
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import JobOutcomes, is_same_subject
-from triage.history.streak import failing_streak
+from triage.history.outcomes import JobOutcomes, is_same_test
+from triage.history.timeline import default_branch_streak
+from triage.store import past_failures, repositories
 from triage.store.jobs import subject_of
 
+BASE_FIX_WINDOW = timedelta(days=14)
+"""How long after a job a fix on its base is noticed. Without a limit, a fix revises all history."""
+_MAX_PACKAGES_NAMED = 5
 
-class Gatherer:
+
+class EvidenceCollector:
+    """Builds the `History` of each failure of one stored job."""
+
     def __init__(self, history_cache: HistoryCache, job_id: int) -> None:
-        self._memory, self._repo, self._neighbours = (
-            history_cache,
-            history_cache.repo,
-            history_cache.neighbours,
-        )
-        self._job = history_cache.result(job_id).stored
+        self._cache, self._repo = history_cache, history_cache.repo
+        self._related = history_cache.related_jobs
+        self._job = history_cache.job(job_id).stored
         self._context = self._job.context
-        self._changed = ChangedFiles(self._context.changed_files)
-        self._changes_environment = changes_environment(self._context.changed_files)
+        self._base_branch = self._context.base_branch or self._repo.default_branch
+        self._changed_files = ChangedFiles(self._context.changed_files)
 
-    def history(self, judged: Diagnosis) -> History:
-        context = self._context
-        cluster = self._memory.cluster(judged.cluster) if judged.cluster else None
-        later_pass = self._later_pass(judged)
-        # A hot flake has hundreds of others, which a pass on the same code makes needless.
-        is_proven = later_pass and not later_pass.changed_packages
+    def history_of(self, diagnosis: Diagnosis) -> History:
+        context, infra_cause = self._context, diagnosis.infra_cause
+        cluster = self._cache.cluster(diagnosis.cluster) if diagnosis.cluster else None
+        later_pass = self._later_pass(diagnosis)
+        # A pass on the same code decides the verdict, so its many earlier flakes need no loading.
+        passed_on_same_code = later_pass and not later_pass.changed_packages
         history = History(
             context.sha,
             context.time,
             context.pr,
             context.author,
-            correction=self._correction(judged) if cluster and cluster.pinned else None,
+            correction=self._correction(diagnosis) if cluster and cluster.pinned else None,
             later_pass=later_pass,
-            flakes=() if is_proven else self._flakes(judged),
+            flakes=() if passed_on_same_code else self._earlier_flakes(diagnosis),
             flake_fixed_at=cluster.fixed_at if cluster else None,
-            base=self._base.of(judged),
-            attempts_in_a_row=self._attempts_in_a_row(judged),
-            cause_repeats=bool(judged.infra_cause)
-            and any(other.has_infra_cause(judged.infra_cause) for other in self._adjacent),
-            changes_test=self._changed.hold_test_of(judged.failure),
-            changes_environment=self._changes_environment,
+            base=self._base_result(diagnosis),
+            attempts_in_a_row=self._attempts_in_a_row(diagnosis),
+            cause_repeats=bool(infra_cause)
+            and any(job.has_infra_cause(infra_cause) for job in self._adjacent_on_pr),
+            changes_test=self._changed_files.changes_test_file(diagnosis.failure),
+            changes_environment=self._changed_files.changes_environment,
         )
-        if history.flakes or history.correction or judged.evidence.suggestion:
-            streak = failing_streak(self._memory, judged.failure.test, context.leg, context.time)
+        # The streak costs queries, and matters only if something could excuse the failure.
+        if history.flakes or history.correction or diagnosis.evidence.suggestion:
+            test = diagnosis.failure.test
+            streak = default_branch_streak(self._cache, test, context.leg, context.time)
             history = replace(history, default_branch_streak=streak)
         return history
 
-    @cached_property
-    def _peers(self) -> list[JobOutcomes]:
-        ids = self._neighbours.on_commit(self._context.leg, self._context.sha)
-        return [self._memory.result(each) for each in ids if each != self._job.id]
-
-    @cached_property
-    def _attempts(self) -> dict[int, JobOutcomes]:
-        return {p.context.attempt: p for p in self._peers if p.context.run == self._context.run}
-
-    @cached_property
-    def _adjacent(self) -> list[JobOutcomes]:
-        if self._context.pr is None:
-            return []
-        attempt = self._context.attempt
-        ids = self._neighbours.beside_on_pr(self._job.id, self._context)
-        attempts = [self._attempts[n] for n in (attempt - 1, attempt + 1) if n in self._attempts]
-        return [*attempts, *map(self._memory.result, ids)]
-
-    def _correction(self, judged: Diagnosis) -> Correction | None:
-        """The latest that speaks of this test and job. A correction to `real` speaks of all."""
-        leg, test = self._context.leg, judged.failure.test or ""
-        for row in self._memory.corrections(judged.cluster or ""):
+    def _correction(self, diagnosis: Diagnosis) -> Correction | None:
+        """Return the latest correction that covers this test and leg. `real` covers them all."""
+        leg, test = self._context.leg, diagnosis.failure.test or ""
+        for row in self._cache.corrections(diagnosis.cluster or ""):
             covers = leg in row.legs and (
-                test in row.subjects or any(is_same_subject(test, each) for each in row.subjects)
+                test in row.subjects or any(is_same_test(test, each) for each in row.subjects)
             )
             if covers or row.verdict == "real":
                 is_later = self._job.id > row.last_job_id
                 return Correction(row.verdict, row.cause, row.who, row.time, covers, is_later)
         return None
 
-    def _later_pass(self, judged: Diagnosis) -> LaterPass | None:
+    def _later_pass(self, diagnosis: Diagnosis) -> LaterPass | None:
+        """Return a later pass on the same code, preferring one with the same package versions."""
+        failure, trust_green = diagnosis.failure, not self._job.result.job.swallowed
         passes = []
-        for peer in self._peers:
-            if _repeats(peer.context, self._context) and peer.has_passed(
-                judged.failure.test, trust_green=not self._job.result.job.swallowed
-            ):
-                moved = relevant(changes(self._job.packages, peer.stored.packages), judged.failure)
-                same_run = peer.context.run == self._context.run
-                passes.append(LaterPass(peer.context.attempt, same_run, tuple(map(str, moved[:5]))))
+        for job in self._others_on_commit:
+            if _is_rerun(job.context, self._context) and job.has_passed(failure.test, trust_green):
+                changed = relevant(changes(self._job.packages, job.stored.packages), failure)
+                named = tuple(map(str, changed[:_MAX_PACKAGES_NAMED]))
+                same_run = job.context.run == self._context.run
+                passes.append(LaterPass(job.context.attempt, same_run, named))
         return min(passes, key=lambda each: bool(each.changed_packages), default=None)
 
-    def _attempts_in_a_row(self, judged: Diagnosis) -> int:
-        def same(attempt: int) -> bool:
-            return attempt in self._attempts and self._attempts[attempt].has_same_failure(judged)
+    def _attempts_in_a_row(self, diagnosis: Diagnosis) -> int:
+        """Return how many consecutive attempts, including this one, have the same failure."""
+        count, attempts = 1, self._other_attempts
+        for step in (-1, 1):
+            number = self._context.attempt + step
+            while number in attempts and attempts[number].has_same_failure(diagnosis):
+                count += 1
+                number += step
+        return count
 
-        own, reach = self._context.attempt, len(self._attempts)
-        runs = (range(own - 1, own - 1 - reach, -1), range(own + 1, own + 1 + reach))
-        return 1 + sum(len(list(takewhile(same, run))) for run in runs)
-
-    def _flakes(self, judged: Diagnosis) -> tuple[Flake, ...]:
-        if judged.signature.is_generic or judged.failure.passed_on_retry:
+    def _earlier_flakes(self, diagnosis: Diagnosis) -> tuple[Flake, ...]:
+        """Return the recent flakes of the same test with a matching error."""
+        if diagnosis.signature.is_generic or diagnosis.failure.passed_on_retry:
             return ()
-        test, time = judged.failure.test, self._context.time
-        rows = self._neighbours.flakes(
-            subject_of(test, self._context.leg), time - FLAKE_WINDOW, time
+        test, time = diagnosis.failure.test, self._context.time
+        subject = subject_of(test, self._context.leg)
+        candidates = past_failures.flakes_of_subject(
+            self._cache.connection, self._repo, subject, time - FLAKE_WINDOW, time
         )
-        alike = {
-            (name, signature)
-            for name, signature in {(row.test, row.signature_id) for row in rows}
-            if is_same_subject(test, name)
-            and match(judged.signature, self._memory.signature(signature))
-        }
-        return tuple(
-            Flake(
-                row.sha,
-                row.time,
-                on_watched_branch=self._repo.watches(row.branch) and not row.from_fork,
-                pr=row.pr,
-                author=row.author,
-                merged=row.number is not None,
-                from_fork=row.from_fork,
-            )
-            for row in rows
-            if (row.test, row.signature_id) in alike
+        flakes = []
+        for (name, signature_id), group in candidates.items():
+            if is_same_test(test, name) and match(
+                diagnosis.signature, self._cache.signature(signature_id)
+            ):
+                flakes += group
+        return tuple(flakes)
+
+    def _base_result(self, diagnosis: Diagnosis) -> BaseResult | None:
+        job = self._base_job
+        if job is None or job.context.sha == self._context.sha:
+            return None
+        is_green = job.stored.state == "green"
+        if is_green and diagnosis.infra_cause and (latest := self._base_job_even_if_void):
+            # An older pass does not count once the base has had the same infra failure.
+            is_green = not latest.has_infra_cause(diagnosis.infra_cause)
+        base = BaseResult(self._base_branch, job.context.sha, green=is_green)
+        if not job.has_same_failure(diagnosis):
+            return base
+        parent_pr = job.context.pr
+        if parent_pr and not repositories.is_merged(self._cache.connection, self._repo, parent_pr):
+            return replace(base, has_same_failure=True, unmerged_pr=parent_pr)
+        newest = self._newest_on_base_branch
+        is_fixed = (
+            newest is not None
+            and newest.context.time > job.context.time
+            and newest.has_passed(diagnosis.failure.test)
         )
+        return replace(base, has_same_failure=True, since_fixed=is_fixed)
 
     @cached_property
-    def _base(self) -> BaseResults:
-        attempts = (self._context, *(each.context for each in self._attempts.values()))
-        return BaseResults(self._memory, self._context, min(each.time for each in attempts))
+    def _others_on_commit(self) -> list[JobOutcomes]:
+        ids = self._related.on_commit(self._context.leg, self._context.sha)
+        return [self._cache.job(each) for each in ids if each != self._job.id]
+
+    @cached_property
+    def _other_attempts(self) -> dict[int, JobOutcomes]:
+        same_run = (job for job in self._others_on_commit if job.context.run == self._context.run)
+        return {job.context.attempt: job for job in same_run}
+
+    @cached_property
+    def _adjacent_on_pr(self) -> list[JobOutcomes]:
+        """The attempts and pushes of its pull request just before and just after this job."""
+        if self._context.pr is None:
+            return []
+        own, attempts = self._context.attempt, self._other_attempts
+        ids = self._related.adjacent_on_pr(self._job.id, self._context)
+        adjacent_attempts = [attempts[n] for n in (own - 1, own + 1) if n in attempts]
+        return [*adjacent_attempts, *map(self._cache.job, ids)]
+
+    @cached_property
+    def _base_job(self) -> JobOutcomes | None:
+        context = self._context
+        has_base = context.pr or context.base_branch or not self._repo.watches(context.branch)
+        return self._find_base_job(with_void=False) if has_base else None
+
+    @cached_property
+    def _base_job_even_if_void(self) -> JobOutcomes | None:
+        return self._find_base_job(with_void=True)
+
+    @cached_property
+    def _newest_on_base_branch(self) -> JobOutcomes | None:
+        until = self._context.time + BASE_FIX_WINDOW
+        ids = self._related.on_branch(self._context.leg, self._base_branch, until)
+        return self._cache.job(ids[0]) if ids else None
+
+    def _find_base_job(self, with_void: bool) -> JobOutcomes | None:
+        """Return the job on the tested base commit, or else the base branch's last before this run.
+
+        A void job is one that was cancelled, or stopped by infra, before it tested anything.
+        """
+        leg, sha = self._context.leg, self._context.base_sha
+        if sha:
+            for job in map(self._cache.job, reversed(self._related.on_commit(leg, sha))):
+                if with_void or job.stored.state != "void":
+                    return job
+        attempt_times = [job.context.time for job in self._other_attempts.values()]
+        run_began = min([self._context.time, *attempt_times])
+        # The base of a stacked pull request is a branch that itself runs as a pull request.
+        with_prs = not self._repo.watches(self._base_branch)
+        ids = self._related.on_branch(leg, self._base_branch, run_began, with_prs, with_void)
+        return self._cache.job(ids[0]) if ids else None
 
 
-def _repeats(later: JobContext, first: JobContext) -> bool:
-    """Whether a job of the same commit came later, and tested the same code."""
+def _is_rerun(later: JobContext, first: JobContext) -> bool:
+    """Return whether, of two jobs on one commit, `later` ran later and tested the same code."""
     if later.run == first.run:
         return later.attempt > first.attempt
     for context in (later, first):
-        # A PR's run tests a merge with the base of its day. Other events bring inputs of their own.
+        # A pull request's run tests a merge with its base, so that base must be known. Events
+        # such as `workflow_dispatch` have inputs, which may differ between the runs.
         is_known_merge = context.event == "pull_request" and context.base_sha
         if not (is_known_merge or context.event in (None, "push", "schedule", "merge_group")):
             return False

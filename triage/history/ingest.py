@@ -1,7 +1,8 @@
-"""`triage ingest`: the paths of one job, or of one run, into the store."""
+"""Records one job, or one run, from files on disk, for `triage ingest` and `classify --db`."""
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
@@ -12,93 +13,105 @@ from triage.core.context import JobContext
 from triage.core.document import JobFiles
 from triage.core.safe_text import safe_line
 from triage.history.cache import HistoryCache
-from triage.history.onset import add_shifts
-from triage.history.record import prepare, record
-from triage.history.refresh import decide_job, with_its_cause
+from triage.history.environment_changes import add_environment_changes
+from triage.history.record import PreparedJob, prepare, record
+from triage.history.refresh import decide_job, load_job_result
 from triage.inputs import open_source
 from triage.store import repositories
 from triage.store.database import Database
 
 
 @dataclass(frozen=True, slots=True)
-class Target:
-    """Where jobs go, and what the caller knows beyond their context."""
-
+class IngestOptions:
     repo: str
     default_branch: str | None = None
     watched: tuple[str, ...] | None = None
+    """Patterns for the branches that count like the default branch. None keeps the stored ones."""
     merged: bool = False
+    """The job's pull request has been merged."""
     next_attempt: bool = False
+    """Record the job as the attempt after the last stored one."""
     keep: bool = True
-    """If not, jobs are decided as though they were recorded, and the store stays as it was."""
+    """If false, the jobs are decided as if recorded, and the transaction is rolled back."""
+
+
+Target = IngestOptions  # FORWARD
 
 
 def ingest(
     database: Database,
     paths: Sequence[str],
-    target: Target,
+    options: IngestOptions,
     context: JobContext,
     classifier: Classifier,
     progress: Progress | None = None,
 ) -> Classification:
-    """A job that lacks one of its files could look better than it is, so a refusal records none."""
-    triage = Classification()
+    """Record the jobs in these paths, and return their verdicts.
+
+    If any path cannot be opened, nothing is recorded: a job that lacks one of its files could
+    look better than it is.
+    """
+    classification = Classification()
+    prepared_jobs: list[tuple[JobContext, PreparedJob]] = []
     with ExitStack() as stack:
-        found: list[tuple[str, JobFiles]] = []
+        opened: list[tuple[str, JobFiles]] = []
         for path in paths:
             try:
-                found += [(path, bundle) for bundle in stack.enter_context(open_source(path))]
+                opened += [(path, files) for files in stack.enter_context(open_source(path))]
             except Exception as error:
-                triage.refusals.append(refusal(path, error))
-        readings = []
-        for path, bundle, own in [] if triage.refusals else _as_jobs(found, context):
+                classification.refusals.append(refusal(path, error))
+        if classification.refusals:
+            return classification
+        for path, files, job_context in _group_into_jobs(opened, context):
             try:
-                reading = prepare(path, watched(bundle, path, progress), own, classifier)
-                name = own.name or reading.result.job.name or safe_line(path)
-                readings.append((replace(own, name=name), reading))
+                prepared = prepare(path, watched(files, path, progress), job_context, classifier)
+                name = job_context.name or prepared.result.job.name or safe_line(path)
+                prepared_jobs.append((replace(job_context, name=name), prepared))
             except Exception as error:
-                triage.refusals.append(refusal(path, error))
-    if not readings:
-        return triage
-    with database.writing(commit=target.keep) as connection:
-        repo = repositories.lock(connection, target.repo)
-        repo = repositories.set_branches(connection, repo, target.default_branch, target.watched)
-        if target.merged and context.pr:
+                classification.refusals.append(refusal(path, error))
+    if not prepared_jobs:
+        return classification
+
+    with database.writing(commit=options.keep) as connection:
+        repo = repositories.lock(connection, options.repo)
+        repo = repositories.set_branches(connection, repo, options.default_branch, options.watched)
+        if options.merged and context.pr:
             repositories.mark_merged(connection, repo, context.pr)
         recorded = [
-            record(connection, repo, own, each, target.next_attempt) for own, each in readings
+            record(connection, repo, job_context, prepared, options.next_attempt)
+            for job_context, prepared in prepared_jobs
         ]
         for job_id, _ in recorded:
-            # One that was recorded before may have gone stale since.
+            # A job that was already stored may have a stale verdict.
             decide_job(HistoryCache(connection, repo), job_id)
-        for (job_id, is_ours), (_, reading) in zip(recorded, readings, strict=True):
-            judged = with_its_cause(connection, repo, job_id)
-            add_shifts(HistoryCache(connection, repo), job_id, judged)
-            judged.job.source = reading.result.job.source
-            if not is_ours:
-                judged.job.warnings.append(
-                    "this attempt is recorded with other content, which stays"
-                )
-            triage.jobs.append(judged)
-    return triage
+        for (job_id, has_this_content), (_, prepared) in zip(recorded, prepared_jobs, strict=True):
+            result = load_job_result(connection, repo, job_id)
+            add_environment_changes(HistoryCache(connection, repo), job_id, result)
+            result.job.source = prepared.result.job.source
+            if not has_this_content:
+                warning = "this attempt is recorded with other content, which stays"
+                result.job.warnings.append(warning)
+            classification.jobs.append(result)
+    return classification
 
 
-def _as_jobs(
-    found: list[tuple[str, JobFiles]], context: JobContext
+def _group_into_jobs(
+    opened: list[tuple[str, JobFiles]], context: JobContext
 ) -> list[tuple[str, JobFiles, JobContext]]:
-    """One log and any result files are one job. Several logs are a job each, named for it."""
-    logs = [(path, bundle) for path, bundle in found if bundle.log]
+    """Make one job of a single log and any result files, or else a named job of each log."""
+    logs = [(path, files) for path, files in opened if files.log]
     if len(logs) <= 1:
-        path, main = (logs or found)[0]
-        artifacts = [document for _, bundle in found for document in bundle.artifacts]
-        warnings = [warning for _, bundle in found for warning in bundle.warnings]
+        path, main = (logs or opened)[0]
+        artifacts = [document for _, files in opened for document in files.artifacts]
+        warnings = [warning for _, files in opened for warning in files.warnings]
         return [(path, replace(main, artifacts=artifacts, warnings=warnings), context)]
-    result = []
-    names: dict[str, int] = {}
-    for path, bundle in found:
-        name = safe_line(" / ".join(filter(None, (context.name, bundle.name or path))))
-        names[name] = names.get(name, 0) + 1
-        name = name if names[name] == 1 else f"{name} #{names[name]}"
-        # One conclusion cannot be that of every job.
-        result.append((path, bundle, replace(context, name=name, conclusion=None)))
-    return result
+    found = []
+    times_used: Counter[str] = Counter()
+    for path, files in opened:
+        name = safe_line(" / ".join(filter(None, (context.name, files.name or path))))
+        times_used[name] += 1
+        if times_used[name] > 1:
+            name = f"{name} #{times_used[name]}"
+        # The one conclusion that the caller gave cannot be that of every job.
+        found.append((path, files, replace(context, name=name, conclusion=None)))
+    return found

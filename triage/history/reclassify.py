@@ -1,29 +1,33 @@
-"""Run today's readers, rules and model over stored jobs."""
+"""Runs the current readers, rules and model over stored jobs, and lists the changed verdicts."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
+from typing import NamedTuple
 
-from sqlalchemy import Connection, select
-
+from classifiers.verdict import Verdict
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import JobResult
-from triage.core.context import Repository
+from triage.core.context import JobContext, Repository
 from triage.core.failure import Failure, InputError
-from triage.history.amend import revise
-from triage.history.record import Reading, read
+from triage.history.record import PreparedJob, analyse, pair_failures, replace_result
 from triage.history.refresh import refresh_batch, refresh_verdicts
-from triage.history.revisions import Revision, compare, verdicts_of
-from triage.store import inputs, jobs, repositories, schema
-from triage.store.database import Database
+from triage.store import inputs, jobs, repositories
+from triage.store.database import Connection, Database
 from triage.store.jobs import StoredJob
+from triage.store.related_jobs import RelatedJobs
+
+_OpenTransaction = Callable[[], AbstractContextManager[Connection]]
 
 
 @dataclass(frozen=True, slots=True)
 class Selection:
+    """Which jobs to reclassify. A job must match every field that is set."""
+
     repo: str | None = None
     since: datetime | None = None
     until: datetime | None = None
@@ -31,11 +35,24 @@ class Selection:
     cluster: str | None = None
 
 
+@dataclass(frozen=True, slots=True)
+class Revision:
+    """A failure whose verdict changed. `old` is None if it is new, and `new` if it is gone."""
+
+    repo: str
+    context: JobContext
+    test: str | None
+    line: str
+    cluster: str | None
+    old: Verdict | None
+    new: Verdict | None
+
+
 @dataclass(slots=True)
 class Reclassification:
     jobs: int = 0
     without_files: int = 0
-    """Jobs whose files are pruned, so that only rules and model could be run again."""
+    """How many of the jobs have had their files pruned, so that only rules and model ran again."""
     revisions: list[Revision] = field(default_factory=list)
 
 
@@ -46,91 +63,119 @@ def reclassify(
     dry_run: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Reclassification:
-    """Each job is one transaction, so an interruption loses nothing and a second run finishes."""
-    outcome = Reclassification()
+    """Reclassify each job in its own transaction, so that a second run resumes after a stop."""
+    summary = Reclassification()
     for repo in refresh_verdicts(database, selection.repo):
-        with ExitStack() as stack:
-            # A dry run does the same work in one transaction, which it never commits.
-            shared = stack.enter_context(database.writing(commit=False)) if dry_run else None
-
-            def connect(shared: Connection | None = shared) -> AbstractContextManager[Connection]:
-                return nullcontext(shared) if shared else database.writing()
-
-            _reclassify_repository(connect, repo, selection, classifier, outcome, progress)
-    return outcome
+        with _transactions(database, dry_run) as transaction:
+            _reclassify_repo(transaction, repo, selection, classifier, summary, progress)
+    return summary
 
 
-def _reclassify_repository(
-    connect: Callable[[], AbstractContextManager[Connection]],
+@contextmanager
+def _transactions(database: Database, dry_run: bool) -> Iterator[_OpenTransaction]:
+    """Yield a function that opens a transaction. A dry run reuses one, and rolls it back."""
+    if dry_run:
+        with database.writing(commit=False) as connection:
+            yield lambda: nullcontext(connection)
+    else:
+        yield database.writing
+
+
+def _reclassify_repo(
+    transaction: _OpenTransaction,
     repo: Repository,
     selection: Selection,
     classifier: Classifier,
-    outcome: Reclassification,
+    summary: Reclassification,
     progress: Callable[[int, int], None] | None,
 ) -> None:
-    with connect() as connection:
-        ids = _selected(connection, repo, selection)
-        # Revising one job can change a later one before its own turn comes.
-        before = {job_id: verdicts_of(jobs.load(connection, job_id)) for job_id in ids}
+    with transaction() as connection:
+        ids = RelatedJobs(connection, repo).matching(
+            selection.since, selection.until, selection.verdict, selection.cluster
+        )
+        # Saved first, because reclassifying one job can change the verdicts of a later one.
+        before = {job_id: _old_verdicts(jobs.load(connection, job_id)) for job_id in ids}
     for done, job_id in enumerate(ids, 1):
-        with connect() as connection:
+        with transaction() as connection:
             stored, files = jobs.load(connection, job_id), inputs.load(connection, job_id)
-        reading = _read_again(stored, files, classifier)
-        with connect() as connection:
-            revise(connection, repositories.lock(connection, repo.name), job_id, reading)
-        outcome.jobs += 1
-        outcome.without_files += not files
+        new = _analyse_again(stored, files, classifier)
+        with transaction() as connection:
+            replace_result(connection, repositories.lock(connection, repo.name), job_id, new)
+        summary.jobs += 1
+        if not files:
+            summary.without_files += 1
         if progress:
             progress(done, len(ids))
     while True:
-        with connect() as connection:
+        with transaction() as connection:
             if not refresh_batch(connection, repositories.lock(connection, repo.name)):
                 break
-    with connect() as connection:
+    with transaction() as connection:
         for job_id in ids:
-            outcome.revisions += compare(repo, jobs.load(connection, job_id), before[job_id])
+            summary.revisions += _revisions(repo, jobs.load(connection, job_id), before[job_id])
 
 
-def _selected(connection: Connection, repo: Repository, selection: Selection) -> list[int]:
-    job, failure, signature = schema.jobs.c, schema.failures.c, schema.signatures.c
-    failed = select(failure.job_id).where(failure.repo_id == repo.id)
-    conditions = []
-    if selection.since:
-        conditions.append(job.time >= selection.since)
-    if selection.until:
-        conditions.append(job.time <= selection.until)
-    if selection.verdict == "passed":
-        conditions.append(job.verdict == "passed")
-    elif selection.verdict:
-        conditions.append(job.id.in_(failed.where(failure.verdict == selection.verdict)))
-    if selection.cluster:
-        members = select(signature.id).where(signature.cluster == selection.cluster)
-        conditions.append(job.id.in_(failed.where(failure.signature_id.in_(members))))
-    return jobs.ids_where(connection, repo, *conditions)
-
-
-def _read_again(
-    stored: StoredJob, files: list[inputs.Packed], classifier: Classifier
-) -> Reading | JobResult:
-    """Only whole files may take a failure away. Otherwise the stored failures are judged again."""
+def _analyse_again(
+    stored: StoredJob, files: list[inputs.CompressedFile], classifier: Classifier
+) -> PreparedJob | JobResult:
+    """Analyse the stored files. If they are truncated, damaged or pruned, keep every failure."""
     old, context = stored.result.job, stored.context
-    fresh: list[Failure] = []
-    try:
-        if files:
-            reading = read(old.source, inputs.as_bundle(files), context, classifier)
-            is_whole = not any(file.is_cut for file in files) and not old.warnings
-            if is_whole and not reading.result.job.warnings:
-                return reading
-            fresh = reading.result.job.failures
-    except InputError:
-        fresh = []
-    by_place = {(failure.test, failure.line_number): failure for failure in fresh}
-    kept = [by_place.pop((f.test, f.line_number), f) for f in old.failures]
-    tests = {failure.test for failure in kept}
-    kept += [failure for failure in by_place.values() if failure.test and failure.test not in tests]
-    result = classifier.diagnose_failures(replace(old, failures=kept), context.from_fork)
+    found: list[Failure] = []
+    if files:
+        with suppress(InputError):
+            prepared = analyse(old.source, inputs.unpack(files), context, classifier)
+            was_complete = not any(file.is_cut for file in files) and not old.warnings
+            if was_complete and not prepared.result.job.warnings:
+                return prepared
+            found = prepared.result.job.failures
+    # Use the new version of each old failure that was found again, then add new failed tests.
+    unmatched = {(each.test, each.line_number): each for each in found}
+    failures = [unmatched.pop((each.test, each.line_number), each) for each in old.failures]
+    tests = {each.test for each in failures}
+    failures += [each for each in unmatched.values() if each.test and each.test not in tests]
+    result = classifier.diagnose_failures(replace(old, failures=failures), context.from_fork)
     for before, after in zip(stored.result.failures, result.failures, strict=False):
         # Release 0.1.0 stored the shown line in place of the line that it had fingerprinted.
         if after.failure is before.failure:
             after.signature = before.signature
     return result
+
+
+class _OldVerdict(NamedTuple):
+    """The little that is kept of a failure, so that all selected jobs fit in memory."""
+
+    test: str | None
+    line: str
+    cluster: str | None
+    verdict: Verdict
+
+
+def _old_verdicts(stored: StoredJob) -> list[_OldVerdict]:
+    return [
+        _OldVerdict(each.failure.test, each.shown.line, each.cluster, each.verdict)
+        for each in stored.result.failures
+    ]
+
+
+def _revisions(
+    repo: Repository, stored: StoredJob, before: list[_OldVerdict]
+) -> Iterator[Revision]:
+    revision, after = partial(Revision, repo.name, stored.context), stored.result.failures
+    pairs = pair_failures(
+        [(each.test, each.line) for each in before],
+        [(each.failure.test, each.shown.line) for each in after],
+    )
+    for position, each in enumerate(after):
+        old = before[pairs[position]].verdict if position in pairs else None
+        if old is None or _differ(old, each.verdict):
+            yield revision(each.failure.test, each.shown.line, each.cluster, old, each.verdict)
+    for position in sorted(set(range(len(before))) - set(pairs.values())):
+        gone = before[position]
+        yield revision(gone.test, gone.line, gone.cluster, gone.verdict, None)
+
+
+def _differ(old: Verdict, new: Verdict) -> bool:
+    """Return whether two verdicts differ in more than their reasons and advice."""
+    return (
+        old.outcome != new.outcome or old.cause != new.cause or old.preexisting != new.preexisting
+    )

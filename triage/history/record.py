@@ -1,90 +1,97 @@
-"""Record one job. All slow work comes first, so that the transaction is short."""
+"""Stores a job with its failures and files, or replaces them when it is read again.
+
+`prepare` does the slow work without a database, so that the transaction of `record` is short.
+"""
 
 from __future__ import annotations
 
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from sqlalchemy import Connection, select
-
 from triage.analysis.pipeline import Classifier
-from triage.analysis.results import JobResult
+from triage.analysis.results import Diagnosis, JobResult
 from triage.core.context import JobContext, Repository
 from triage.core.document import JobFiles
 from triage.core.failure import InputError
 from triage.core.safe_text import safe_line
 from triage.environment.reader import EnvironmentReader
-from triage.history.refresh import update_after_recording
+from triage.history.cache import HistoryCache
+from triage.history.evidence import BASE_FIX_WINDOW
+from triage.history.refresh import decide_job, update_after_recording
 from triage.readers.log.clean import clean_chunks
 from triage.readers.log.passes import read_passes
-from triage.store import inputs, jobs, schema, test_sets
+from triage.store import clusters, codec, inputs, jobs, stale, test_sets
+from triage.store.database import Connection
 
 
 @dataclass(slots=True)
-class Reading:
-    """All that is taken from a job's files."""
+class PreparedJob:
+    """Everything that is stored from a job's files."""
 
     result: JobResult
-    packages: dict[str, str] = field(default_factory=dict)
-    tests: test_sets.PackedTests | None = None
-    files: list[inputs.Packed] = field(default_factory=list)
-
-    def observed(self, connection: Connection, repo: Repository) -> dict[str, object]:
-        if self.tests:
-            test_sets.save(connection, repo, self.tests)
-        return {"packages": self.packages, "test_set": self.tests and self.tests.digest}
+    packages: dict[str, str]
+    """The versions of packages, drivers and tools that its log shows."""
+    tests: test_sets.PackedTests | None
+    """The tests that it ran, if its files name those that passed."""
+    files: list[inputs.CompressedFile] = field(default_factory=list)
 
 
-def read(source: str, bundle: JobFiles, context: JobContext, classifier: Classifier) -> Reading:
-    judged = classifier.diagnose(source, bundle, context.conclusion, context.from_fork)
-    reading = Reading(judged)
-    passed, environment = judged.job.passed_tests, EnvironmentReader()
-    try:
-        for chunk in clean_chunks(bundle.log.chunks()) if bundle.log else ():
-            environment.feed(chunk)
-            read_passes(chunk, passed)
-    except InputError:
-        # The reader has already reported a damaged log whose job has other files.
-        pass
-    reading.packages = environment.finish(judged.job.failures)
-    if passed:
-        reading.tests = test_sets.pack(passed | {f.test for f in judged.job.failures if f.test})
-    return reading
+Reading = PreparedJob  # FORWARD
 
 
-def prepare(source: str, bundle: JobFiles, context: JobContext, classifier: Classifier) -> Reading:
-    reading = read(source, bundle, context, classifier)
-    job = reading.result.job
-    failures = [*job.failures, *(each.shown for each in reading.result.failures)]
-    lines = [each.line_number for each in failures if each.line_number and not each.document]
-    for document in filter(None, [bundle.log, *bundle.artifacts]):
-        is_log = document is bundle.log
+def prepare(
+    source: str, files: JobFiles, context: JobContext, classifier: Classifier
+) -> PreparedJob:
+    """Analyse a job's files, and redact and compress them for `record`."""
+    prepared = analyse(source, files, context, classifier)
+    job = prepared.result.job
+    failures = [*job.failures, *(each.shown for each in prepared.result.failures)]
+    log_lines = [each.line_number for each in failures if each.line_number and not each.document]
+    for document in filter(None, [files.log, *files.artifacts]):
+        is_log = document is files.log
         try:
-            reading.files.append(inputs.pack(document, is_log, lines if is_log else ()))
+            prepared.files.append(inputs.pack(document, is_log, log_lines if is_log else ()))
         except InputError as error:
             job.warnings.append(safe_line(f"{document.name} was not stored: {error}"))
-    return reading
+    return prepared
+
+
+def analyse(
+    source: str, files: JobFiles, context: JobContext, classifier: Classifier
+) -> PreparedJob:
+    """Read a job's failures, package versions and tests. The result's `files` stays empty."""
+    result = classifier.diagnose(source, files, context.conclusion, context.from_fork)
+    passed, environment = result.job.passed_tests, EnvironmentReader()
+    if files.log:
+        # If the log is damaged, `diagnose` has already added a warning.
+        with suppress(InputError):
+            for chunk in clean_chunks(files.log.chunks()):
+                environment.feed(chunk)
+                read_passes(chunk, passed)
+    failed = {failure.test for failure in result.job.failures if failure.test}
+    tests = test_sets.pack(passed | failed) if passed else None
+    return PreparedJob(result, environment.finish(result.job.failures), tests)
 
 
 def record(
     connection: Connection,
     repo: Repository,
     context: JobContext,
-    reading: Reading,
+    prepared: PreparedJob,
     next_attempt: bool = False,
 ) -> tuple[int, bool]:
-    """The job's id, and whether what is stored under it is this content.
+    """Store a job unless that attempt is stored already. The repository must be locked.
 
-    With `next_attempt`, content that is new becomes the attempt after the last one stored.
-    The repository must be locked.
+    Return the job's id, and whether the job with that id has this content. With `next_attempt`,
+    new content becomes the attempt after the last stored one, whatever `context` says.
     """
-    table, digest = schema.jobs.c, f"{inputs.digest_of(reading.files)} {context.conclusion}"
-    attempts = connection.execute(
-        select(table.id, table.attempt, table.digest, table.time).where(
-            table.repo_id == repo.id, table.run == context.run, table.leg == context.leg
-        )
-    ).all()
+    digest = f"{inputs.digest_of(prepared.files)} {context.conclusion}"
+    attempts = jobs.stored_attempts(connection, repo, context)
     for other in attempts:
-        if other.digest == digest if next_attempt else other.attempt == context.attempt:
+        is_same = other.digest == digest if next_attempt else other.attempt == context.attempt
+        if is_same:
             return other.id, other.digest == digest
     if next_attempt and attempts:
         if any(other.time > context.time for other in attempts):
@@ -92,11 +99,94 @@ def record(
                 "a later attempt of this job is recorded: say which this is with --attempt"
             )
         context = replace(context, attempt=max(other.attempt for other in attempts) + 1)
-    observed = reading.observed(connection, repo)
-    source = safe_line(reading.result.job.source)
+    test_set = test_sets.save(connection, repo, prepared.tests) if prepared.tests else None
     job_id = jobs.add(
-        connection, repo, context, reading.result, digest=digest, source=source, **observed
+        connection, repo, context, prepared.result, digest, prepared.packages, test_set
     )
-    inputs.save(connection, job_id, reading.files)
+    inputs.save(connection, job_id, prepared.files)
     update_after_recording(connection, repo, job_id)
     return job_id, True
+
+
+def replace_files(
+    connection: Connection, repo: Repository, job_id: int, prepared: PreparedJob
+) -> None:
+    """Replace a stored job's files and failures, because more of its files have arrived."""
+    inputs.drop(connection, job_id)
+    inputs.save(connection, job_id, prepared.files)
+    replace_result(connection, repo, job_id, prepared)
+
+
+def replace_result(
+    connection: Connection, repo: Repository, job_id: int, new: PreparedJob | JobResult
+) -> None:
+    """Replace a stored job's failures, keeping maintainers' corrections, merges and splits.
+
+    Given only a `JobResult`, the job keeps its stored package versions and test set.
+    """
+    stored = jobs.load(connection, job_id)
+    if isinstance(new, PreparedJob):
+        result, packages = new.result, new.packages
+        test_set = test_sets.save(connection, repo, new.tests) if new.tests else None
+    else:
+        result, packages, test_set = new, stored.packages, stored.test_set
+    is_same_setup = packages == stored.packages and test_set == stored.test_set
+    if is_same_setup and _stored_facts(result) == _stored_facts(stored.result):
+        # Decide it all the same: this release's verdict table may differ from the last one's.
+        decide_job(HistoryCache(connection, repo), job_id)
+        return
+
+    old, context = stored.result.failures, stored.context
+    for diagnosis, proves_flake in zip(old, stored.proves_flake, strict=True):
+        if proves_flake:
+            subject = jobs.subject_of(diagnosis.failure.test, context.leg)
+            stale.mark(connection, repo, "subject", subject, context.time)
+    kept_clusters = _clusters_to_keep(connection, repo, old, result.failures)
+    jobs.replace_result(connection, repo, stored, result, kept_clusters, packages, test_set)
+    update_after_recording(connection, repo, job_id)
+    stale.mark(connection, repo, "preexisting", context.leg, context.time - BASE_FIX_WINDOW)
+
+
+def pair_failures(
+    old: Sequence[tuple[str | None, str]], new: Sequence[tuple[str | None, str]]
+) -> dict[int, int]:
+    """Pair the failures from two analyses of one job, each given as its test and error line.
+
+    Return a map from new positions to old ones. Failures are paired in order, first those with
+    the same test and line, and then those with only the same test.
+    """
+    pairs: dict[int, int] = {}
+    for key_length in (2, 1):
+        unpaired = defaultdict(list)
+        for position in sorted(set(range(len(old))) - set(pairs.values()), reverse=True):
+            unpaired[old[position][:key_length]].append(position)
+        for position, failure in enumerate(new):
+            if position not in pairs and (candidates := unpaired[failure[:key_length]]):
+                pairs[position] = candidates.pop()
+    return pairs
+
+
+def _clusters_to_keep(
+    connection: Connection, repo: Repository, old: list[Diagnosis], new: list[Diagnosis]
+) -> dict[int, str]:
+    """Return, by position, the cluster that each new failure takes over from its old self.
+
+    A failure whose error line has changed leaves its cluster, unless a maintainer edited that.
+    """
+    pairs = pair_failures(
+        [(each.failure.test, each.shown.line) for each in old],
+        [(each.failure.test, each.shown.line) for each in new],
+    )
+    kept = {}
+    for position, old_position in pairs.items():
+        before = old[old_position]
+        cluster = clusters.get(connection, repo, before.cluster) if before.cluster else None
+        if cluster and (cluster.pinned or before.shown.line == new[position].shown.line):
+            kept[position] = cluster.id
+    return kept
+
+
+def _stored_facts(result: JobResult) -> object:
+    """Return what is stored of a result apart from its verdicts, for comparing two results."""
+    failures = [(codec.facts_of(each), each.signature) for each in result.failures]
+    return failures, result.job.warnings

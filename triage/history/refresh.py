@@ -1,112 +1,116 @@
-"""Keep cached verdicts equal to what the stored facts give."""
+"""Keeps stored verdicts up to date as new jobs and corrections arrive.
+
+A new job is decided at once, with its other attempts. Other verdicts that it may change are only
+marked as stale, and `refresh_verdicts` decides them again before they are read.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from sqlalchemy import Connection
-
 from classifiers.decide import proves_a_flake
-from classifiers.guards import BASE_WATCH
 from triage.analysis.diagnose import decide_again, link_downstream
 from triage.analysis.results import JobResult
 from triage.core.context import Repository
 from triage.history.cache import HistoryCache
-from triage.history.evidence import Gatherer
-from triage.store import jobs, repositories, schema, stale
-from triage.store.database import Database
+from triage.history.evidence import BASE_FIX_WINDOW, EvidenceCollector
+from triage.store import jobs, repositories, stale
+from triage.store.database import Connection, Database
+from triage.store.related_jobs import RelatedJobs
 
-_BATCH = 100
-
-
-def decide_job(history_cache: HistoryCache, job_id: int) -> None:
-    stored = history_cache.result(job_id).stored
-    found = stored.result.failures
-    before = [(judged.verdict, proof) for judged, proof in zip(found, stored.proofs, strict=True)]
-    gatherer = Gatherer(history_cache, job_id)
-    for judged in found:
-        judged.evidence = replace(judged.evidence, history=gatherer.history(judged))
-    decide_again(found)
-    stored.proofs = [proves_a_flake(judged.evidence) for judged in found]
-    changed = [n for n, old in enumerate(before) if old != (found[n].verdict, stored.proofs[n])]
-    jobs.save_verdicts(history_cache.connection, stored, changed)
-    for position in changed:
-        if before[position][1] != stored.proofs[position]:
-            subject = jobs.subject_of(found[position].failure.test, stored.context.leg)
-            stale.mark(
-                history_cache.connection,
-                history_cache.repo,
-                "subject",
-                subject,
-                stored.context.time,
-            )
-
-
-def update_after_recording(connection: Connection, repo: Repository, job_id: int) -> None:
-    """A job's facts are new: decide it and its other attempts, and mark what else depends on it."""
-    history_cache = HistoryCache(connection, repo)
-    neighbours, stored = history_cache.neighbours, history_cache.result(job_id).stored
-    context, leg = stored.context, stored.context.leg
-    beside = neighbours.beside_on_pr(job_id, context) if context.pr else []
-    for each in dict.fromkeys([job_id, *neighbours.on_commit(leg, context.sha), *beside]):
-        if history_cache.result(each).stored.result.failures:
-            decide_job(history_cache, each)
-
-    if since := neighbours.first_built_on(leg, context.sha):
-        stale.mark(connection, repo, "leg", leg, since)
-    if (latest := neighbours.latest_time(but=job_id)) and latest >= context.time:
-        stale.mark(connection, repo, "leg", leg, context.time)
-        if context.pr is None and context.branch == repo.default_branch:
-            stale.mark(connection, repo, "default-branch", leg, context.time)
-    if context.pr is None:
-        ids = neighbours.on_branch(leg, context.branch, context.time)[:2]
-        shown = {
-            (each.stored.state, each.stored.test_set) for each in map(history_cache.result, ids)
-        }
-        if shown != {("green", stored.test_set)}:
-            stale.mark(connection, repo, "preexisting", leg, context.time - BASE_WATCH)
-
-
-def refresh_batch(connection: Connection, repo: Repository) -> int:
-    """Decide some of the stale jobs, and say how many. Zero means that none is left."""
-    stale.flag_marked_jobs(connection, repo)
-    history_cache = HistoryCache(connection, repo)
-    ids = stale.stale_jobs(connection, repo, _BATCH)
-    for job_id in ids:
-        decide_job(history_cache, job_id)
-    return len(ids)
+_JOBS_PER_TRANSACTION = 100
 
 
 def refresh_verdicts(
     database: Database, name: str | None, progress: Callable[[int], None] | None = None
 ) -> list[Repository]:
-    """Call this before reading verdicts. Gives the named repository, or else all."""
+    """Decide the stale jobs of the named repository, or else of all, and return the repositories.
+
+    Call this before reading verdicts.
+    """
     with database.reading() as connection:
-        found = repositories.find(connection, name)
-        pending = [repo for repo in found if stale.is_pending(connection, repo)]
+        repos = repositories.find(connection, name)
+        pending = [repo for repo in repos if stale.is_pending(connection, repo)]
     total = 0
     for repo in pending:
         while True:
             with database.writing() as connection:
-                done = refresh_batch(connection, repositories.lock(connection, repo.name))
-            if not done:
+                count = refresh_batch(connection, repositories.lock(connection, repo.name))
+            if not count:
                 break
-            total += done
+            total += count
             if progress:
                 progress(total)
-    return found
+    return repos
 
 
-def with_its_cause(connection: Connection, repo: Repository, job_id: int) -> JobResult:
-    """A job, which if it is downstream takes its verdict from the others of its run."""
+def refresh_batch(connection: Connection, repo: Repository) -> int:
+    """Decide some of the stale jobs and return how many. Zero means that none is left."""
+    stale.flag_marked_jobs(connection, repo)
+    history_cache = HistoryCache(connection, repo)
+    ids = stale.stale_jobs(connection, repo, _JOBS_PER_TRANSACTION)
+    for job_id in ids:
+        decide_job(history_cache, job_id)
+    return len(ids)
+
+
+def decide_job(history_cache: HistoryCache, job_id: int) -> None:
+    """Decide a job's failures with today's history, and store the verdicts that changed."""
+    connection, repo = history_cache.connection, history_cache.repo
+    stored = history_cache.job(job_id).stored
+    diagnoses, context = stored.result.failures, stored.context
+    old_verdicts, proved_flake = [each.verdict for each in diagnoses], stored.proves_flake
+    collector = EvidenceCollector(history_cache, job_id)
+    for diagnosis in diagnoses:
+        diagnosis.evidence = replace(diagnosis.evidence, history=collector.history_of(diagnosis))
+    decide_again(diagnoses)
+    stored.proves_flake = [proves_a_flake(each.evidence) for each in diagnoses]
+
+    changed = []
+    for position, diagnosis in enumerate(diagnoses):
+        if stored.proves_flake[position] != proved_flake[position]:
+            # Later failures of this test have gained or lost a flake that could excuse them.
+            subject = jobs.subject_of(diagnosis.failure.test, context.leg)
+            stale.mark(connection, repo, "subject", subject, context.time)
+            changed.append(position)
+        elif diagnosis.verdict != old_verdicts[position]:
+            changed.append(position)
+    jobs.save_verdicts(connection, stored, changed)
+
+
+def update_after_recording(connection: Connection, repo: Repository, job_id: int) -> None:
+    """Decide a new or changed job and its other attempts, and mark what else it may change."""
+    history_cache = HistoryCache(connection, repo)
+    related, stored = history_cache.related_jobs, history_cache.job(job_id).stored
+    context, leg = stored.context, stored.context.leg
+    adjacent = related.adjacent_on_pr(job_id, context) if context.pr else []
+    for each in dict.fromkeys([job_id, *related.on_commit(leg, context.sha), *adjacent]):
+        if history_cache.job(each).stored.result.failures:
+            decide_job(history_cache, each)
+
+    # It is the base of jobs that are already recorded.
+    if since := related.first_time_as_base(leg, context.sha):
+        stale.mark(connection, repo, "leg", leg, since)
+    # It arrived late, so newer jobs were decided without it.
+    if (latest := related.latest_time(excluding=job_id)) and latest >= context.time:
+        stale.mark(connection, repo, "leg", leg, context.time)
+        if context.pr is None and context.branch == repo.default_branch:
+            stale.mark(connection, repo, "default-branch", leg, context.time)
+    # It may fix a base branch, unless it and the job before it are green with the same tests.
+    if context.pr is None:
+        last_two = map(history_cache.job, related.on_branch(leg, context.branch, context.time)[:2])
+        results = {(each.stored.state, each.stored.test_set) for each in last_two}
+        if results != {("green", stored.test_set)}:
+            stale.mark(connection, repo, "preexisting", leg, context.time - BASE_FIX_WINDOW)
+
+
+def load_job_result(connection: Connection, repo: Repository, job_id: int) -> JobResult:
+    """Load a job's result. If another job of its run made it fail, it takes that job's verdict."""
     stored = jobs.load(connection, job_id)
     if stored.result.is_downstream:
-        table = schema.jobs.c
-        in_run = (table.run == stored.context.run, table.attempt == stored.context.attempt)
-        ids = jobs.ids_where(
-            connection, repo, *in_run, table.verdict != "passed", table.id != job_id
-        )
-        others = sorted((jobs.load(connection, each) for each in ids), key=lambda s: s.context.name)
+        ids = RelatedJobs(connection, repo).with_failures_in_attempt(stored.context)
+        others = [jobs.load(connection, each) for each in ids if each != job_id]
+        others.sort(key=lambda each: each.context.name)
         link_downstream([stored.result, *(each.result for each in others)])
     return stored.result

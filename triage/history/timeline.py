@@ -1,132 +1,125 @@
-"""Walk back through a job's runs, to where each of some failures began."""
+"""Walks back through a job's earlier runs, to find when a failure began and how long it lasted.
+
+A *leg* is one job of a workflow with one set of matrix values, across all runs.
+"""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache
-from typing import Any
+from datetime import datetime
 
-from sqlalchemy import ColumnElement, Row, select
-
+from classifiers.guards import BROKEN_STREAK
 from triage.analysis.results import Diagnosis
-from triage.core.names import name_parts
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import is_same_subject
-from triage.store import test_sets
+from triage.history.outcomes import PASSING, is_same_test, outcome_in_job
+from triage.store import past_failures
 from triage.store.jobs import subject_of
-from triage.store.schema import failures, jobs, signatures
+from triage.store.past_failures import FailureSummary
+from triage.store.related_jobs import JobSummary
 
-Run = Row[*tuple[Any, ...]]
-RUN_COLUMNS = (jobs.c.id, jobs.c.sha, jobs.c.time, jobs.c.state, jobs.c.test_set)
-_PAGES = (1, 4, 16, 64, *[256] * 20)
-_MAX_LISTED = 500
-# A test that so many runs leave out of their lists is new, or has long been skipped.
-_MAX_ABSENCES = 10
+# A test that this many runs left out is new or has long been skipped, so the search ends.
+_MAX_RUNS_WITHOUT_TEST = 10
+
+
+def default_branch_streak(
+    history_cache: HistoryCache, test: str | None, leg: str, until: datetime
+) -> int:
+    """Return how many times in a row the test has just failed on the default branch.
+
+    This is the longest streak on any leg, up to `BROKEN_STREAK`. Legs with fewer failures than
+    that in all are skipped. `leg` matters only for a failure outside any test.
+    """
+    repo = history_cache.repo
+    failing_legs = past_failures.legs_failing_on_default_branch(
+        history_cache.connection, repo, subject_of(test, leg), until, at_least=BROKEN_STREAK
+    )
+    longest = 0
+    for failing_leg in failing_legs:
+        streak = 0
+        for job_id in history_cache.related_jobs.on_branch(failing_leg, repo.default_branch, until):
+            job = history_cache.job(job_id)
+            if test and job.stored.state == "failed":
+                continue  # It failed before its tests ran, so it does not end the streak.
+            if not job.failures_of(test):
+                break
+            streak += 1
+            if streak == BROKEN_STREAK:
+                return streak
+        longest = max(longest, streak)
+    return longest
 
 
 @dataclass(slots=True)
-class Trace:
-    """What the runs say of one failure."""
+class FailureTimeline:
+    """What the earlier runs of a job show about one failure."""
 
     diagnosis: Diagnosis
-    passed: Run | None = None
-    """The last in which its test, or else its job, passed."""
-    onset: Run | None = None
-    """The first since then with this failure."""
-    quiet: Run | None = None
-    """The last between those two whose tests ran without it, though it names no passes."""
-    absences: int = 0
+    last_pass: JobSummary | None = None
+    """The last job in which its test passed or, if it has no test, the last green one."""
+    first_failure: JobSummary | None = None
+    """The first job since `last_pass` that has this failure."""
+    last_without_failure: JobSummary | None = None
+    """The last job between those two in which only other tests failed, with no passes listed."""
+    runs_without_test: int = 0
 
 
-class Timeline:
-    """Reads a few columns of each run: loading whole jobs would cost seconds for a long streak."""
+def trace_back(
+    history_cache: HistoryCache,
+    leg: str,
+    diagnoses: Sequence[Diagnosis],
+    pages: Iterable[list[JobSummary]],
+) -> list[FailureTimeline]:
+    """Return a timeline for each failure, reading pages of jobs, newest first, as far as needed.
 
-    def __init__(self, history_cache: HistoryCache, leg: str) -> None:
-        self._connection, self._repo, self._leg = history_cache.connection, history_cache.repo, leg
-        self.environment = cache(self._environment)
-        self._names = cache(self._load_names)
-        self._by_function = cache(self._index_names)
-        self._subject = cache(lambda test: subject_of(test, leg))
+    It works on summaries, because loading whole jobs would take seconds for a long streak.
+    """
+    timelines = [FailureTimeline(each) for each in diagnoses]
+    if not timelines:
+        return []
+    unfinished = [(each, subject_of(each.diagnosis.failure.test, leg)) for each in timelines]
+    for page in pages:
+        subjects = {subject for _, subject in unfinished}
+        failures = past_failures.by_job_and_subject(history_cache.connection, page, subjects)
+        for job in page:
+            still_unfinished = []
+            for timeline, subject in unfinished:
+                _add_job(history_cache, timeline, job, failures.get((job.id, subject), ()))
+                if not timeline.last_pass and timeline.runs_without_test < _MAX_RUNS_WITHOUT_TEST:
+                    still_unfinished.append((timeline, subject))
+            unfinished = still_unfinished
+        if not unfinished:
+            break
+    return timelines
 
-    def trace(self, found: Sequence[Diagnosis], *where: ColumnElement[bool]) -> list[Trace]:
-        traces = pending = [Trace(judged) for judged in found]
-        for page in self._pages(where) if found else ():
-            failed = self._failures_in(
-                page, {self._subject(t.diagnosis.failure.test) for t in pending}
-            )
-            for run in page:
-                pending = [each for each in pending if self._goes_on(each, run, failed[run.id])]
-            if not pending:
-                break
-        return traces
 
-    def _goes_on(self, trace: Trace, run: Run, failed: dict[str, list[Any]]) -> bool:
-        test = trace.diagnosis.failure.test
-        is_failing = is_retried = False
-        for _, _, other, retried, cluster in failed.get(self._subject(test), ()):
-            if other == test or is_same_subject(test, other):
-                is_failing, is_retried = is_failing or not retried, is_retried or retried
-                if not retried and cluster == trace.diagnosis.cluster:
-                    trace.onset, trace.quiet = run, None
-        if is_failing:
-            return True
-        if test is None or (run.test_set is None and not is_retried):
-            has_passed = run.state == "green"
-            if test and run.state == "tests-failed":
-                trace.quiet = trace.quiet or run
+def _add_job(
+    history_cache: HistoryCache,
+    timeline: FailureTimeline,
+    job: JobSummary,
+    failures: Iterable[FailureSummary],
+) -> None:
+    """Update the timeline with the next older job, given its failures of tests with a like name."""
+    test = timeline.diagnosis.failure.test
+    failed = passed_on_retry = False
+    for failure in failures:
+        if not is_same_test(test, failure.test):
+            continue
+        if failure.passed_on_retry:
+            passed_on_retry = test is not None
         else:
-            has_passed = is_retried or self._ran(run.test_set, test)
-            trace.absences += not has_passed and run.state != "failed"
-        trace.passed = run if has_passed else None
-        return not has_passed and trace.absences < _MAX_ABSENCES
-
-    def _pages(self, where: Sequence[ColumnElement[bool]]) -> Iterator[Sequence[Run]]:
-        query = (
-            select(*RUN_COLUMNS)
-            .where(jobs.c.repo_id == self._repo.id, jobs.c.leg == self._leg, *where)
-            .where(jobs.c.state != "void")
-            .order_by(jobs.c.time.desc(), jobs.c.attempt.desc(), jobs.c.run.desc())
-        )
-        done = 0
-        for size in _PAGES:
-            page = self._connection.execute(query.offset(done).limit(size)).all()
-            yield page
-            if len(page) < size:
-                return
-            done += size
-
-    def _failures_in(
-        self, page: Sequence[Run], subjects: set[str]
-    ) -> dict[int, dict[str, list[Any]]]:
-        own = failures.c
-        query = (
-            select(own.job_id, own.subject, own.test, own.passed_on_retry, signatures.c.cluster)
-            .join(signatures, signatures.c.id == own.signature_id)
-            .where(own.job_id.in_([run.id for run in page if run.state != "green"]))
-        )
-        if len(subjects) <= _MAX_LISTED:
-            query = query.where(own.subject.in_(subjects))
-        found: dict[int, dict[str, list[Any]]] = defaultdict(dict)
-        for row in self._connection.execute(query):
-            found[row[0]].setdefault(row[1], []).append(row)
-        return found
-
-    def _ran(self, digest: str, test: str) -> bool:
-        if test in self._names(digest):
-            return True
-        others = self._by_function(digest).get(name_parts(test)[-1], ())
-        return any(is_same_subject(test, other) for other in others)
-
-    def _load_names(self, digest: str) -> frozenset[str]:
-        return frozenset(test_sets.load(self._connection, self._repo, digest))
-
-    def _index_names(self, digest: str) -> dict[str, list[str]]:
-        index = defaultdict(list)
-        for name in self._names(digest):
-            index[name_parts(name)[-1]].append(name)
-        return index
-
-    def _environment(self, job_id: int) -> dict[str, str]:
-        return dict(self._connection.scalar(select(jobs.c.packages).where(jobs.c.id == job_id)))
+            failed = True
+            if failure.cluster == timeline.diagnosis.cluster:
+                timeline.first_failure, timeline.last_without_failure = job, None
+    if failed:
+        return
+    in_test_set = test in history_cache.test_set(job.test_set) if test and job.test_set else None
+    outcome = outcome_in_job(
+        job_is_green=job.state == "green", in_test_set=in_test_set, passed_on_retry=passed_on_retry
+    )
+    if outcome in PASSING:
+        timeline.last_pass = job
+    elif test and job.test_set and job.state != "failed":
+        timeline.runs_without_test += 1
+    elif test and job.state == "tests-failed":
+        timeline.last_without_failure = timeline.last_without_failure or job

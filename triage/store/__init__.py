@@ -1,1 +1,1 @@
-"""The database: schema, migrations and queries. It holds facts, and verdicts cached from them."""
+"""The database: schema, migrations and all SQL. It holds jobs, and the verdicts made of them."""

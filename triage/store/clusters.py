@@ -1,96 +1,121 @@
-"""Signatures and their clusters. An id stays as data arrives, and a merge leaves an alias."""
+"""Stores the signatures of failures, and groups matching ones into clusters.
+
+A cluster's id never changes as failures arrive. When two clusters merge, the absorbed one's row
+stays as an alias. A cluster's *founder* is the id of its first signature, so lower means older.
+"""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, insert, select, update
 
 from triage.core.context import Repository, short_key
 from triage.fingerprint.cluster import CANDIDATES_PER_KEY, cluster_id
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import VERSION, Signature
 from triage.store import codec
-from triage.store.schema import clusters, corrections, signature_keys, signatures
+from triage.store.schema import clusters, corrections, failures, signature_keys, signatures
 
 
-def place(
-    connection: Connection, repo: Repository, signature: Signature, heir_of: str | None = None
+def save_signature(
+    connection: Connection, repo: Repository, signature: Signature, cluster: str | None = None
 ) -> int:
-    """The signature's id. A new one joins `heir_of`, or else the clusters that it matches."""
+    """Store a signature unless it is stored already, and return its id.
+
+    A new one joins `cluster` if that is given, or else a cluster that it matches, or else a new
+    cluster. A generic one, such as "exit code 1", joins none.
+    """
     parts = codec.parts_of(signature)
     identity = short_key(str(VERSION), json.dumps(parts))
-    ours = signatures.c.repo_id == repo.id
-    known = connection.scalar(
-        select(signatures.c.id).where(ours, signatures.c.identity == identity)
+    query = select(signatures.c.id).where(
+        signatures.c.repo_id == repo.id, signatures.c.identity == identity
     )
-    if known is not None:
+    if (known := connection.scalar(query)) is not None:
         return int(known)
-    row = {
-        "repo_id": repo.id,
-        "fingerprint": signature.fingerprint,
-        "identity": identity,
-        "parts": parts,
-    }
-    signature_id: int = connection.execute(
-        insert(signatures).returning(signatures.c.id), row
-    ).scalar_one()
+    new = insert(signatures).returning(signatures.c.id)
+    row = {"fingerprint": signature.fingerprint, "identity": identity, "parts": parts}
+    signature_id: int = connection.execute(new, row | {"repo_id": repo.id}).scalar_one()
     if signature.is_generic:
         return signature_id
     keys = {signature.fingerprint, *signature.index_keys()}
-    cluster = heir_of or _join(connection, repo, set(_matching(connection, repo, signature, keys)))
-    cluster = cluster or create(connection, repo, cluster_id(signature), signature_id)
-    move(connection, [signature_id], cluster)
+    cluster = (
+        cluster
+        or _merge_into_oldest(connection, repo, _matching(connection, repo, signature, keys))
+        or create(connection, repo, cluster_id(signature), signature_id)
+    )
+    move_signatures(connection, [signature_id], cluster)
     rows = [{"repo_id": repo.id, "key": key, "signature_id": signature_id} for key in keys]
     connection.execute(insert(signature_keys), rows)
     return signature_id
 
 
-def create(connection: Connection, repo: Repository, wanted_id: str, founder: int) -> str:
-    # After a split, two clusters can have founders with one fingerprint.
-    while get(connection, repo, wanted_id):
-        wanted_id = short_key(wanted_id)[: len(wanted_id)]
-    row = {"repo_id": repo.id, "id": wanted_id, "founder": founder, "pinned": False}
-    connection.execute(insert(clusters), row)
-    return wanted_id
-
-
-def get(connection: Connection, repo: Repository, cluster: str) -> Row[Any] | None:
-    return connection.execute(select(clusters).where(_is(repo, cluster))).first()
-
-
-def signature(connection: Connection, signature_id: int) -> Signature:
+def load_signature(connection: Connection, signature_id: int) -> Signature:
     query = select(signatures.c.parts).where(signatures.c.id == signature_id)
     return codec.signature_from(connection.execute(query).scalar_one())
 
 
+def create(connection: Connection, repo: Repository, preferred_id: str, founder: int) -> str:
+    """Create a cluster and return its id, which differs from `preferred_id` if that is taken."""
+    cluster = preferred_id
+    # After a split, the founders of two clusters can have the same fingerprint.
+    while get(connection, repo, cluster):
+        cluster = short_key(cluster)[: len(cluster)]
+    row = {"repo_id": repo.id, "id": cluster, "founder": founder, "pinned": False}
+    connection.execute(insert(clusters), row)
+    return cluster
+
+
+def get(connection: Connection, repo: Repository, cluster: str) -> Row[Any] | None:
+    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id == cluster)
+    return connection.execute(query).first()
+
+
+def set_fields(connection: Connection, repo: Repository, cluster: str, **values: object) -> None:
+    query = update(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id == cluster)
+    connection.execute(query.values(**values))
+
+
 def starting_with(connection: Connection, repo: Repository, prefix: str) -> set[str]:
-    """The clusters that ids with this prefix stand for today."""
+    """Return the ids of the clusters whose id, or one of whose aliases, has this prefix."""
     query = select(clusters).where(
         clusters.c.repo_id == repo.id, clusters.c.id.startswith(prefix.lower(), autoescape=True)
     )
     return {row.merged_into or row.id for row in connection.execute(query)}
 
 
-def members(connection: Connection, repo: Repository, cluster: str) -> list[Row[Any]]:
-    query = select(signatures).where(
+def fingerprints_by_signature(
+    connection: Connection, repo: Repository, cluster: str
+) -> dict[int, str]:
+    """Return the fingerprint of each of the cluster's signatures, by signature id."""
+    query = select(signatures.c.id, signatures.c.fingerprint).where(
         signatures.c.repo_id == repo.id, signatures.c.cluster == cluster
     )
-    return list(connection.execute(query.order_by(signatures.c.id)))
+    return {row.id: row.fingerprint for row in connection.execute(query)}
 
 
-def move(connection: Connection, signature_ids: Iterable[int], cluster: str) -> None:
-    moved = update(signatures).where(signatures.c.id.in_(list(signature_ids)))
-    connection.execute(moved, {"cluster": cluster})
+def signatures_of_test(connection: Connection, among: Iterable[int], test: str) -> set[int]:
+    """Return those signature ids with which a test whose name ends so has failed.
+
+    A name without parameters stands for all of that test's parameters.
+    """
+    has_parameters = failures.c.test.contains(f"{test}[", autoescape=True)
+    query = select(failures.c.signature_id).where(
+        failures.c.signature_id.in_(list(among)),
+        failures.c.test.endswith(test, autoescape=True) | has_parameters,
+    )
+    return set(connection.scalars(query))
 
 
-def change(connection: Connection, repo: Repository, cluster: str, **values: object) -> None:
-    connection.execute(update(clusters).where(_is(repo, cluster)).values(**values))
+def move_signatures(connection: Connection, signature_ids: Iterable[int], cluster: str) -> None:
+    query = update(signatures).where(signatures.c.id.in_(list(signature_ids)))
+    connection.execute(query, {"cluster": cluster})
 
 
 def merge(connection: Connection, repo: Repository, absorbed: str, survivor: str) -> None:
+    """Move a cluster's signatures, corrections and aliases to another, and make it an alias."""
     for table in (signatures, corrections):
         rows = update(table).where(table.c.repo_id == repo.id, table.c.cluster == absorbed)
         connection.execute(rows.values(cluster=survivor))
@@ -98,22 +123,34 @@ def merge(connection: Connection, repo: Repository, absorbed: str, survivor: str
         clusters.c.repo_id == repo.id, clusters.c.merged_into == absorbed
     )
     connection.execute(aliases.values(merged_into=survivor))
-    change(connection, repo, absorbed, merged_into=survivor)
+    set_fields(connection, repo, absorbed, merged_into=survivor)
 
 
-def revive(connection: Connection, repo: Repository, cluster: str, leaving: set[int]) -> str | None:
-    """Aliases follow their founders out of a cluster. Gives the oldest, a cluster once more."""
+def restore_merged(
+    connection: Connection, repo: Repository, cluster: str, leaving: set[int]
+) -> str | None:
+    """Give signatures that are split off from a cluster the id that they had before a merge.
+
+    Of the aliases whose founder is leaving, the oldest becomes a cluster again and the others
+    become its aliases. Return its id, or None if there is no such alias.
+    """
     query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.merged_into == cluster)
-    aliases = connection.execute(query.order_by(clusters.c.founder)).all()
-    following: list[str] = [row.id for row in aliases if row.founder in leaving]
-    for alias in following:
-        change(connection, repo, alias, merged_into=None if alias == following[0] else following[0])
-    return next(iter(following), None)
+    rows = connection.execute(query.order_by(clusters.c.founder))
+    aliases: list[str] = [row.id for row in rows if row.founder in leaving]
+    if not aliases:
+        return None
+    oldest, *others = aliases
+    set_fields(connection, repo, oldest, merged_into=None)
+    for alias in others:
+        set_fields(connection, repo, alias, merged_into=oldest)
+    return oldest
 
 
 def _matching(
     connection: Connection, repo: Repository, signature: Signature, keys: set[str]
-) -> Iterator[str]:
+) -> set[str]:
+    """Return the clusters that have a matching signature among the latest under each key."""
+    found = set()
     for key in keys:
         candidates = (
             select(signatures.c.cluster, signatures.c.parts)
@@ -122,22 +159,19 @@ def _matching(
             .order_by(signature_keys.c.signature_id.desc())
             .limit(CANDIDATES_PER_KEY)
         )
-        for cluster, parts in connection.execute(candidates).all():
+        for cluster, parts in connection.execute(candidates):
             if match(signature, codec.signature_from(parts)):
-                yield cluster
+                found.add(cluster)
+    return found
 
 
-def _join(connection: Connection, repo: Repository, matching: set[str]) -> str | None:
-    """The oldest of the clusters, which absorbs the others unless a person has had a say."""
-    if len(matching) <= 1:
-        return next(iter(matching), None)
-    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id.in_(matching))
+def _merge_into_oldest(connection: Connection, repo: Repository, ids: set[str]) -> str | None:
+    """Merge clusters into the oldest and return its id. One that a maintainer edited is skipped."""
+    if len(ids) <= 1:
+        return next(iter(ids), None)
+    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id.in_(ids))
     oldest, *others = connection.execute(query.order_by(clusters.c.founder)).all()
     for other in others:
         if not (oldest.pinned or other.pinned):
             merge(connection, repo, other.id, oldest.id)
     return str(oldest.id)
-
-
-def _is(repo: Repository, cluster: str) -> ColumnElement[bool]:
-    return (clusters.c.repo_id == repo.id) & (clusters.c.id == cluster)

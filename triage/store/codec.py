@@ -1,6 +1,7 @@
-"""Failures, signatures and verdicts as the JSON that is stored.
+"""Converts failures, signatures and verdicts to and from the JSON in the database.
 
-Stored JSON outlives releases: a new field needs a default, and no field may be renamed.
+Its keys are the names of dataclass fields, and later releases must be able to read it. So a new
+field needs a default, and no field may be renamed.
 """
 
 from __future__ import annotations
@@ -15,47 +16,55 @@ from triage.analysis.results import Diagnosis, Headline
 from triage.core.failure import Failure, Frame
 from triage.fingerprint.signature import Signature
 
-Json = dict[str, Any]
+_JsonObject = dict[str, Any]
 _RULE_FIELDS = ("id", "verdict", "cause", "summary", "weak", "rerun", "advice", "fork_advice")
 
 
-def facts_of(judged: Diagnosis) -> Json:
-    failure, rule, suggestion = judged.failure, judged.evidence.rule, judged.evidence.suggestion
-    told = {field.name: getattr(failure, field.name) for field in fields(failure)}
-    told["frames"] = [[f.file, f.function, f.line, f.native] for f in failure.frames]
-    return {
-        "failure": {name: value for name, value in told.items() if value or name == "line"},
+def facts_of(diagnosis: Diagnosis) -> _JsonObject:
+    """Return the `facts` column: what is needed to decide the failure again without its log."""
+    failure = diagnosis.failure
+    rule, suggestion = diagnosis.evidence.rule, diagnosis.evidence.suggestion
+    values = {field.name: getattr(failure, field.name) for field in fields(failure)}
+    values["frames"] = [[f.file, f.function, f.line, f.native] for f in failure.frames]
+    facts = {
+        "failure": {name: value for name, value in values.items() if value or name == "line"},
         "rule": rule and {name: getattr(rule, name) for name in _RULE_FIELDS},
         "suggestion": suggestion and asdict(suggestion),
-        "follows": judged.follows,
-    } | ({"headline": asdict(judged.headline)} if judged.headline else {})
+        "follows": diagnosis.follows,
+    }
+    if diagnosis.headline:
+        facts["headline"] = asdict(diagnosis.headline)
+    return facts
 
 
-def headline_from(facts: Json) -> Headline | None:
+def headline_from(facts: _JsonObject) -> Headline | None:
     return Headline(**facts["headline"]) if "headline" in facts else None
 
 
-def failure_from(facts: Json) -> Failure:
-    told = _with_tuples(facts["failure"])
-    told["frames"] = tuple(Frame(*frame) for frame in told.get("frames", ()))
-    return Failure(**told)
+def failure_from(facts: _JsonObject) -> Failure:
+    values = _with_tuples(facts["failure"])
+    values["frames"] = tuple(Frame(*frame) for frame in values.get("frames", ()))
+    return Failure(**values)
 
 
-def evidence_from(facts: Json, failure: Failure, swallowed: bool, from_fork: bool) -> Evidence:
+def evidence_from(
+    facts: _JsonObject, failure: Failure, swallowed: bool, from_fork: bool
+) -> Evidence:
     rule = facts["rule"] and Rule(**facts["rule"])
     suggestion = facts["suggestion"] and Suggestion(**_with_tuples(facts["suggestion"]))
     return Evidence(failure.kind, rule, failure.passed_on_retry, swallowed, from_fork, suggestion)
 
 
-def parts_of(signature: Signature) -> Json:
+def parts_of(signature: Signature) -> _JsonObject:
+    """Return the `parts` column of the `signatures` table."""
     return {field.name: getattr(signature, field.name) for field in fields(signature)}
 
 
-def signature_from(parts: Json) -> Signature:
+def signature_from(parts: _JsonObject) -> Signature:
     return Signature(**_with_tuples(parts))
 
 
-def verdict_columns(verdict: Verdict) -> Json:
+def verdict_columns(verdict: Verdict) -> _JsonObject:
     return {
         "verdict": verdict.outcome,
         "cause": verdict.cause,
@@ -71,6 +80,7 @@ def verdict_columns(verdict: Verdict) -> Json:
 
 
 def verdict_from(row: Any) -> Verdict:
+    """Return the verdict in a row that has the columns of `verdict_columns`."""
     decision = dict(row.decision)
     reasons = tuple(Reason(code, tuple(facts.items())) for code, facts in decision.pop("reasons"))
     return Verdict(
@@ -78,5 +88,5 @@ def verdict_from(row: Any) -> Verdict:
     )
 
 
-def _with_tuples(values: Json) -> Json:
+def _with_tuples(values: _JsonObject) -> _JsonObject:
     return {name: tuple(each) if isinstance(each, list) else each for name, each in values.items()}

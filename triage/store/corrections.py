@@ -1,4 +1,4 @@
-"""Maintainers' corrections. They are undone and never deleted, so the record stays."""
+"""Stores maintainers' corrections of verdicts. An undone one is kept, to show who did what."""
 
 from __future__ import annotations
 
@@ -20,6 +20,7 @@ def add(
     who: str,
     time: datetime,
 ) -> None:
+    """Store a correction, with the tests and jobs that the cluster has now, which it covers."""
     seen = connection.execute(
         select(failures.c.test, jobs.c.leg)
         .join(signatures, signatures.c.id == failures.c.signature_id)
@@ -27,13 +28,14 @@ def add(
         .where(signatures.c.repo_id == repo.id, signatures.c.cluster == cluster)
         .distinct()
     ).all()
-    row = {"repo_id": repo.id, "cluster": cluster, "verdict": verdict, "cause": cause}
-    row |= {
+    row = {
+        "repo_id": repo.id,
+        "cluster": cluster,
+        "verdict": verdict,
+        "cause": cause,
         "who": who,
         "time": time,
         "last_job_id": connection.scalar(select(func.max(jobs.c.id))) or 0,
-    }
-    row |= {
         "subjects": sorted({each.test or "" for each in seen}),
         "legs": sorted({each.leg for each in seen}),
     }
@@ -41,7 +43,7 @@ def add(
 
 
 def of_cluster(connection: Connection, repo: Repository, cluster: str) -> list[Row[Any]]:
-    """The latest first, undone ones too."""
+    """Return the cluster's corrections, newest first, including those that were undone."""
     query = select(corrections).where(
         corrections.c.repo_id == repo.id, corrections.c.cluster == cluster
     )
@@ -49,6 +51,7 @@ def of_cluster(connection: Connection, repo: Repository, cluster: str) -> list[R
 
 
 def in_force(connection: Connection, repo: Repository, cluster: str) -> list[Row[Any]]:
+    """Return the cluster's corrections that were not undone, newest first."""
     return [row for row in of_cluster(connection, repo, cluster) if row.undone_at is None]
 
 

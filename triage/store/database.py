@@ -1,4 +1,4 @@
-"""Open a database, bring its schema up to date, and give out transactions."""
+"""Opens and migrates a SQLite or PostgreSQL database, and has the helpers that queries share."""
 
 from __future__ import annotations
 
@@ -6,20 +6,26 @@ import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from sqlalchemy import URL, Table, create_engine, event, inspect, make_url, text
+from sqlalchemy import URL, Row, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy import Connection as Connection
 from sqlalchemy.dialects import postgresql, sqlite
 from sqlalchemy.exc import ArgumentError, DBAPIError, InterfaceError, OperationalError
 
 from triage.core.failure import InputError
 
+if TYPE_CHECKING:
+    from _typeshed import DataclassInstance
+
+_Dataclass = TypeVar("_Dataclass", bound="DataclassInstance")
+
 VERSION_TABLE = "triage_version"
 _MIGRATIONS = Path(__file__).parent / "migrations"
 _BUSY_SECONDS = 120
-_MIGRATION_LOCK = 0x747269616765
+_MIGRATION_LOCK = 0x747269616765  # The id of a PostgreSQL advisory lock: "triage" in ASCII.
 
 
 class StoreError(InputError):
@@ -32,15 +38,18 @@ class UnavailableError(StoreError):
 
 @contextmanager
 def as_store_error(label: str) -> Iterator[None]:
+    """Turn a driver's error into a `StoreError` whose message starts with `label`."""
     try:
         yield
     except (DBAPIError, sqlite3.Error) as error:
         cause = str(getattr(error, "orig", error)).strip().partition("\n")[0]
-        may_pass = isinstance(error, OperationalError | InterfaceError | sqlite3.OperationalError)
-        raise (UnavailableError if may_pass else StoreError)(f"{label}: {cause}") from error
+        if isinstance(error, OperationalError | InterfaceError | sqlite3.OperationalError):
+            raise UnavailableError(f"{label}: {cause}") from error
+        raise StoreError(f"{label}: {cause}") from error
 
 
 def database_url(location: str) -> URL:
+    """Return the URL for a file's path, a sqlite:/// URL or a postgresql:// URL."""
     if "://" not in location:
         return URL.create("sqlite", database=str(Path(location).expanduser().absolute()))
     try:
@@ -55,6 +64,8 @@ def database_url(location: str) -> URL:
 
 
 class Database:
+    """An open database. Opening it brings its schema up to date."""
+
     def __init__(self, location: str, create: bool = False) -> None:
         self.url = database_url(location)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
@@ -84,7 +95,10 @@ class Database:
 
     @contextmanager
     def writing(self, commit: bool = True) -> Iterator[Connection]:
-        """On SQLite, writers take turns. On PostgreSQL they do once they lock their repository."""
+        """Open a transaction for writing.
+
+        SQLite admits one writer at a time. On PostgreSQL, lock the repository to get the same.
+        """
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
             if commit:
@@ -134,19 +148,29 @@ class Database:
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:
-    """An INSERT that has the `on_conflict` methods."""
+    """Return an INSERT in the database's own dialect, which has the `on_conflict` methods."""
     return (sqlite if connection.dialect.name == "sqlite" else postgresql).insert(table)  # type: ignore[no-any-return]
 
 
-def put(connection: Connection, table: Table, row: dict[str, Any]) -> None:
-    """Insert the row, or else give its values to the one that has its primary key."""
+def insert_or_update(connection: Connection, table: Table, row: dict[str, Any]) -> None:
+    """Insert the row, or update the one that has the same primary key."""
     insert = upsert(connection, table)
     values = {name: insert.excluded[name] for name in row if not table.c[name].primary_key}
     keys = list(table.primary_key)
     connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=values), row)
 
 
+put = insert_or_update  # FORWARD
+
+
+def as_record(cls: type[_Dataclass], row: Row[Any]) -> _Dataclass:
+    """Build a dataclass from the row's columns of the same names. JSON lists become tuples."""
+    values = {field.name: row._mapping[field.name] for field in fields(cls)}
+    return cls(**{name: tuple(v) if isinstance(v, list) else v for name, v in values.items()})
+
+
 def set_up_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+    """Configure a new SQLite connection. This is a listener for SQLAlchemy's `connect` event."""
     # Transactions are begun explicitly, so that DDL and the reads before a write are inside them.
     connection.isolation_level = None
     connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")

@@ -1,41 +1,63 @@
-"""Writing and reading jobs with their failures."""
+"""Stores and loads a job with its failures and their verdicts."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, fields
+from datetime import datetime
+from typing import Any, Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
 from classifiers.decide import has_an_error
 from triage.analysis.results import Diagnosis, JobResult
 from triage.core.context import JobContext, Repository, short_key
-from triage.core.failure import Failure, ParsedJob
+from triage.core.failure import ParsedJob
 from triage.core.names import name_parts
+from triage.core.safe_text import safe_line
 from triage.store import clusters, codec
-from triage.store.rows import as_record
+from triage.store.database import as_record
 from triage.store.schema import failures, jobs, signatures
 
-# `void`: the job was stopped before it could say anything about the code.
-State = Literal["green", "tests-failed", "failed", "void"]
+JobState = Literal["green", "tests-failed", "failed", "void"]
+"""What a job shows about the code.
+
+- green: it has no failures, or only ones that passed on a retry within the job.
+- tests-failed: at least one test failed.
+- failed: it has an error outside any test, as when the build is broken.
+- void: it shows nothing, because it was cancelled, timed out, or stopped by infra or another job.
+"""
 
 
 @dataclass(slots=True)
 class StoredJob:
     id: int
     context: JobContext
-    state: State
+    state: JobState
     test_set: str | None
+    """The digest of the names of the tests that it ran, if its files name those that passed."""
     packages: dict[str, str]
     digest: str
+    """Identifies its files and conclusion, so that the same content is not recorded twice."""
     result: JobResult
-    proofs: list[bool]
-    """For each failure, whether it is stored as proof of a flake."""
+    proves_flake: list[bool]
+    """For each failure, whether it passed when the same code ran again."""
+
+
+class StoredAttempt(NamedTuple):
+    id: int
+    attempt: int
+    digest: str
+    time: datetime
 
 
 def subject_of(test: str | None, leg: str) -> str:
-    """Formats agree only on a test's last part, so compare whole names after a look-up."""
+    """Return a failure's *subject*: the indexed key that says what failed.
+
+    For a test this is a hash of the last part of its name, the only part that all formats spell
+    alike. Different tests can share it, so compare whole names after a look-up. For a failure
+    outside any test it is the job's `JobContext.leg`.
+    """
     return short_key(name_parts(test)[-1]) if test else leg
 
 
@@ -43,91 +65,110 @@ def add(
     connection: Connection,
     repo: Repository,
     context: JobContext,
-    judged: JobResult,
-    **observed: object,
+    result: JobResult,
+    digest: str,
+    packages: dict[str, str],
+    test_set: str | None,
 ) -> int:
-    row = asdict(context) | _outcome_columns(judged) | observed
+    """Store a new job with its failures, and return its id."""
+    row = asdict(context) | _result_columns(result, packages, test_set)
     row |= {"repo_id": repo.id, "leg": context.leg, "matrix": context.matrix, "stale": False}
+    row |= {"digest": digest, "source": safe_line(result.job.source)}
     job_id: int = connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
-    _add_failures(connection, repo, job_id, context, judged.failures, {})
+    _add_failures(connection, repo, job_id, context, result.failures, {})
     return job_id
 
 
-def replace_failures(
+def replace_result(
     connection: Connection,
     repo: Repository,
     stored: StoredJob,
-    judged: JobResult,
-    heirs: Mapping[int, str],
-    **observed: object,
+    result: JobResult,
+    kept_clusters: Mapping[int, str],
+    packages: dict[str, str],
+    test_set: str | None,
 ) -> None:
-    """`heirs` gives, by position, the cluster that a failure stays in if its signature is new."""
+    """Replace a job's failures, package versions and test set.
+
+    `kept_clusters` gives, by position, the cluster that a failure joins if its signature is new.
+    """
     connection.execute(delete(failures).where(failures.c.job_id == stored.id))
-    connection.execute(
-        update(jobs).where(jobs.c.id == stored.id), _outcome_columns(judged) | observed
-    )
-    _add_failures(connection, repo, stored.id, stored.context, judged.failures, heirs)
+    values = _result_columns(result, packages, test_set)
+    connection.execute(update(jobs).where(jobs.c.id == stored.id), values)
+    _add_failures(connection, repo, stored.id, stored.context, result.failures, kept_clusters)
 
 
-def join_pull(connection: Connection, repo: Repository, job_id: int, context: JobContext) -> None:
-    """It ran on a push, before its pull request was opened."""
+def attach_to_pull(
+    connection: Connection, repo: Repository, job_id: int, context: JobContext
+) -> None:
+    """Give a job that ran on a push the pull request that was opened for it afterwards."""
     names = ("pr", "author", "base_branch", "changed_files")
     values = {name: getattr(context, name) for name in names} | {"stale": True}
     connection.execute(update(jobs).where(jobs.c.repo_id == repo.id, jobs.c.id == job_id), values)
 
 
+join_pull = attach_to_pull  # FORWARD
+
+
 def save_verdicts(connection: Connection, stored: StoredJob, positions: list[int]) -> None:
+    """Store the verdicts of the job and of its failures at these positions, as no longer stale."""
     rows = [
         codec.verdict_columns(stored.result.failures[position].verdict)
-        | {"proves_flake": stored.proofs[position], "at": position}
+        | {"proves_flake": stored.proves_flake[position], "at": position}
         for position in positions
     ]
     if rows:
-        each = (failures.c.job_id == stored.id) & (failures.c.position == bindparam("at"))
-        connection.execute(update(failures).where(each), rows)
-    values = _verdict_columns(stored.result) | {"stale": False}
+        is_failure = (failures.c.job_id == stored.id) & (failures.c.position == bindparam("at"))
+        connection.execute(update(failures).where(is_failure), rows)
+    values = _job_verdict_columns(stored.result) | {"stale": False}
     connection.execute(update(jobs).where(jobs.c.id == stored.id), values)
-
-
-def ids_where(
-    connection: Connection, repo: Repository, *conditions: ColumnElement[bool]
-) -> list[int]:
-    query = select(jobs.c.id).where(jobs.c.repo_id == repo.id, *conditions)
-    return sorted(connection.scalars(query))
 
 
 def load(connection: Connection, job_id: int) -> StoredJob:
     row = connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
-    context = context_of(row)
     query = (
         select(failures, signatures.c.parts, signatures.c.cluster)
         .join(signatures, signatures.c.id == failures.c.signature_id)
         .where(failures.c.job_id == job_id)
         .order_by(failures.c.position)
     )
-    rows = [] if row.verdict == "passed" else connection.execute(query).all()
-    judged = [_judged_failure(each, row) for each in rows]
-    found = [each.failure for each in judged]
+    failure_rows = [] if row.verdict == "passed" else connection.execute(query).all()
+    diagnoses = [_diagnosis(each, row) for each in failure_rows]
+    found = [each.failure for each in diagnoses]
     job = ParsedJob(row.source, row.name, found, row.swallowed, warnings=row.warnings)
-    proofs = [each.proves_flake for each in rows]
     return StoredJob(
         row.id,
-        context,
+        as_record(JobContext, row),
         row.state,
         row.test_set,
         row.packages,
         row.digest,
-        JobResult(job, judged),
-        proofs,
+        JobResult(job, diagnoses),
+        [each.proves_flake for each in failure_rows],
     )
 
 
-def context_of(row: Row[Any]) -> JobContext:
-    return as_record(JobContext, row)
+def load_context(connection: Connection, job_id: int) -> JobContext:
+    query = select(*(jobs.c[each.name] for each in fields(JobContext))).where(jobs.c.id == job_id)
+    return as_record(JobContext, connection.execute(query).one())
 
 
-def _judged_failure(row: Row[Any], job: Row[Any]) -> Diagnosis:
-    failure: Failure = codec.failure_from(row.facts)
+def load_packages(connection: Connection, job_id: int) -> dict[str, str]:
+    return dict(connection.scalar(select(jobs.c.packages).where(jobs.c.id == job_id)))
+
+
+def stored_attempts(
+    connection: Connection, repo: Repository, context: JobContext
+) -> list[StoredAttempt]:
+    """Return the attempts of this job in this run that are already stored."""
+    query = select(jobs.c.id, jobs.c.attempt, jobs.c.digest, jobs.c.time).where(
+        jobs.c.repo_id == repo.id, jobs.c.run == context.run, jobs.c.leg == context.leg
+    )
+    return [StoredAttempt(*row) for row in connection.execute(query)]
+
+
+def _diagnosis(row: Row[Any], job: Row[Any]) -> Diagnosis:
+    failure = codec.failure_from(row.facts)
     return Diagnosis(
         failure,
         codec.signature_from(row.parts),
@@ -144,50 +185,56 @@ def _add_failures(
     repo: Repository,
     job_id: int,
     context: JobContext,
-    found: list[Diagnosis],
-    heirs: Mapping[int, str],
+    diagnoses: list[Diagnosis],
+    kept_clusters: Mapping[int, str],
 ) -> None:
-    placed: dict[object, int] = {}
+    signature_ids = {}
     rows = []
-    for position, judged in enumerate(found):
-        if judged.signature not in placed:
-            heir_of = heirs.get(position)
-            placed[judged.signature] = clusters.place(connection, repo, judged.signature, heir_of)
-        rows.append(
-            codec.verdict_columns(judged.verdict)
-            | {"job_id": job_id, "position": position, "repo_id": repo.id, "time": context.time}
-            | {
-                "test": judged.failure.test,
-                "subject": subject_of(judged.failure.test, context.leg),
-                "signature_id": placed[judged.signature],
-                "passed_on_retry": judged.failure.passed_on_retry,
-                "infra_cause": judged.infra_cause,
-                "proves_flake": False,
-                "facts": codec.facts_of(judged),
-            }
-        )
+    for position, diagnosis in enumerate(diagnoses):
+        failure, signature = diagnosis.failure, diagnosis.signature
+        if signature not in signature_ids:
+            cluster = kept_clusters.get(position)
+            signature_ids[signature] = clusters.save_signature(connection, repo, signature, cluster)
+        row = {
+            "job_id": job_id,
+            "position": position,
+            "repo_id": repo.id,
+            "time": context.time,
+            "test": failure.test,
+            "subject": subject_of(failure.test, context.leg),
+            "signature_id": signature_ids[signature],
+            "passed_on_retry": failure.passed_on_retry,
+            "infra_cause": diagnosis.infra_cause,
+            "proves_flake": False,
+            "facts": codec.facts_of(diagnosis),
+        }
+        rows.append(row | codec.verdict_columns(diagnosis.verdict))
     if rows:
         connection.execute(insert(failures), rows)
 
 
-def _outcome_columns(judged: JobResult) -> dict[str, object]:
-    job = judged.job
-    facts = {"state": _state(judged), "swallowed": job.swallowed, "warnings": job.warnings}
-    return facts | _verdict_columns(judged)
-
-
-def _verdict_columns(judged: JobResult) -> dict[str, object]:
-    return {
-        "verdict": judged.outcome,
-        "cause": worst.verdict.cause if (worst := judged.worst) else None,
+def _result_columns(
+    result: JobResult, packages: dict[str, str], test_set: str | None
+) -> dict[str, object]:
+    return _job_verdict_columns(result) | {
+        "state": _state(result),
+        "swallowed": result.job.swallowed,
+        "warnings": result.job.warnings,
+        "packages": packages,
+        "test_set": test_set,
     }
 
 
-def _state(judged: JobResult) -> State:
-    standing = [each for each in judged.failures if not each.failure.passed_on_retry]
-    if not standing:
+def _job_verdict_columns(result: JobResult) -> dict[str, object]:
+    worst = result.worst
+    return {"verdict": result.outcome, "cause": worst.verdict.cause if worst else None}
+
+
+def _state(result: JobResult) -> JobState:
+    failed = [each for each in result.failures if not each.failure.passed_on_retry]
+    if not failed:
         return "green"
-    if any(each.failure.test for each in standing):
+    if any(each.failure.test for each in failed):
         return "tests-failed"
-    telling = (e for e in standing if e.failure.kind != "downstream" and not e.infra_cause)
-    return "failed" if any(has_an_error(each.evidence) for each in telling) else "void"
+    own = (each for each in failed if each.failure.kind != "downstream" and not each.infra_cause)
+    return "failed" if any(has_an_error(each.evidence) for each in own) else "void"

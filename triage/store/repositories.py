@@ -1,4 +1,4 @@
-"""Repositories. Nothing that is stored crosses from one to another."""
+"""Stores repositories and which of their pull requests are merged. They share no history."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from triage.store.schema import inputs, jobs, merged_pulls, repositories
 
 
 def lock(connection: Connection, name: str) -> Repository:
-    """The repository, created if need be, and held against other writers until the commit."""
+    """Return the repository, created if need be, and lock out other writers until the commit."""
     query = select(repositories).where(repositories.c.name == name.lower()).with_for_update()
     if (row := connection.execute(query).first()) is None:
         new = {"name": name.lower(), "default_branch": "main", "watched": WATCHED_BY_DEFAULT}
@@ -28,21 +28,27 @@ def get(connection: Connection, repo_id: int) -> Repository:
     return _repository(connection.execute(query).one())
 
 
-def hold(connection: Connection, repo: Repository) -> Repository:
-    """As `lock`, for work that began earlier and must not bring back what was deleted since."""
-    it = (repositories.c.id == repo.id, repositories.c.name == repo.name)
-    row = connection.execute(select(repositories).where(*it).with_for_update()).first()
+def lock_existing(connection: Connection, repo: Repository) -> Repository:
+    """Lock a repository that was loaded earlier, or raise if it was renamed or deleted since.
+
+    Unlike `lock`, this cannot bring back a deleted repository.
+    """
+    is_same = (repositories.c.id == repo.id, repositories.c.name == repo.name)
+    row = connection.execute(select(repositories).where(*is_same).with_for_update()).first()
     if row is None:
         raise StoreError(f"{repo.name} has been renamed or removed")
     return _repository(row)
 
 
+hold = lock_existing  # FORWARD
+
+
 def find(connection: Connection, name: str | None) -> list[Repository]:
-    """The one that is named, or else all."""
-    every = [_repository(row) for row in connection.execute(select(repositories).order_by("name"))]
-    found = [each for each in every if name is None or each.name == name.lower()]
+    """Return the named repository, or all if `name` is None. Raise if the name is unknown."""
+    stored = [_repository(row) for row in connection.execute(select(repositories).order_by("name"))]
+    found = [each for each in stored if name is None or each.name == name.lower()]
     if name and not found:
-        known = ", ".join(each.name for each in every[:10]) or "none"
+        known = ", ".join(each.name for each in stored[:10]) or "none"
         raise StoreError(f"the database has no repository {name}; it has: {known}")
     return found
 
@@ -50,6 +56,7 @@ def find(connection: Connection, name: str | None) -> list[Repository]:
 def set_branches(
     connection: Connection, repo: Repository, default: str | None, watched: tuple[str, ...] | None
 ) -> Repository:
+    """Set the default branch and the watched branches. None leaves either as it is."""
     changed = replace(
         repo,
         default_branch=default or repo.default_branch,
@@ -76,14 +83,17 @@ def is_merged(connection: Connection, repo: Repository, pr: int) -> bool:
     return connection.execute(query).first() is not None
 
 
-def forget(connection: Connection, repo: Repository) -> None:
-    """Delete all that is stored of it."""
+def delete_all_data(connection: Connection, repo: Repository) -> None:
+    """Delete the repository and everything that is stored for it."""
     its_jobs = select(jobs.c.id).where(jobs.c.repo_id == repo.id)
     connection.execute(delete(inputs).where(inputs.c.job_id.in_(its_jobs)))
     for table in reversed(app_schema.metadata.sorted_tables):
         if "repo_id" in table.c:
             connection.execute(delete(table).where(table.c.repo_id == repo.id))
     connection.execute(delete(repositories).where(repositories.c.id == repo.id))
+
+
+forget = delete_all_data  # FORWARD
 
 
 def _repository(row: Row[Any]) -> Repository:

@@ -1,4 +1,4 @@
-"""The tables. Any change here needs a migration."""
+"""The tables for jobs, failures and clusters. Any change here needs a migration."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ Id = BigInteger().with_variant(Integer(), "sqlite")
 
 
 class Moment(TypeDecorator[datetime]):
-    """Microseconds since 1970, which both databases compare alike."""
+    """A time, stored as microseconds since 1970 so that SQLite and PostgreSQL compare it alike."""
 
     impl = BigInteger
     cache_ok = True
@@ -77,6 +77,7 @@ jobs = Table(
     metadata,
     Column("id", Id, primary_key=True),
     repo_id(),
+    # A hash of the workflow and the job's name with its matrix values, the same in every run.
     Column("leg", Text, nullable=False),
     Column("workflow", Text, nullable=False),
     Column("name", Text, nullable=False),
@@ -97,11 +98,13 @@ jobs = Table(
     Column("matrix", JSON, nullable=False),
     Column("duration", Float),
     Column("url", Text),
+    # See `JobState` and `StoredJob` in jobs.py for `state`, `test_set` and `digest`.
     Column("state", Text, nullable=False),
     Column("swallowed", Boolean, nullable=False),
     Column("test_set", Text),
     Column("verdict", Text, nullable=False),
     Column("cause", Text),
+    # The verdicts must be decided again before they are read.
     Column("stale", Boolean, nullable=False),
     Column("digest", Text, nullable=False),
     Column("source", Text, nullable=False),
@@ -118,6 +121,7 @@ jobs = Table(
     Index("jobs_stale", "repo_id", "stale"),
 )
 
+# A job's log and result files.
 inputs = Table(
     "inputs",
     metadata,
@@ -135,9 +139,11 @@ clusters = Table(
     metadata,
     repo_id(primary_key=True),
     Column("id", Text, primary_key=True),
+    # The id of its first signature.
     Column("founder", Id, nullable=False),
+    # If set, this row is only an alias of that cluster.
     Column("merged_into", Text),
-    # A person has shaped or judged it, so it is never merged automatically.
+    # A maintainer has labelled, merged or split it, so it is never merged automatically.
     Column("pinned", Boolean, nullable=False),
     Column("fixed_at", Moment),
     Index("clusters_by_target", "repo_id", "merged_into"),
@@ -149,6 +155,7 @@ signatures = Table(
     Column("id", Id, primary_key=True),
     repo_id(),
     Column("fingerprint", Text, nullable=False),
+    # A hash of all its parts and of the version of the fingerprint algorithm.
     Column("identity", Text, nullable=False),
     Column("cluster", Text),
     Column("parts", JSON, nullable=False),
@@ -156,6 +163,7 @@ signatures = Table(
     Index("signatures_by_cluster", "repo_id", "cluster"),
 )
 
+# An index that finds the signatures that could match a new one.
 signature_keys = Table(
     "signature_keys",
     metadata,
@@ -172,16 +180,18 @@ failures = Table(
     repo_id(),
     Column("time", Moment, nullable=False),
     Column("test", Text),
-    # The key of its test or, where it has none, of its job.
+    # The key of its test or, if it has none, of its job: see `subject_of` in jobs.py.
     Column("subject", Text, nullable=False),
     Column("signature_id", Id, nullable=False),
     Column("passed_on_retry", Boolean, nullable=False),
     Column("infra_cause", Text),
+    # It passed when the same code ran again, so it can excuse later failures.
     Column("proves_flake", Boolean, nullable=False),
     Column("verdict", Text, nullable=False),
     Column("cause", Text, nullable=False),
     Column("basis", Text, nullable=False),
     Column("preexisting", Boolean, nullable=False),
+    # codec.py writes and reads these two.
     Column("decision", JSON, nullable=False),
     Column("facts", JSON, nullable=False),
     Index("failures_by_subject", "repo_id", "subject", "proves_flake", "time"),
@@ -199,6 +209,7 @@ corrections = Table(
     Column("cause", Text),
     Column("who", Text, nullable=False),
     Column("time", Moment, nullable=False),
+    # When it was made: the newest job, and the test names and legs that the cluster had.
     Column("last_job_id", Id, nullable=False),
     Column("subjects", JSON, nullable=False),
     Column("legs", JSON, nullable=False),
@@ -207,7 +218,7 @@ corrections = Table(
     Index("corrections_by_cluster", "repo_id", "cluster"),
 )
 
-# "Verdicts that depend on this may be out of date from this time on."
+# Each row describes verdicts that may be out of date: see stale.py.
 stale_marks = Table(
     "stale_marks",
     metadata,

@@ -1,11 +1,11 @@
-"""Marks that say which cached verdicts new facts may have changed.
+"""Tracks which stored verdicts may be out of date.
 
-Writing a mark costs the same however many verdicts it touches. They are found when settled.
+When facts change, a *mark* is written that describes the affected verdicts. That costs the same
+however many there are. Later, `flag_marked_jobs` finds the jobs and sets their `stale` column.
 """
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, Literal
 
@@ -13,17 +13,25 @@ from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, se
 
 from triage.core.context import Repository
 from triage.store.database import upsert
-from triage.store.neighbours import MAX_RESULTS
+from triage.store.related_jobs import IS_NOT_ON_PR, MAX_JOBS_ON_BRANCH
 from triage.store.schema import EPOCH, failures, jobs, signatures, stale_marks
 
+# These values are stored. Each comment says what the mark's key is, and which jobs it affects.
 MarkKind = Literal[
-    "leg", "default-branch", "subject", "preexisting", "cluster", "merged", "everything"
+    "everything",  # No key: all failed jobs.
+    "leg",  # A `JobContext.leg`: its failed jobs.
+    "preexisting",  # A leg: its jobs with a failure that their base has too.
+    "default-branch",  # A leg: jobs that fail a test that this leg failed on the default branch.
+    "subject",  # A key from `jobs.subject_of`: jobs that fail that test.
+    "cluster",  # A cluster id: jobs with a failure in it.
+    "merged",  # The number of a merged pull request: jobs that fail a test that it failed.
 ]
 
 
 def mark(
     connection: Connection, repo: Repository, kind: MarkKind, key: str, since: datetime = EPOCH
 ) -> None:
+    """Mark verdicts as stale from `since` on. If the mark exists, it keeps the earlier time."""
     insert = upsert(connection, stale_marks)
     old, new = stale_marks.c.since, insert.excluded.since
     connection.execute(
@@ -36,57 +44,63 @@ def mark(
 
 
 def is_pending(connection: Connection, repo: Repository) -> bool:
+    """Return whether the repository has any mark or any stale job."""
     marks = select(stale_marks.c.kind).where(stale_marks.c.repo_id == repo.id).limit(1)
     return bool(connection.scalar(marks) or stale_jobs(connection, repo, 1))
 
 
-def stale_jobs(connection: Connection, repo: Repository, most: int) -> list[int]:
+def stale_jobs(connection: Connection, repo: Repository, limit: int) -> list[int]:
     query = select(jobs.c.id).where(jobs.c.repo_id == repo.id, jobs.c.stale == True)  # noqa: E712
-    return list(connection.scalars(query.limit(most)))
+    return list(connection.scalars(query.limit(limit)))
 
 
 def flag_marked_jobs(connection: Connection, repo: Repository) -> None:
-    """Turn the marks into flags on the jobs that they touch."""
-    taken = delete(stale_marks).where(stale_marks.c.repo_id == repo.id)
-    for kind, key, since in connection.execute(taken.returning(*stale_marks.c[1:])).all():
-        for touched in _touched(repo, kind, key, since):
-            connection.execute(update(jobs).where(touched), {"stale": True})
+    """Delete the repository's marks, and set `stale` on the jobs that they affect."""
+    marks = delete(stale_marks).where(stale_marks.c.repo_id == repo.id)
+    for kind, key, since in connection.execute(marks.returning(*stale_marks.c[1:])).all():
+        affected = update(jobs).where(_is_affected(repo, kind, key, since))
+        connection.execute(affected, {"stale": True})
 
 
-def _touched(
+def _is_affected(
     repo: Repository, kind: MarkKind, key: str, since: datetime
-) -> Iterator[ColumnElement[bool]]:
+) -> ColumnElement[bool]:
     in_repo = jobs.c.repo_id == repo.id
     failed = select(failures.c.job_id).where(failures.c.repo_id == repo.id)
 
-    def subjects(*conditions: ColumnElement[bool]) -> Select[Any]:
+    def subjects_in(*job_conditions: ColumnElement[bool]) -> Select[Any]:
         other = failures.alias()
         joined = select(other.c.subject).join(jobs, jobs.c.id == other.c.job_id)
-        return joined.where(in_repo, *conditions).correlate(None)
+        return joined.where(in_repo, *job_conditions).correlate(None)
 
-    if kind == "everything":
-        yield in_repo & (jobs.c.verdict != "passed")
-    elif kind == "leg":
-        yield in_repo & (jobs.c.leg == key) & (jobs.c.time >= since) & (jobs.c.verdict != "passed")
-    elif kind == "preexisting":
-        is_so = select(failures.c.job_id).where(
-            failures.c.job_id == jobs.c.id, failures.c.preexisting
-        )
-        yield in_repo & (jobs.c.leg == key) & (jobs.c.time >= since) & is_so.exists()
-    elif kind == "subject":
-        yield jobs.c.id.in_(failed.where(failures.c.subject == key, failures.c.time >= since))
-    elif kind == "cluster":
-        members = select(signatures.c.id).where(
-            signatures.c.repo_id == repo.id, signatures.c.cluster == key
-        )
-        yield jobs.c.id.in_(select(failures.c.job_id).where(failures.c.signature_id.in_(members)))
-    elif kind == "default-branch":
-        # A run of failures is looked for only in the last few results before a job.
-        on_branch = (jobs.c.leg == key, jobs.c.branch == repo.default_branch)
-        results = select(jobs.c.time).where(in_repo, *on_branch, jobs.c.state != "void")
-        earlier = results.where((jobs.c.pr + 0).is_(None), jobs.c.time < since).correlate(None)
-        horizon = earlier.order_by(jobs.c.time.desc()).offset(MAX_RESULTS).limit(1)
-        tests = subjects(*on_branch, jobs.c.time >= func.coalesce(horizon.scalar_subquery(), 0))
-        yield jobs.c.id.in_(failed.where(failures.c.subject.in_(tests), failures.c.time >= since))
-    elif kind == "merged":
-        yield jobs.c.id.in_(failed.where(failures.c.subject.in_(subjects(jobs.c.pr == int(key)))))
+    match kind:
+        case "everything":
+            return in_repo & (jobs.c.verdict != "passed")
+        case "leg":
+            has_failed = jobs.c.verdict != "passed"
+            return in_repo & (jobs.c.leg == key) & (jobs.c.time >= since) & has_failed
+        case "preexisting":
+            preexisting = select(failures.c.job_id).where(
+                failures.c.job_id == jobs.c.id, failures.c.preexisting
+            )
+            return in_repo & (jobs.c.leg == key) & (jobs.c.time >= since) & preexisting.exists()
+        case "default-branch":
+            # A streak is looked for only in the last few jobs, so older failures cannot matter.
+            on_branch = (jobs.c.leg == key, jobs.c.branch == repo.default_branch)
+            times = select(jobs.c.time).where(in_repo, *on_branch, jobs.c.state != "void")
+            earlier = times.where(IS_NOT_ON_PR, jobs.c.time < since).correlate(None)
+            oldest = earlier.order_by(jobs.c.time.desc()).offset(MAX_JOBS_ON_BRANCH).limit(1)
+            is_recent = jobs.c.time >= func.coalesce(oldest.scalar_subquery(), 0)
+            has_subject = failures.c.subject.in_(subjects_in(*on_branch, is_recent))
+            return jobs.c.id.in_(failed.where(has_subject, failures.c.time >= since))
+        case "subject":
+            return jobs.c.id.in_(failed.where(failures.c.subject == key, failures.c.time >= since))
+        case "cluster":
+            members = select(signatures.c.id).where(
+                signatures.c.repo_id == repo.id, signatures.c.cluster == key
+            )
+            in_cluster = select(failures.c.job_id).where(failures.c.signature_id.in_(members))
+            return jobs.c.id.in_(in_cluster)
+        case "merged":
+            has_subject = failures.c.subject.in_(subjects_in(jobs.c.pr == int(key)))
+            return jobs.c.id.in_(failed.where(has_subject))

@@ -2,7 +2,7 @@ from tests.past import ERROR, TEST, green, red
 from tests.support import github_log, step, traceback
 from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.history.cache import HistoryCache
-from triage.history.onset import add_shifts
+from triage.history.environment_changes import add_environment_changes
 from triage.history.refresh import refresh_verdicts
 from triage.render.changes import what_changed
 
@@ -18,15 +18,15 @@ def moved(old, new):
     return (VersionChange("torch", f"2.10.0.dev{old}", f"2.10.0.dev{new}"),)
 
 
-def shifts(past, job_id):
-    judged, repo = past.job(job_id), refresh_verdicts(past, None)[0]
+def changes_by_test(past, job_id):
+    result, repo = past.job(job_id), refresh_verdicts(past, None)[0]
     with past.reading() as connection:
-        add_shifts(HistoryCache(connection, repo), job_id, judged)
-    return {each.failure.test: each.environment_change for each in judged.failures}
+        add_environment_changes(HistoryCache(connection, repo), job_id, result)
+    return {each.failure.test: each.environment_change for each in result.failures}
 
 
 def environment_change(past, job_id):
-    (only,) = shifts(past, job_id).values()
+    (only,) = changes_by_test(past, job_id).values()
     return only
 
 
@@ -46,7 +46,7 @@ def test_a_new_failure_is_compared_with_the_last_green_run_of_its_leg(past):
 def test_a_lasting_failure_keeps_the_change_that_it_began_with(past):
     past.add(green(installed=torch(0)), "green", 0)
     ids = [past.add(red(installed=torch(n)), f"c{n}", n) for n in range(1, 26)]
-    past.add(green(installed=torch(30)), "mended", 30)
+    past.add(green(installed=torch(30)), "fixed", 30)
     assert (
         environment_change(past, ids[-1])
         == environment_change(past, ids[0])
@@ -54,11 +54,11 @@ def test_a_lasting_failure_keeps_the_change_that_it_began_with(past):
     )
 
 
-def test_each_test_has_its_own_onset(past):
+def test_each_test_is_compared_with_its_own_last_pass(past):
     past.add(green([TEST, OTHER], torch(0)), "a", 0)
     past.add(red(passed=[OTHER], installed=torch(1)), "b", 1)
     job = past.add(red(BOTH, installed=torch(2)), "c", 2)
-    assert shifts(past, job) == {
+    assert changes_by_test(past, job) == {
         TEST: EnvironmentChange("a", moved(0, 1)),
         OTHER: EnvironmentChange("b", moved(1, 2)),
     }
@@ -68,7 +68,7 @@ def test_a_version_that_tests_already_ran_with_is_not_blamed(past):
     past.add(green(installed=torch(0)), "a", 0)
     past.add(red(installed=torch(1)), "b", 1)
     job = past.add(red(BOTH, installed=torch(1)), "c", 2)
-    assert shifts(past, job) == {
+    assert changes_by_test(past, job) == {
         TEST: EnvironmentChange("a", moved(0, 1)),
         OTHER: EnvironmentChange("a", (), 1),
     }
@@ -100,11 +100,11 @@ def test_one_incident_on_every_leg_and_build(past):
     for name, old, build in (("linux", 0, "cu128"), ("mac", 1, "cpu")):
         past.add(green(installed=f"torch-2.10.0.dev{old}+{build}"), "a", 0, name=name)
         job = past.add(red(BOTH, installed=f"torch-2.10.0.dev2+{build}"), "b", 1, name=name)
-        found += [each.incident for each in shifts(past, job).values()]
+        found += [each.incident for each in changes_by_test(past, job).values()]
     assert len(found) == 4 and len(set(found)) == 1 and found[0]
 
 
-def test_prs_that_meet_it_first_are_told_of_each_other(past):
+def test_unrelated_prs_with_the_same_failure_are_counted(past):
     past.add(green(installed=torch(0)), "a", 0)
     first = past.add(red(installed=torch(1)), "p1", 1, pr=1, author="one")
     assert environment_change(past, first).doubt == "only-here"
@@ -120,7 +120,7 @@ def test_prs_that_meet_it_first_are_told_of_each_other(past):
     assert mine.incident == environment_change(past, first).incident
 
 
-def test_a_pr_shares_the_incident_of_its_base_even_after_the_base_is_mended(past):
+def test_a_pr_shares_the_incident_of_its_base_even_after_the_base_is_fixed(past):
     past.add(green(installed=torch(0)), "a", 0)
     on_main = past.add(red(installed=torch(1)), "b", 1)
     past.add(green(installed=torch(2)), "c", 2)
@@ -140,7 +140,7 @@ def test_a_prs_own_bug_on_the_day_that_the_nightly_moved(past):
     past.add(green(installed=torch(0)), "a", 0)
     past.add(red(installed=torch(1)), "p1", 1, pr=1)
     job = past.add(red(BOTH, installed=torch(1)), "p2", 1.5, pr=2, changed_files=("app/engine.py",))
-    found = shifts(past, job)
+    found = changes_by_test(past, job)
     assert (found[TEST].other_prs, found[TEST].doubt) == (1, None)
     assert (found[OTHER].incident, found[OTHER].doubt) == (None, "edits-code")
 
