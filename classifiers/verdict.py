@@ -1,31 +1,38 @@
-"""What is said about a failure."""
+"""A failure's verdict, and its attribution: whether the change under test is to blame."""
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from enum import Enum
 from typing import Literal
 
 Outcome = Literal["real", "unknown", "infra", "flaky"]
 Basis = Literal["correction", "rule", "retry", "history", "model", "default"]
 
 WORST_FIRST: tuple[Outcome, ...] = ("real", "unknown", "infra", "flaky")
-_OF_THE_CODE = ("test", "crash", "build", "lint", "dependency", "config", "other")
+_CODE_CAUSES = ("test", "crash", "build", "lint", "dependency", "config", "other")
+# The causes that each outcome can have.
 CAUSES: dict[str, tuple[str, ...]] = {
     "infra": ("driver", "oom", "hf-auth", "network", "rate-limit", "disk", "runner", "credentials"),
-    "real": _OF_THE_CODE,
-    "flaky": _OF_THE_CODE,
+    "real": _CODE_CAUSES,
+    "flaky": _CODE_CAUSES,
     "unknown": ("timeout", "cancelled", "downstream", "other"),
 }
-# A missing secret or a spent quota would have failed on any machine.
+# Infra causes that say nothing about the runner: a missing secret or a spent quota would have
+# failed the job on any machine.
 NOT_THE_MACHINE = ("hf-auth", "credentials", "rate-limit")
+# Codes of the reasons which say that the pull request may have caused a flaky or infra failure.
+_REASONS_TO_SUSPECT_CHANGE = {"first-oom", "changed-environment", "flake-in-changed-test"}
 
 
 @dataclass(frozen=True, slots=True)
 class Reason:
-    """A piece of evidence: its kind and its facts. The renderers put it into words."""
+    """One piece of evidence for a verdict. triage/render/words.py has a sentence for each code."""
 
     code: str
     facts: tuple[tuple[str, str], ...] = ()
+    """The names and values that fill in the sentence."""
 
     @classmethod
     def of(cls, code: str, **facts: object) -> Reason:
@@ -34,6 +41,8 @@ class Reason:
 
 @dataclass(frozen=True, slots=True)
 class Verdict:
+    """What was decided about one failure. The fields are stored; the properties are derived."""
+
     outcome: Outcome
     cause: str
     basis: Basis
@@ -41,5 +50,110 @@ class Verdict:
     advice: str | None = None
     """A rule's advice. Without it, the renderers give the usual advice for the cause."""
     rule: str | None = None
+    """The id of the rule that matched."""
     rerun_may_help: bool = False
     preexisting: bool = False
+    """Whether the base branch has the same failure."""
+
+    @property
+    def attribution(self) -> Attribution:
+        return next(each for each in Attribution if each.value.applies_to(self))
+
+    @property
+    def is_guess(self) -> bool:
+        return self.basis == "model"
+
+    @property
+    def suspects_change(self) -> bool:
+        """Whether a reason says that the pull request may have caused this flake or infra fault."""
+        return any(reason.code in _REASONS_TO_SUSPECT_CHANGE for reason in self.reasons)
+
+    @property
+    def trusted_outcome(self) -> Outcome:
+        """The outcome that exit statuses go by. A model's guess is too weak to let a step pass."""
+        return "real" if self.is_guess else self.outcome
+
+    @property
+    def allows_automatic_rerun(self) -> bool:
+        return self.attribution.value.allows_rerun and self.rerun_may_help and not self.is_guess
+
+
+@dataclass(frozen=True, slots=True)
+class AttributionRow:
+    """Which verdicts have an attribution, what follows from it, and the words for it."""
+
+    applies_to: Callable[[Verdict], bool]
+    group: Literal["needs a look", "excused", "no result"]
+    """A PR comment shows the first group in full, folds the second and omits the third."""
+    title: str
+    """In a PR comment: the heading of each finding, or the title of the folded list."""
+    says: tuple[str, str]
+    """What the opening line says about one such failure, and about several."""
+    label: str = ""
+    """For an excused failure, its name in a short count such as "2 flaky, 1 infra"."""
+    allows_rerun: bool = False
+    """Whether the App may re-run the job without being asked."""
+
+
+_UNEXPLAINED = ("could not be explained", "could not be explained")
+_NOT_THIS_PR = ("is not caused by this PR", "are not caused by this PR")
+
+
+class Attribution(Enum):
+    """The answers to "is it this change?". A verdict has the first one that applies to it.
+
+    To add an answer, add a row. Within each group, a PR comment follows the order of the rows.
+    """
+
+    NEW = AttributionRow(
+        applies_to=lambda verdict: verdict.outcome == "real" and not verdict.preexisting,
+        group="needs a look",
+        title="New",
+        says=("needs your attention", "need your attention"),
+    )
+    BROKEN = AttributionRow(
+        applies_to=lambda verdict: verdict.outcome == "real",
+        group="excused",
+        title="already broken on the base branch",
+        says=_NOT_THIS_PR,
+        label="already broken",
+    )
+    CANCELLED = AttributionRow(
+        applies_to=lambda verdict: verdict.outcome == "unknown" and verdict.cause == "cancelled",
+        group="no result",
+        title="Cancelled",
+        says=_UNEXPLAINED,
+    )
+    UNEXPLAINED = AttributionRow(
+        applies_to=lambda verdict: verdict.outcome == "unknown",
+        group="needs a look",
+        title="Unexplained",
+        says=_UNEXPLAINED,
+    )
+    DOUBTFUL = AttributionRow(
+        applies_to=lambda verdict: verdict.is_guess or verdict.suspects_change,
+        group="needs a look",
+        title="May be this PR",
+        says=("may be caused by this PR", "may be caused by this PR"),
+        allows_rerun=True,
+    )
+    FLAKY = AttributionRow(
+        applies_to=lambda verdict: verdict.outcome == "flaky",
+        group="excused",
+        title="flaky",
+        says=_NOT_THIS_PR,
+        label="flaky",
+        allows_rerun=True,
+    )
+    INFRA = AttributionRow(
+        applies_to=lambda verdict: verdict.outcome == "infra",
+        group="excused",
+        title="infra",
+        says=_NOT_THIS_PR,
+        label="infra",
+        allows_rerun=True,
+    )
+
+
+NEEDING_A_LOOK = tuple(each for each in Attribution if each.value.group == "needs a look")
+EXCUSED = tuple(each for each in Attribution if each.value.group == "excused")

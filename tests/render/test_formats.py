@@ -17,36 +17,40 @@ HOSTILE = [
 ]
 
 
-def triage_of(*logs):
+def classification_of(*logs):
     return Classification([judged(log) for log in logs])
 
 
-def hostile_triage(text):
-    triage = triage_of(pytest_run({f"t.py::test_a[{text}]": f"ValueError: {text}"}), text + " fail")
-    triage.jobs[0].job.source = text
-    triage.jobs.append(diagnose(ParsedJob(text, warnings=[safe_line(text)]), rules()))
-    return triage
+def hostile_classification(text):
+    classification = classification_of(
+        pytest_run({f"t.py::test_a[{text}]": f"ValueError: {text}"}), text + " fail"
+    )
+    classification.jobs[0].job.source = text
+    classification.jobs.append(diagnose(ParsedJob(text, warnings=[safe_line(text)]), rules()))
+    return classification
 
 
-def test_the_first_line_answers():
-    triage = triage_of(traceback(OOM), pytest_run({"t.py::test_a": "KeyError: 'w'"}))
-    lines = Terminal(colour=False).render(triage).splitlines()
+def test_the_first_line_says_whether_the_change_is_to_blame():
+    classification = classification_of(
+        traceback(OOM), pytest_run({"t.py::test_a": "KeyError: 'w'"})
+    )
+    lines = Terminal(colour=False).render(classification).splitlines()
     assert lines[0] == "1 real failure needs your attention; others: 1 infra."
     assert lines[2:4] == ["REAL test", "  KeyError: 'w'"]
 
 
 def test_twelve_legs_with_one_cause_are_one_finding():
-    triage = triage_of(*(traceback(OOM, function=f"layer{n}") for n in range(12)))
-    for number, job in enumerate(triage.jobs):
+    classification = classification_of(*(traceback(OOM, function=f"layer{n}") for n in range(12)))
+    for number, job in enumerate(classification.jobs):
         job.job.name = f"leg {number}"
-    text = Terminal(colour=False).render(triage)
+    text = Terminal(colour=False).render(classification)
     assert text.count("INFRA") == 1
     assert "12 jobs" in text
 
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_log_text_cannot_drive_a_terminal_or_a_runner(text):
-    shown = Terminal(colour=False).render(hostile_triage(text), explain=True)
+    shown = Terminal(colour=False).render(hostile_classification(text), explain=True)
     assert all(line.isprintable() for line in shown.split("\n"))
     assert "##[" not in shown
     assert not any(line.lstrip().startswith("::") for line in shown.split("\n"))
@@ -54,9 +58,9 @@ def test_log_text_cannot_drive_a_terminal_or_a_runner(text):
 
 @pytest.mark.parametrize("text", HOSTILE)
 def test_log_text_stays_code_in_markdown(text):
-    triage = hostile_triage(text)
-    triage.refusals.append(Refusal(text, "empty"))
-    tokens = MarkdownIt().parse(render_markdown(triage, explain=True))
+    classification = hostile_classification(text)
+    classification.refusals.append(Refusal(text, "empty"))
+    tokens = MarkdownIt().parse(render_markdown(classification, explain=True))
     inline = [child for token in tokens for child in token.children or ()]
     assert not {"html_inline", "link_open", "image"} & {child.type for child in inline}
     prose = [child.content for child in inline if child.type == "text"]

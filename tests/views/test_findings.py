@@ -9,6 +9,7 @@ from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.render.as_json import render_json
 from triage.render.markdown import render_markdown
 from triage.render.terminal import Terminal
+from triage.render.words import extent
 from triage.views.findings import findings_of
 
 TORCH = EnvironmentChange("abc", (VersionChange("torch", "2.9.0", "2.10.0.dev1"),))
@@ -40,20 +41,22 @@ def nightly_breaks_it():
 
 def test_clusters_that_begin_with_one_change_are_one_finding():
     (finding,) = findings_of(nightly_breaks_it())
-    assert (finding.size, finding.only_on) == ("3 tests in 2 jobs", "*-torch-nightly")
-    assert [finding.first.failure.line, *finding.other_errors] == [ERRORS[1], ERRORS[0]]
+    assert (extent(finding), finding.only_on) == ("3 tests in 2 jobs", "*-torch-nightly")
+    assert [finding.example.failure.line, *finding.other_errors] == [ERRORS[1], ERRORS[0]]
 
 
-def test_every_format_tells_of_it():
-    triage = nightly_breaks_it()
-    text = " ".join(Terminal(colour=False).render(triage).split())
+def test_every_format_shows_the_update_and_the_matrix_values():
+    classification = nightly_breaks_it()
+    text = " ".join(Terminal(colour=False).render(classification).split())
     assert "only on *-torch-nightly changed torch 2.9.0 -> 2.10.0.dev1; nothing else moved." in text
     assert "Also failing on 4 other PRs since torch 2.10.0.dev1." in text
-    markdown = render_markdown(triage)
+    markdown = render_markdown(classification)
     assert "- **Only on:** `*-torch-nightly`" in markdown
     assert "- **What changed:** `torch` `2.9.0` -> `2.10.0.dev1`; nothing" in markdown
     assert ERRORS[0] in text and ERRORS[0] in markdown
-    failures = [f for job in json.loads(render_json(triage))["jobs"] for f in job["failures"]]
+    failures = [
+        f for job in json.loads(render_json(classification))["jobs"] for f in job["failures"]
+    ]
     assert {(f["incident"], f["only_on"]) for f in failures} == {
         (TORCH.incident, "*-torch-nightly")
     }
@@ -63,10 +66,12 @@ def test_every_format_tells_of_it():
 
 def test_a_cluster_that_also_fails_where_nothing_moved_is_no_part_of_the_incident():
     own_bug = dict(list(FAILED.items())[:1])
-    triage = together(
+    classification = together(
         leg("nightly", environment_change=TORCH), leg("stable", own_bug, EnvironmentChange("abc"))
     )
-    found = {each.first.failure.line: each.environment_change for each in findings_of(triage)}
+    found = {
+        each.example.failure.line: each.environment_change for each in findings_of(classification)
+    }
     assert found == {ERRORS[0]: EnvironmentChange("abc"), ERRORS[1]: TORCH}
 
 
@@ -78,14 +83,14 @@ def test_failures_stay_apart_without_a_change_or_where_the_pr_made_it():
 
 
 def test_a_job_without_a_name_may_be_any_leg():
-    triage = together(leg("a, 1"), leg("a, 2"), leg(None), leg("b, 1", {}))
-    assert [each.only_on for each in findings_of(triage)] == [None, None]
+    classification = together(leg("a, 1"), leg("a, 2"), leg(None), leg("b, 1", {}))
+    assert [each.only_on for each in findings_of(classification)] == [None, None]
 
 
 def test_a_gate_whose_cause_comes_from_the_store():
     gate = judged(github_log(step('[ "failure" = "success" ]', "", 1)))
     gate.job.name, gate.caused_by = "gate", leg("a")
-    assert [each.first.verdict.cause for each in findings_of(together(gate))] == ["downstream"]
+    assert [each.example.verdict.cause for each in findings_of(together(gate))] == ["downstream"]
     assert [each.downstream for each in findings_of(together(gate, leg("a")))] == [["gate"], []]
 
 

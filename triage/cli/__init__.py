@@ -1,4 +1,12 @@
-"""The `triage` command. Commands import what they need when they run, to start quickly."""
+"""The `triage` command.
+
+To add a command, write a `@click.command` function of that name in a module of this package, and
+add a line to `_MODULE_OF_COMMAND`. `prune.py` is a short example. Import the rest of triage inside
+the function, so that `triage --help` stays fast, and raise `CommandError` for bad input.
+
+Commands share the options in `options.py` and `job_options.py`, load what those name with
+`load.py`, and print with `output.py`.
+"""
 
 from __future__ import annotations
 
@@ -10,41 +18,41 @@ from importlib import import_module
 
 import click
 
-from triage.cli.output import CommandError, complain
+from triage.cli.output import CommandError, print_error
 from triage.core.failure import InputError
 
-# Each command and its module, in the order of `triage --help`.
-_MODULES = {
+# In the order of `triage --help`. A module is imported only when one of its commands is needed.
+_MODULE_OF_COMMAND = {
     "classify": "classify",
     "check": "check",
     "demo": "demo",
     "ingest": "ingest",
-    "clusters": "browse",
-    "show": "browse",
+    "clusters": "clusters",
+    "show": "clusters",
     "report": "report",
     "quarantine": "quarantine",
-    "label": "curate",
-    "merge": "curate",
-    "split": "curate",
-    "reclassify": "upkeep",
-    "prune": "upkeep",
+    "label": "label",
+    "merge": "label",
+    "split": "label",
+    "reclassify": "reclassify",
+    "prune": "prune",
     "train": "train",
     "setup": "setup",
-    "doctor": "doctor",
+    "doctor": "setup",
     "sync": "sync",
     "serve": "serve",
     "worker": "serve",
 }
 
 
-class _Commands(click.Group):
+class _LazyGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return list(_MODULE_OF_COMMAND)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in _MODULE_OF_COMMAND:
             return None
-        module = import_module(f"triage.cli.{_MODULES[cmd_name]}")
+        module = import_module(f"triage.cli.{_MODULE_OF_COMMAND[cmd_name]}")
         command: click.Command = getattr(module, cmd_name)
         return command
 
@@ -52,15 +60,15 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (CommandError, InputError) as error:
-            complain(str(error))
+            print_error(str(error))
             ctx.exit(2)
         except KeyboardInterrupt:
-            complain("interrupted")
+            print_error("interrupted")
             ctx.exit(130)
 
 
 @click.group(
-    cls=_Commands,
+    cls=_LazyGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="ci-triage", message="triage %(version)s")
@@ -69,8 +77,9 @@ def app() -> None:
 
 
 def main() -> None:
-    # Reading makes many short-lived objects and hardly any cycles.
+    # Parsing logs makes many short-lived objects and hardly any cycles, so collect less often.
     gc.set_threshold(100_000)
+    # A log can hold characters that the terminal's encoding lacks.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -80,5 +89,5 @@ def main() -> None:
         if os.environ.get("TRIAGE_DEBUG"):
             raise
         cause = str(error) if isinstance(error, OSError) else f"internal error: {error!r}"
-        complain(f"{cause} (TRIAGE_DEBUG=1 shows the traceback)")
+        print_error(f"{cause} (TRIAGE_DEBUG=1 shows the traceback)")
         sys.exit(2)

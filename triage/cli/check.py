@@ -1,4 +1,4 @@
-"""`triage check`."""
+"""`triage check`: read a run, a job or a pull request from GitHub, and print its verdicts."""
 
 from __future__ import annotations
 
@@ -9,16 +9,16 @@ from pathlib import Path
 import click
 
 from triage.cli import options
-from triage.cli.output import complain, show, status_line
+from triage.cli.output import exit_status, print_classification, print_error, status_line
 
 
 @click.command(short_help="Triage a run, a job or a pull request on GitHub.")
 @click.argument("url")
-@click.option("--db", metavar="DB", help="Use, and add to, the history that `triage sync` loaded.")
+@click.option("--db", metavar="DB", help="Use the history in this database, and add to it.")
 @options.as_json
 @click.option(
     "--format",
-    "form",
+    "output_format",
     type=click.Choice(["text", "markdown", "json"]),
     default="text",
     help="How to print the result. Markdown is the comment that the App would post.",
@@ -26,7 +26,12 @@ from triage.cli.output import complain, show, status_line
 @options.everything
 @options.fail_on
 def check(
-    url: str, db: str | None, as_json: bool, form: str, everything: bool, fail_on: str | None
+    url: str,
+    db: str | None,
+    as_json: bool,
+    output_format: str,
+    everything: bool,
+    fail_on: str | None,
 ) -> None:
     """Triage the run, job or pull request at URL. Nothing is written to GitHub.
 
@@ -43,25 +48,29 @@ def check(
     from triage.github.remote import Remote
     from triage.render.github.comment import render_comment
     from triage.store.database import Database
-    from triage.views.standing import Standings
+    from triage.views.pull_request import PullRequestSummary
 
     link, configured = parse_link(url), os.environ.get("TRIAGE_GITHUB_URL", "").strip()
     api_url = checked_url(configured) if configured else link.api_url
-    remote = Remote(personal_api(api_url, bool(configured) or api_url == PUBLIC_API), link.repo)
+    # The link could name any host, so only github.com and a configured server are trusted.
+    is_trusted = bool(configured) or api_url == PUBLIC_API
+    remote = Remote(personal_api(api_url, is_trusted), link.repo)
     with (
         TemporaryDirectory() as folder,
         Database(db or str(Path(folder, "check.db")), create=True) as database,
         status_line() as update,
     ):
-        collector = collector_for(remote, database, complain)
+        collector = collector_for(remote, database, print_error)
         checks = look_at(collector, link, lambda job: update(f"Reading {job.name}"))
-    triage = checks.triage
-    if form == "markdown" and not as_json:
-        print(render_comment(Standings(checks), {}))
+    classification = checks.classification
+    if output_format == "markdown" and not as_json:
+        print(render_comment(PullRequestSummary(checks), {}))
     else:
-        show(triage, "json" if as_json else form, everything=everything)
+        print_classification(
+            classification, "json" if as_json else output_format, everything=everything
+        )
     if checks.running:
-        complain(f"still running: {', '.join(checks.running)}")
-    elif not triage.jobs:
-        complain(f"no job has a result for commit {checks.sha[:7]}")
-    sys.exit(options.exit_status(triage, fail_on))
+        print_error(f"still running: {', '.join(checks.running)}")
+    elif not classification.jobs:
+        print_error(f"no job has a result for commit {checks.sha[:7]}")
+    sys.exit(exit_status(classification, fail_on))

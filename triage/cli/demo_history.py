@@ -1,4 +1,4 @@
-"""Play the bundled sample history through the real pipeline."""
+"""The work behind `triage demo`: record the sample history, and render what the App would post."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from typing import Any
 import yaml
 
 from triage.analysis.pipeline import Classifier
-from triage.analysis.results import JobResult
 from triage.core.actions import WorkflowJob, WorkflowRun
 from triage.core.bundled import bundled
 from triage.core.context import JobContext, Repository
@@ -18,78 +17,109 @@ from triage.core.settings import IssueSettings, Settings
 from triage.history.cache import HistoryCache
 from triage.history.ingest import Target, ingest
 from triage.history.refresh import refresh_verdicts
+from triage.render.github.comment import render_comment
+from triage.render.github.issue import render_issue
+from triage.render.markdown import code
+from triage.render.report import render_report
 from triage.store.database import Database
+from triage.views.checks import Checks
 from triage.views.issues import find_topics
 from triage.views.issues.details import Stories
 from triage.views.issues.plan import PlannedIssue, plan_issues
-from triage.views.pull_request import Check, Checks
+from triage.views.pull_request import PullRequestSummary
+from triage.views.records import IssueLink
+from triage.views.weekly.weekly import weekly_report
 
-DAYS = 14
+_DAYS = 14
 _FOLDER = bundled("data/demo")
 
 
-def play(database: Database, now: datetime) -> tuple[Repository, Checks]:
-    """Gives the repository, and how its last run stands."""
+def record_sample_history(database: Database, now: datetime) -> tuple[Repository, Checks]:
+    """Ingest every job of history.yaml. Return the repository and the checks of the last run."""
     history = yaml.safe_load((_FOLDER / "history.yaml").read_bytes())
     classifier, target = Classifier(), Target(history["repo"])
     for number, run in enumerate(history["runs"], 1):
         checks = Checks(run["sha"])
-        for log, context in _attempts(history["jobs"], run, number, now):
+        for log, context in _job_attempts(history["jobs"], run, number, now):
             path = str(_FOLDER / "logs" / f"{log}.log")
-            found = ingest(database, [path], target, context, classifier)
-            if found.refusals:
-                raise InputError(f"{path}: {found.refusals[0].message}")
-            [judged] = found.jobs
-            if judged.failures:
-                checks.failed.append(_as_check(context, judged))
+            classification = ingest(database, [path], target, context, classifier)
+            if classification.refusals:
+                raise InputError(f"{path}: {classification.refusals[0].message}")
+            [result] = classification.jobs
+            if result.failures:
+                checks.add_failed(*_github_records(context), result)
             else:
                 checks.passed.append(context.name)
     [repo] = refresh_verdicts(database, target.repo)
     return repo, checks
 
 
-def issues(database: Database, repo: Repository, now: datetime) -> list[PlannedIssue]:
-    """Those that the App would have open by now."""
-    settings, installed = Settings(), now - timedelta(days=DAYS + 1)
-    no_daily_cap = IssueSettings(per_day=1000)
+def sample_posts(
+    database: Database, repo: Repository, checks: Checks, now: datetime
+) -> list[tuple[str, str, str]]:
+    """Return a file name, a description and the text of the comment, the issues and the report."""
+    codeowners = (_FOLDER / "CODEOWNERS").read_text(encoding="utf-8")
+    links: dict[str, IssueLink] = {}
+    issues = []
+    for number, planned in enumerate(_planned_issues(database, repo, codeowners, now), 1):
+        links |= dict.fromkeys(planned.clusters, IssueLink(number, "issues.md", is_open=True))
+        issue = render_issue(planned, f"https://github.example/{repo.name}", mention_owners=False)
+        issues.append(f"## Issue {number}: {code(issue.title)}\n\n{issue.body}\n")
+    report = weekly_report(database, repo.name, now, codeowners=codeowners)
+    return [
+        ("comment.md", "the PR comment", render_comment(PullRequestSummary(checks), links) + "\n"),
+        ("issues.md", "the issues", "\n".join(issues)),
+        ("report.html", "the weekly report", render_report(report, "html")),
+    ]
+
+
+def _planned_issues(
+    database: Database, repo: Repository, codeowners: str, now: datetime
+) -> list[PlannedIssue]:
+    """Return the issues that the App would have open, had it been installed from the start."""
+    installed = now - timedelta(days=_DAYS + 1)
+    no_daily_limit = IssueSettings(per_day=1000)
     with database.reading() as connection:
-        history_cache = HistoryCache(connection, repo)
-        topics, stories = (
-            find_topics(history_cache, settings, now),
-            Stories(history_cache, codeowners()),
-        )
-        return plan_issues(topics, stories.of, [], no_daily_cap, installed, now)
+        history = HistoryCache(connection, repo)
+        problems = find_topics(history, Settings(), now)
+        details = Stories(history, codeowners)
+        return plan_issues(problems, details.of, [], no_daily_limit, installed, now)
 
 
-def _as_check(context: JobContext, judged: JobResult) -> Check:
-    """As GitHub would describe it."""
-    number, time, workflow = int(context.run), context.time, context.workflow
-    where = (context.event or "push", context.sha, context.branch, None)
+def _github_records(context: JobContext) -> tuple[WorkflowRun, WorkflowJob]:
+    """Return the run and the job that GitHub would list for this failed job."""
+    run_id, attempt, time = int(context.run), context.attempt, context.time
     run = WorkflowRun(
-        number, context.attempt, workflow, workflow, *where, time, time, "failure", ""
+        run_id,
+        attempt,
+        workflow=context.workflow,
+        title=context.workflow,
+        event=context.event or "push",
+        sha=context.sha,
+        branch=context.branch,
+        fork_owner=None,
+        created=time,
+        started=time,
+        conclusion="failure",
+        url="",
     )
-    job = WorkflowJob(
-        0, number, context.attempt, context.name, "failure", time, time, None, (), None
-    )
-    return Check(run, job, judged)
+    return run, WorkflowJob(0, run_id, attempt, context.name, "failure", time, time, None, (), None)
 
 
-def codeowners() -> str:
-    """The sample repository's CODEOWNERS file."""
-    return (_FOLDER / "CODEOWNERS").read_text(encoding="utf-8")
-
-
-def _attempts(
+def _job_attempts(
     jobs: dict[str, dict[str, Any]], run: dict[str, Any], number: int, now: datetime
 ) -> Iterator[tuple[str, JobContext]]:
-    facts: dict[str, Any] = {"branch": "main", "event": "pull_request" if "pr" in run else "push"}
-    facts |= {name: value for name, value in run.items() if name != "day" and name not in jobs}
-    time = now - timedelta(days=DAYS - run["day"], hours=1)
+    """Yield the log's name and the context of each job attempt in a run of history.yaml."""
+    run_fields = {"branch": "main", "event": "pull_request" if "pr" in run else "push"}
+    run_fields |= {name: value for name, value in run.items() if name != "day" and name not in jobs}
+    time = now - timedelta(days=_DAYS - run["day"], hours=1)
     for key, job in jobs.items():
         runners = job["runners"] or [None]
-        for attempt, entry in enumerate(run.get(key, [job["usual"]] if "usual" in job else []), 1):
+        usual = [job["usual"]] if "usual" in job else []
+        for attempt, entry in enumerate(run.get(key, usual), 1):
             log, _, runner = entry.partition("@")
-            own = {
+            fields: dict[str, Any] = {
+                **run_fields,
                 "name": job["name"],
                 "workflow": job["workflow"],
                 "duration": job.get("duration"),
@@ -97,4 +127,4 @@ def _attempts(
                 "runner_labels": tuple(job["runner_labels"]),
                 "changed_files": tuple(run.get("changed_files", ())),
             }
-            yield log, JobContext(time=time, run=str(number), attempt=attempt, **(facts | own))
+            yield log, JobContext(time=time, run=str(number), attempt=attempt, **fields)

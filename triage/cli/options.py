@@ -1,29 +1,65 @@
-"""Options that several commands share."""
+"""Options that several commands share, and the functions that check option values."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import re
+from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
-from triage.cli import values
-from triage.cli.output import CommandError
+from classifiers.verdict import WORST_FIRST
+from triage.cli.load import only_repository
 
-if TYPE_CHECKING:
-    from classifiers.rulebook import RuleBook
-    from triage.analysis.pipeline import Classifier
-    from triage.analysis.results import Classification
-    from triage.core.context import Repository
+the_repository = only_repository  # FORWARD
 
-VERDICTS = ("real", "unknown", "infra", "flaky")
+
+def parse_time(text: str) -> datetime:
+    """Return an ISO date or time in UTC. One without a zone is taken to be UTC."""
+    try:
+        parsed = datetime.fromisoformat(text)
+        return parsed.astimezone(UTC) if parsed.tzinfo else parsed.replace(tzinfo=UTC)
+    except (ValueError, OverflowError):
+        raise click.BadParameter(f"{text!r} is not a time such as 2026-03-01T12:00:00Z") from None
+
+
+def parse_end_time(text: str) -> datetime:
+    """Like `parse_time`, but a date without a time means the end of that day."""
+    parsed = parse_time(text)
+    if len(text) <= len("2026-03-01"):
+        return parsed.replace(hour=23, minute=59, second=59, microsecond=999_999)
+    return parsed
+
+
+def parse_repository(text: str) -> str:
+    if not re.fullmatch(r"[\w.-]{1,100}/[\w.-]{1,100}", text, re.ASCII):
+        raise click.BadParameter(f"{text!r} is not of the form OWNER/NAME")
+    return text
+
+
+def parse_name(text: str) -> str:
+    """Return the text cleaned as a log's line is, because it will be stored and shown later."""
+    from triage.core.safe_text import safe_line
+
+    if not (cleaned := safe_line(text)):
+        raise click.BadParameter("it is empty")
+    return cleaned
+
+
+def parse_branch(text: str) -> str:
+    """Return the branch's name. A full ref is accepted so that workflows can pass $GITHUB_REF."""
+    return parse_name(text.strip().removeprefix("refs/heads/"))
+
+
+def parse_commit(text: str) -> str:
+    return parse_name(text).lower()
+
 
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-form = click.option(
+output_format = click.option(
     "--format",
-    "form",
+    "output_format",
     type=click.Choice(["text", "markdown", "json"]),
     default="text",
     help="How to print the result. Markdown suits $GITHUB_STEP_SUMMARY.",
@@ -31,7 +67,14 @@ form = click.option(
 explain = click.option(
     "--explain", is_flag=True, help="Show what each fingerprint used, and why failures were joined."
 )
-everything = click.option("--all", "everything", is_flag=True, help="Leave no finding or test out.")
+everything = click.option(
+    "--all", "everything", is_flag=True, help="List every finding and test, however many."
+)
+fail_on = click.option(
+    "--fail-on",
+    type=click.Choice(WORST_FIRST),
+    help="Exit with 1 if a failure has this verdict or a worse one. The worst is listed first.",
+)
 rule_files = click.option(
     "--rules",
     "rule_files",
@@ -49,54 +92,19 @@ db = click.option(
     show_envvar=True,
     help="A SQLite file, or a postgresql:// URL.",
 )
-repo = click.option("--repo", type=values.repository, metavar="O/N", help="Only this repository.")
+repo = click.option(
+    "--repo", type=parse_repository, metavar="OWNER/NAME", help="Only this repository."
+)
 one_repo = click.option(
-    "--repo", type=values.repository, metavar="O/N", help="Needed if the database has several."
+    "--repo",
+    type=parse_repository,
+    metavar="OWNER/NAME",
+    help="The repository. Needed if the database has several.",
 )
-since = click.option("--since", type=values.moment, metavar="ISO", help="Only from this time on.")
-fail_on = click.option(
-    "--fail-on",
-    type=click.Choice(VERDICTS),
-    help="Exit with 1 if a job has this verdict, or one further left in the list.",
+since = click.option("--since", type=parse_time, metavar="ISO", help="Only from this time on.")
+env_file = click.option(
+    "--env-file",
+    metavar="FILE",
+    type=Path,
+    help="Read TRIAGE_ variables from this file.  [default: triage.env, if it exists]",
 )
-
-
-def load_rules(files: Sequence[Path] = ()) -> RuleBook:
-    from classifiers.rule import parse_rules
-    from classifiers.rulebook import RuleBook
-    from classifiers.yaml_file import MAX_RULE_FILE_BYTES, RuleError
-
-    rules = []
-    try:
-        for file in files:
-            with file.open("rb") as stream:
-                rules += parse_rules(stream.read(MAX_RULE_FILE_BYTES + 1), str(file))
-        return RuleBook(rules)
-    except OSError as error:
-        raise CommandError(f"cannot read the rules in {error.filename}: {error.strerror}") from None
-    except RuleError as error:
-        raise CommandError(str(error)) from None
-
-
-def load_classifier(rule_files: Sequence[Path] = (), model: Path | None = None) -> Classifier:
-    from triage.analysis.pipeline import Classifier
-
-    return Classifier(load_rules(rule_files), model)
-
-
-def the_repository(found: Sequence[Repository]) -> Repository:
-    if not found:
-        raise CommandError("the database has no jobs yet; `triage ingest` records them")
-    if len(found) > 1:
-        names = ", ".join(each.name for each in found[:10])
-        raise CommandError(f"choose a repository with --repo: {names}")
-    return found[0]
-
-
-def exit_status(triage: Classification, fail_on: str | None) -> int:
-    if triage.refusals:
-        return 2
-    failing = VERDICTS[: VERDICTS.index(fail_on) + 1] if fail_on else ()
-    verdicts = (judged.verdict for job in triage.jobs for judged in job.failures)
-    # A model's guess is not enough to let a step pass.
-    return int(any(("real" if v.basis == "model" else v.outcome) in failing for v in verdicts))

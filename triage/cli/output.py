@@ -1,4 +1,4 @@
-"""How commands print: results to standard output, complaints and progress to standard error."""
+"""What commands give back: results on stdout, errors and progress on stderr, an exit status."""
 
 from __future__ import annotations
 
@@ -8,58 +8,77 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TextIO
+
+from classifiers.verdict import WORST_FIRST, Outcome
 
 if TYPE_CHECKING:
     from triage.analysis.results import Classification
-    from triage.render.terminal import Terminal
 
-_PATIENCE_SECONDS = 0.5
+_SECONDS_BEFORE_STATUS = 0.5
 
 
 class CommandError(Exception):
-    """Wrong usage or unusable input. Its message is all that the user sees."""
+    """Wrong usage or unusable input. The user sees only its message, and exit status 2."""
 
 
-def complain(message: str) -> None:
+def print_error(message: str) -> None:
     from triage.core.safe_text import safe_line
 
     print(f"triage: {safe_line(message, 2000)}", file=sys.stderr)
 
 
-def terminal() -> Terminal:
+def print_classification(
+    classification: Classification,
+    output_format: str,
+    explain: bool = False,
+    everything: bool = False,
+) -> None:
+    """Print the verdicts, and then an error for each input that could not be read."""
+    from triage.render.as_json import render_json
+    from triage.render.markdown import render_markdown
     from triage.render.terminal import Terminal
 
-    colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and not _is_dumb()
-    return Terminal(colour, shutil.get_terminal_size((100, 24)).columns)
+    if output_format == "json":
+        print(render_json(classification, explain))
+    elif output_format == "markdown":
+        print(render_markdown(classification, explain, everything))
+    elif classification.jobs:
+        colour = _supports_ansi(sys.stdout) and not os.environ.get("NO_COLOR")
+        terminal = Terminal(colour, shutil.get_terminal_size((100, 24)).columns)
+        print(terminal.render(classification, explain, everything))
+    sys.stdout.flush()
+    for refusal in classification.refusals:
+        print_error(f"{refusal.source}: {refusal.message}")
+
+
+def worst_outcome(classification: Classification) -> Outcome | None:
+    """Return the worst outcome that a script may act on, or None if nothing failed."""
+    outcomes = {
+        each.verdict.trusted_outcome for job in classification.jobs for each in job.failures
+    }
+    return next((each for each in WORST_FIRST if each in outcomes), None)
+
+
+def exit_status(classification: Classification, fail_on: str | None) -> int:
+    """Return 2 if an input was refused, 1 if a failure is as bad as `fail_on`, and else 0."""
+    if classification.refusals:
+        return 2
+    worst = worst_outcome(classification)
+    if worst and fail_on and WORST_FIRST.index(worst) <= WORST_FIRST.index(fail_on):
+        return 1
+    return 0
 
 
 def table_width() -> int:
-    """A pipe gets whole lines."""
+    """Return the terminal's width, or for a pipe a width at which lines are not cut."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else 1000
-
-
-def show(
-    triage: Classification, form: str, explain: bool = False, everything: bool = False
-) -> None:
-    from triage.render.as_json import render_json
-    from triage.render.markdown import render_markdown
-
-    if form == "json":
-        print(render_json(triage, explain))
-    elif form == "markdown":
-        print(render_markdown(triage, explain, everything))
-    elif triage.jobs:
-        print(terminal().render(triage, explain, everything))
-    sys.stdout.flush()
-    for refusal in triage.refusals:
-        complain(f"{refusal.source}: {refusal.message}")
 
 
 @contextmanager
 def status_line() -> Iterator[Callable[[str], None]]:
-    """Shows what is going on, once the work has taken a while and only on a terminal."""
-    if not sys.stderr.isatty() or _is_dumb():
+    """Yield a function that shows progress: only on a terminal, and only for slow work."""
+    if not _supports_ansi(sys.stderr):
         yield lambda _: None
         return
     started = time.monotonic()
@@ -67,7 +86,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
     def update(text: str) -> None:
         nonlocal status
-        if time.monotonic() - started < _PATIENCE_SECONDS:
+        if time.monotonic() - started < _SECONDS_BEFORE_STATUS:
             return
         from rich.console import Console
         from rich.text import Text
@@ -83,6 +102,7 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
 @contextmanager
 def reading_progress() -> Iterator[Callable[[str, int], None]]:
+    """Yield a function that takes a path and a number of bytes read, and shows the total."""
     total = 0
 
     def on_read(path: str, size: int) -> None:
@@ -94,5 +114,5 @@ def reading_progress() -> Iterator[Callable[[str, int], None]]:
         yield on_read
 
 
-def _is_dumb() -> bool:
-    return os.environ.get("TERM") == "dumb"
+def _supports_ansi(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"

@@ -1,4 +1,4 @@
-"""`triage quarantine`."""
+"""`triage quarantine`: list the flaky tests in a form that a test runner can skip."""
 
 from __future__ import annotations
 
@@ -6,17 +6,17 @@ from datetime import UTC, datetime
 
 import click
 
-from triage.cli import options, values
-from triage.cli.browse import settled
-from triage.cli.output import complain
+from triage.cli import options
+from triage.cli.load import only_repository, refreshed_history
+from triage.cli.output import print_error
 
 
-@click.command(short_help="Export the proven flakes, for a test runner to leave out.")
+@click.command(short_help="List the tests that are proven flaky, for a test runner to skip.")
 @options.db
 @options.one_repo
 @click.option(
     "--format",
-    "form",
+    "output_format",
     type=click.Choice(["json", "pytest", "gtest"]),
     default="json",
     show_default=True,
@@ -24,32 +24,32 @@ from triage.cli.output import complain
 )
 @options.as_json
 @click.option(
-    "--until", type=values.end_moment, metavar="ISO", help="As of this time. [default: now]"
+    "--until", type=options.parse_end_time, metavar="ISO", help="As of this time. [default: now]"
 )
-def quarantine(db: str, repo: str | None, form: str, as_json: bool, until: datetime | None) -> None:
+def quarantine(
+    db: str, repo: str | None, output_format: str, as_json: bool, until: datetime | None
+) -> None:
     """List the tests that failed in the same way, then passed, on two commits in 30 days.
 
-    A test that is left out can catch no bug. `triage classify --db DB --fail-on real` lets it
-    run, and fails only when it fails in a new way.
+    A skipped test catches no bugs. To keep running it, and fail only when it fails in a new way,
+    use `triage classify --db DB --fail-on real` instead.
     """
     from triage.history.cache import HistoryCache
     from triage.history.quarantine import longer_names, proven_flaky_tests
     from triage.render.quarantine import gtest_filter, pytest_arguments, quarantine_json
 
     until = until or datetime.now(UTC)
-    with settled(db, repo) as (connection, found):
-        history_cache = HistoryCache(connection, options.the_repository(found))
-        flaky = proven_flaky_tests(history_cache, until)
-        tests = [each.test for each in flaky]
-        if as_json or form == "json":
-            export = quarantine_json(history_cache.repo.name, flaky)
-        elif form == "pytest":
-            export = pytest_arguments(
-                tests, longer_names(history_cache, tests, until) if tests else {}
-            )
-        else:
-            export = gtest_filter(tests)
-    for line in export.lines:
-        print(line)
-    for test, why in export.left_out.items():
-        complain(f"{test} is not listed: {why}")
+    with refreshed_history(db, repo) as (connection, repos):
+        history = HistoryCache(connection, only_repository(repos))
+        flakes = proven_flaky_tests(history, until)
+        tests = [each.test for each in flakes]
+        if as_json or output_format == "json":
+            print(quarantine_json(history.repo.name, flakes))
+        elif output_format == "gtest":
+            print(gtest_filter(tests))
+        elif tests:
+            arguments, warnings = pytest_arguments(tests, longer_names(history, tests, until))
+            for argument in arguments:
+                print(argument)
+            for warning in warnings:
+                print_error(warning)

@@ -1,4 +1,4 @@
-"""`triage serve` and `triage worker`."""
+"""`triage serve` and `triage worker`: run the GitHub App."""
 
 from __future__ import annotations
 
@@ -6,12 +6,8 @@ from pathlib import Path
 
 import click
 
-env_file = click.option(
-    "--env-file",
-    metavar="FILE",
-    type=Path,
-    help="Read TRIAGE_ variables from this file.  [default: triage.env, if it exists]",
-)
+from triage.cli import options
+
 _dry_run = click.option(
     "--dry-run", is_flag=True, help="Print what would be posted, and change nothing on GitHub."
 )
@@ -19,16 +15,22 @@ _dry_run = click.option(
 
 @click.command(short_help="Run the GitHub App.")
 @click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option("--port", type=click.IntRange(0, 65_535), default=8000, show_default=True)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65_535),
+    default=8000,
+    show_default=True,
+    help="The port to listen on.",
+)
 @_dry_run
-@env_file
+@options.env_file
 def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:
     """Run the GitHub App: POST /webhook, GET /healthz, GET /metrics, and a worker.
 
     \b
     TRIAGE_APP_ID            the App's id
     TRIAGE_PRIVATE_KEY_FILE  its key (or the key itself, in TRIAGE_PRIVATE_KEY)
-    TRIAGE_WEBHOOK_SECRET    the secret that signs its events
+    TRIAGE_WEBHOOK_SECRET    the secret that signs its webhooks
     TRIAGE_GITHUB_URL        https://HOST/api/v3, for GitHub Enterprise Server
     TRIAGE_DB                a SQLite file or a postgresql:// URL (triage.db)
     SENTRY_DSN               where to report the service's own errors
@@ -41,7 +43,8 @@ def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:
 
 @click.command(short_help="Add a worker to an App that runs on PostgreSQL.")
 @_dry_run
-@env_file
+@options.env_file
+# `triage serve` passes this to the worker process that it starts.
 @click.option("--child", is_flag=True, hidden=True)
 def worker(dry_run: bool, env_file: Path | None, child: bool) -> None:
     """Add a worker to an App that runs on PostgreSQL. It takes the variables of `triage serve`."""

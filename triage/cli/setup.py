@@ -1,12 +1,14 @@
-"""`triage setup`."""
+"""`triage setup` and `triage doctor`: create the GitHub App, and check that it can work."""
 
 from __future__ import annotations
 
 import os
+import sys
 from pathlib import Path
 
 import click
 
+from triage.cli import options
 from triage.cli.output import CommandError
 
 
@@ -25,13 +27,20 @@ from triage.cli.output import CommandError
     metavar="URL",
     help="https://HOST/api/v3, for GitHub Enterprise Server.  [default: TRIAGE_GITHUB_URL]",
 )
-@click.option("--out", metavar="FILE", type=Path, default="triage.env", show_default=True)
+@click.option(
+    "--out",
+    metavar="FILE",
+    type=Path,
+    default="triage.env",
+    show_default=True,
+    help="The file to write.",
+)
 @click.option(
     "--port",
     type=click.IntRange(0, 65_535),
     metavar="N",
     default=0,
-    help="The local port for the browser, to forward it over SSH.  [default: any free one]",
+    help="The local port for the browser. Useful for forwarding over SSH.  [default: any free one]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address to open.")
 def setup(
@@ -44,27 +53,27 @@ def setup(
     port: int,
     no_browser: bool,
 ) -> None:
-    """Create the GitHub App in a browser, and save its credentials in a file that only you read."""
+    """Create the GitHub App in a browser, and save its credentials in a private file."""
     import secrets
     import webbrowser
 
     from triage.server import config, manifest
 
-    def visit(url: str) -> None:
+    def open_in_browser(url: str) -> None:
         print(f"Open this address, and confirm the App on GitHub:\n  {url}", flush=True)
         if not no_browser:
             webbrowser.open(url)
 
     api_url = config.github_url(github_url)
-    wanted = manifest.manifest_for(webhook_url, name, reruns)
+    app_manifest = manifest.manifest_for(webhook_url, name, reruns)
     try:
-        # GitHub gives the key out once, so the file is made sure of first.
+        # GitHub gives out the private key only once, so first make sure that it can be saved.
         descriptor = os.open(out, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except OSError as error:
         raise CommandError(f"cannot write {out}: {error.strerror}; choose another --out") from None
     with os.fdopen(descriptor, "w") as file:
         try:
-            app = manifest.create_app(api_url, wanted, org, port, visit)
+            app = manifest.create_app(api_url, app_manifest, org, port, open_in_browser)
         except BaseException:
             out.unlink()
             raise
@@ -82,3 +91,26 @@ def setup(
     print(f"  1. Start it: triage serve{option}")
     print(f"  2. Install it on your repositories: {app['html_url']}/installations/new")
     print(f"  3. Check it: triage doctor{option}")
+
+
+@click.command(short_help="Check the App's credentials, permissions, database and webhook.")
+@options.env_file
+def doctor(env_file: Path | None) -> None:
+    """Check the App's credentials, permissions, database and webhook, and say how to fix each.
+
+    It reads the same variables as `triage serve`, and exits with 1 if anything needs fixing.
+    """
+    from triage.core.safe_text import safe_line
+    from triage.server.config import Config, load_env_file
+    from triage.server.doctor import examine
+
+    load_env_file(env_file)
+    status = 0
+    for result in examine(Config.from_environment()):
+        print(
+            f"{'FAIL' if result.remedy else 'ok':4}  {result.subject}: {safe_line(result.finding)}"
+        )
+        if result.remedy:
+            print(f"      {safe_line(result.remedy)}")
+            status = 1
+    sys.exit(status)

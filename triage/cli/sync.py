@@ -1,4 +1,4 @@
-"""`triage sync`."""
+"""`triage sync`: load a repository's recent workflow runs from GitHub into a database."""
 
 from __future__ import annotations
 
@@ -6,36 +6,38 @@ import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from itertools import count as counting
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from triage.cli import values
-from triage.cli.output import complain, status_line
-from triage.cli.serve import env_file
+from triage.cli import options
+from triage.cli.output import print_error, status_line
 
 if TYPE_CHECKING:
     from triage.github.api import Api
     from triage.server.config import Config
 
-_Result = TypeVar("_Result")
-_TRIES = 3
+_T = TypeVar("_T")
+_MAX_TRIES = 3
 
 
 @click.command(short_help="Load a repository's history from GitHub.")
-@click.argument("repo", metavar="O/N", type=values.repository)
-@click.option("--days", type=click.IntRange(1, 400), default=30, show_default=True)
+@click.argument("repo", metavar="OWNER/NAME", type=options.parse_repository)
 @click.option(
-    "--db", metavar="DB", help="A SQLite file or a postgresql:// URL.  [default: that of the App]"
+    "--days", type=click.IntRange(1, 400), default=30, show_default=True, help="How far back to go."
 )
-@env_file
+@click.option(
+    "--db",
+    metavar="DB",
+    help="A SQLite file or a postgresql:// URL.  [default: the App's database]",
+)
+@options.env_file
 def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
-    """Load the last days' runs of a repository. Nothing is written to GitHub.
+    """Load a repository's recent workflow runs. Nothing is written to GitHub.
 
-    It logs in as the App where that is set up, and else with GH_TOKEN or the `gh` login.
-    It waits out rate limits. Run it again to go on where it stopped.
+    It logs in as the App if that is set up, and otherwise with GH_TOKEN or the `gh` login.
+    It waits when it hits a rate limit. If it is stopped, run it again to continue.
     """
     from triage.bot.sync.backfill import unread_attempts
     from triage.bot.sync.configure import collector_for
@@ -50,21 +52,22 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     config, missed = Config.from_environment(), 0
     remote = Remote(_log_in(config, repo), repo)
     with Database(db or config.db, create=True) as database, status_line() as update:
-        collector = _patiently(partial(collector_for, remote, database, complain))
+        collector = _with_retries(partial(collector_for, remote, database, print_error))
         update("Listing runs")
         since = datetime.now(UTC) - timedelta(days=days)
-        listed = _patiently(partial(unread_attempts, collector, since))
+        listed = _with_retries(partial(unread_attempts, collector, since))
         unread = [each for each in listed if each.has_ended]
         for number, each in enumerate(unread, 1):
             update(f"Reading run {number:,} of {len(unread):,}, of {each.created:%Y-%m-%d}")
             try:
-                run = _patiently(partial(collector.attempt, each.run, each.attempt, True))
-                _patiently(partial(collector.take_run, run))
+                run = _with_retries(partial(collector.attempt, each.run, each.attempt, True))
+                _with_retries(partial(collector.take_run, run))
             except GitHubError as error:
+                # With no connection (0) or bad credentials, every other run would fail too.
                 if error.status in (0, 401):
                     raise
                 missed += 1
-                complain(f"run {each.run} was not read: {error}")
+                print_error(f"run {each.run} was not read: {error}")
         refresh_verdicts(database, repo)
     print(f"Read {count(len(unread) - missed, 'new run')} of {repo} into {database.label}.")
     if missed:
@@ -87,17 +90,19 @@ def _log_in(config: Config, repo: str) -> Api:
         raise
 
 
-def _patiently(step: Callable[[], _Result]) -> _Result:
+def _with_retries(step: Callable[[], _T]) -> _T:
+    """Call `step`, waiting out any rate limit and retrying a few times on temporary errors."""
     from triage.github.errors import GitHubError, RateLimitError
 
-    failures = counting(1)
+    failures = 0
     while True:
         try:
             return step()
         except RateLimitError as limit:
-            complain(f"{limit}; waiting")
+            print_error(f"{limit}; waiting")
             time.sleep(max(0, (limit.until - datetime.now(UTC)).total_seconds()))
         except GitHubError as error:
-            if not error.may_pass or (failed := next(failures)) >= _TRIES:
+            failures += 1
+            if not error.may_pass or failures >= _MAX_TRIES:
                 raise
-            time.sleep(failed)
+            time.sleep(failures)

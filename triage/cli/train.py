@@ -1,4 +1,4 @@
-"""`triage train`."""
+"""`triage train`: fit a model to a repository's labelled logs or recorded history."""
 
 from __future__ import annotations
 
@@ -8,26 +8,29 @@ from typing import TYPE_CHECKING
 import click
 
 from triage.cli import options
-from triage.cli.output import CommandError, complain, status_line
+from triage.cli.load import load_rules
+from triage.cli.output import CommandError, print_error, status_line
 
 if TYPE_CHECKING:
     from classifiers.learning.example import Example
     from classifiers.learning.fit import Trial
     from classifiers.learning.model import Model
 
-_NOTES_SHOWN = 20
+_MAX_NOTES = 20
 
 
-@click.command(short_help="Fit a repository's own model.")
+@click.command(short_help="Train a model for your repository.")
 @click.option("--labels", metavar="FILE", type=Path, help="Learn from labelled logs.")
 @click.option("--db", metavar="DB", help="Learn from recorded retries and corrections.")
-@click.option("--repo", metavar="O/N", help="Which of the database's repositories to learn from.")
+@click.option(
+    "--repo", metavar="OWNER/NAME", help="Which of the database's repositories to learn from."
+)
 @click.option("--out", metavar="MODEL", type=Path, required=True, help="The file to write.")
 @options.rule_files
 def train(
     labels: Path | None, db: str | None, repo: str | None, out: Path, rule_files: tuple[Path, ...]
 ) -> None:
-    """Fit a repository's own model, for `triage classify --model`.
+    """Train a model for your repository, for `triage classify --model`.
 
     FILE has a line for each failed job, oldest first unless each has a "time":
 
@@ -36,7 +39,6 @@ def train(
     """
     from classifiers.learning.example import TrainingError
     from classifiers.learning.fit import fit
-    from triage.core.failure import InputError
 
     if (labels is None) == (db is None):
         raise click.UsageError("Give either --labels or --db.")
@@ -46,16 +48,20 @@ def train(
         raise click.UsageError("--rules goes with --labels.")
     _check_destination(out)
     try:
-        examples = _from_labels(labels, rule_files) if labels else _from_store(str(db), repo)
+        examples = (
+            _examples_from_file(labels, rule_files)
+            if labels
+            else _examples_from_database(str(db), repo)
+        )
         model, trial = fit(examples)
-    except (InputError, TrainingError) as error:
+    except TrainingError as error:
         raise CommandError(str(error)) from None
     _save(model, out)
     print(_report(model, trial, out))
 
 
 def _check_destination(out: Path) -> None:
-    """A slip must not cost the labels, a log or the database."""
+    """Refuse to overwrite anything but a model, so that a typo cannot destroy the user's data."""
     from classifiers.learning.model_file import may_be_replaced
 
     if not out.parent.is_dir():
@@ -64,26 +70,26 @@ def _check_destination(out: Path) -> None:
         raise CommandError(f"cannot write {out}: it exists, and is not a model")
 
 
-def _from_labels(file: Path, rule_files: tuple[Path, ...]) -> list[Example]:
+def _examples_from_file(file: Path, rule_files: tuple[Path, ...]) -> list[Example]:
     from triage.analysis.training import examples_from_labels
 
     with status_line() as update:
-        lessons = examples_from_labels(file, options.load_rules(rule_files), update)
-    _list_notes(file, {number: f"skipped: {why}" for number, why in lessons.skipped.items()})
-    _list_notes(file, lessons.faults)
-    if lessons.faults:
+        labelled = examples_from_labels(file, load_rules(rule_files), update)
+    _print_line_notes(file, {number: f"skipped: {why}" for number, why in labelled.skipped.items()})
+    _print_line_notes(file, labelled.faults)
+    if labelled.faults:
         raise CommandError(f"no model was written: fix or remove those lines of {file}")
-    return lessons.examples
+    return labelled.examples
 
 
-def _list_notes(file: Path, notes: dict[int, str]) -> None:
-    for number in sorted(notes)[:_NOTES_SHOWN]:
-        complain(f"{file}, line {number}: {notes[number]}")
-    if len(notes) > _NOTES_SHOWN:
-        complain(f"and {len(notes) - _NOTES_SHOWN:,} more")
+def _print_line_notes(file: Path, notes: dict[int, str]) -> None:
+    for number in sorted(notes)[:_MAX_NOTES]:
+        print_error(f"{file}, line {number}: {notes[number]}")
+    if len(notes) > _MAX_NOTES:
+        print_error(f"and {len(notes) - _MAX_NOTES:,} more")
 
 
-def _from_store(db: str, repo: str | None) -> list[Example]:
+def _examples_from_database(db: str, repo: str | None) -> list[Example]:
     from triage.analysis.training import example_of
     from triage.history.examples import labelled_jobs
 

@@ -1,1 +1,1 @@
-"""Everything that people read. Text from logs stays text in each format."""
+"""Turn views and results into text. In every format, text from a log is escaped or quoted."""

@@ -1,4 +1,4 @@
-"""The JSON of `--json`, which programs depend on. Fields may be added, and never removed."""
+"""The output of `--json`. Programs depend on it, so fields may be added but never removed."""
 
 from __future__ import annotations
 
@@ -8,61 +8,22 @@ from typing import Any
 from triage.analysis.results import Classification, Diagnosis, JobResult
 from triage.environment.difference import EnvironmentChange
 from triage.render import words
-from triage.render.changes import what_changed
 from triage.views.findings import Finding, findings_of
 
 SCHEMA = 1
 
 
-def render_json(triage: Classification, explain: bool = False) -> str:
-    errors = [{"source": each.source, "message": each.message} for each in triage.refusals]
-    findings = {id(each): finding for finding in findings_of(triage) for each in finding.members}
-    jobs = [_job(job, explain, findings) for job in triage.jobs]
+def render_json(classification: Classification, explain: bool = False) -> str:
+    errors = [{"source": each.source, "message": each.message} for each in classification.refusals]
+    findings = findings_of(classification)
+    finding_of = {id(member): finding for finding in findings for member in finding.members}
+    jobs = [_job_json(result, explain, finding_of) for result in classification.jobs]
     return json.dumps({"schema": SCHEMA, "jobs": jobs, "errors": errors})
 
 
-def _job(job: JobResult, explain: bool, findings: dict[int, Finding]) -> dict[str, Any]:
-    worst = job.worst
-    return {
-        "source": job.job.source,
-        "name": job.job.name,
-        "verdict": job.outcome,
-        "cause": worst.verdict.cause if worst else None,
-        "headline": (worst.shown.line or None) if worst else None,
-        "swallowed": job.job.swallowed,
-        "caused_by": job.caused_by.job.name if job.caused_by else None,
-        "warnings": job.job.warnings,
-        "failures": [
-            failure_json(judged, explain) | _in_finding(findings.get(id(judged)))
-            for judged in job.failures
-        ],
-    }
-
-
-def _in_finding(finding: Finding | None) -> dict[str, str | None]:
-    return {
-        "incident": finding.environment_change.incident
-        if finding and finding.environment_change
-        else None,
-        "only_on": finding.only_on if finding else None,
-    }
-
-
-def _shift(environment_change: EnvironmentChange) -> dict[str, Any]:
-    return {
-        "summary": what_changed(environment_change),
-        "since": environment_change.since_sha,
-        "changes": [
-            {"name": c.name, "old": c.old, "new": c.new} for c in environment_change.changes
-        ],
-        "other_changes": environment_change.others,
-        "unmatched": environment_change.unmatched,
-        "other_prs": environment_change.other_prs,
-    }
-
-
-def failure_json(judged: Diagnosis, explain: bool = False) -> dict[str, Any]:
-    failure, verdict, signature = judged.shown, judged.verdict, judged.signature
+def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
+    failure, verdict, signature = diagnosis.shown, diagnosis.verdict, diagnosis.signature
+    change = diagnosis.environment_change
     fields: dict[str, Any] = {
         "test": failure.test,
         "verdict": verdict.outcome,
@@ -73,7 +34,7 @@ def failure_json(judged: Diagnosis, explain: bool = False) -> dict[str, Any]:
         "line_number": failure.line_number,
         "excerpt": failure.excerpt,
         "fingerprint": signature.fingerprint,
-        "cluster": judged.cluster,
+        "cluster": diagnosis.cluster,
         "reasons": words.reasons(verdict),
         "advice": words.advice(verdict),
         "rule": verdict.rule,
@@ -81,7 +42,7 @@ def failure_json(judged: Diagnosis, explain: bool = False) -> dict[str, Any]:
         "step": failure.step,
         "document": failure.document,
         "details": failure.details,
-        "what_changed": _shift(judged.environment_change) if judged.environment_change else None,
+        "what_changed": _change_json(change) if change else None,
     }
     if explain:
         fields["explain"] = {
@@ -90,6 +51,46 @@ def failure_json(judged: Diagnosis, explain: bool = False) -> dict[str, Any]:
             "message": signature.message,
             "test": (signature.test or None) if signature.uses_test else None,
             "subject": signature.subject or None,
-            "joined": words.why_joined(judged.link) if judged.link else None,
+            "joined": words.why_joined(diagnosis.link) if diagnosis.link else None,
         }
     return fields
+
+
+def _job_json(result: JobResult, explain: bool, finding_of: dict[int, Finding]) -> dict[str, Any]:
+    worst = result.worst
+    return {
+        "source": result.job.source,
+        "name": result.job.name,
+        "verdict": result.outcome,
+        "cause": worst.verdict.cause if worst else None,
+        "headline": (worst.shown.line or None) if worst else None,
+        "swallowed": result.job.swallowed,
+        "caused_by": result.caused_by.job.name if result.caused_by else None,
+        "warnings": result.job.warnings,
+        "failures": [
+            failure_json(each, explain) | _finding_fields(finding_of.get(id(each)))
+            for each in result.failures
+        ],
+    }
+
+
+def _finding_fields(finding: Finding | None) -> dict[str, str | None]:
+    """Return the fields that a failure takes from the finding that it belongs to."""
+    change = finding.environment_change if finding else None
+    return {
+        "incident": change.incident if change else None,
+        "only_on": finding.only_on if finding else None,
+    }
+
+
+def _change_json(change: EnvironmentChange) -> dict[str, Any]:
+    return {
+        "summary": words.what_changed(change),
+        "since": change.since_sha,
+        "changes": [
+            {"name": each.name, "old": each.old, "new": each.new} for each in change.changes
+        ],
+        "other_changes": change.others,
+        "unmatched": change.unmatched,
+        "other_prs": change.other_prs,
+    }

@@ -1,4 +1,4 @@
-"""Clusters, tests and reclassifications, as text and as JSON."""
+"""The output of `triage clusters`, `triage show` and `triage reclassify`, as text and as JSON."""
 
 from __future__ import annotations
 
@@ -7,88 +7,68 @@ from datetime import datetime
 from typing import Any
 
 from classifiers.verdict import Verdict
-from triage.history.reclassify import Reclassification
 from triage.render import words
 from triage.render.as_json import SCHEMA, failure_json
-from triage.render.terminal import inert
-from triage.views.clusters import Overview
-from triage.views.findings import some_of
+from triage.render.terminal import escape_commands
+from triage.views.clusters import Overview, PastCorrection
+from triage.views.records import Reclassification
 
-_MARKS = {"passed": ".", "failed": "X", "flaky": "f", "infra": "i", "not-run": "-"}
+_SYMBOLS = {"passed": ".", "failed": "X", "flaky": "f", "infra": "i", "not-run": "-"}
 _LEGEND = ". passed  X failed  f flaky  i infra  - not run; oldest first"
-_MAX_ROWS = 200
-
-
-def table(header: list[str], rows: list[list[str]], width: int) -> str:
-    """The last column takes what room is left."""
-    every = [header, *rows]
-    widths = [min(44, max(len(row[n]) for row in every)) for n in range(len(header) - 1)]
-    widths.append(max(30, width - sum(widths) - 2 * len(widths)))
-    lines = (
-        "  ".join(_fit(cell, most) for cell, most in zip(row, widths, strict=True)) for row in every
-    )
-    return "\n".join(inert(line.rstrip()) for line in lines)
+_MAX_CHANGES = 200
+_MAX_COLUMN_WIDTH, _MIN_LAST_COLUMN_WIDTH = 44, 30
 
 
 def clusters_text(overviews: list[Overview], width: int) -> str:
     if not overviews:
         return "No clusters."
-    several = len({each.repo for each in overviews}) > 1
-    header = [
-        "CLUSTER",
-        *["REPOSITORY"] * several,
-        "VERDICT",
-        "SEEN",
-        "JOBS",
-        "FIRST",
-        "LAST",
-        "ERROR",
-    ]
     rows = [
-        [
-            each.name,
-            *([each.repo] * several),
-            _verdict(each.example.verdict),
-            str(each.verdicts.total()),
-            str(len(each.jobs)),
-            _day(each.first_seen),
-            _day(each.last_seen),
-            each.example.shown.line,
-        ]
+        {
+            "CLUSTER": each.name,
+            "REPOSITORY": each.repo,
+            "VERDICT": _verdict_text(each.latest.verdict),
+            "SEEN": str(each.verdicts.total()),
+            "JOBS": str(len(each.jobs)),
+            "FIRST": f"{each.first_seen:%Y-%m-%d}",
+            "LAST": f"{each.last_seen:%Y-%m-%d}",
+            "ERROR": each.latest.shown.line,
+        }
         for each in overviews
     ]
-    return table(header, rows, width)
+    if len({each.repo for each in overviews}) == 1:
+        for row in rows:
+            del row["REPOSITORY"]
+    return _table(rows, width)
 
 
 def overview_text(overview: Overview) -> str:
-    example = overview.example
+    latest = overview.latest
     is_cluster = overview.name in overview.clusters
+    results = [
+        f"{''.join(_SYMBOLS[result] for result in recent)}  {job}"
+        for job, recent in overview.recent_results.items()
+    ]
     rows = {
-        "first seen": [_minute(overview.first_seen)],
-        "last seen": [_minute(overview.last_seen)],
-        "failures": [", ".join(_counted(overview.verdicts))],
-        "tests" if is_cluster else "clusters": _counted(
-            overview.tests if is_cluster else overview.clusters
-        ),
-        "fingerprints": _counted(overview.fingerprints) if is_cluster else [],
-        "jobs": _counted(overview.jobs),
-        "platforms": [", ".join(overview.platforms)] * bool(overview.platforms),
-        "results": [
-            f"{''.join(_MARKS[m] for m in marks)}  {job}" for job, marks in overview.strips.items()
-        ]
-        + [_LEGEND],
-        "corrections": [_correction(row) for row in overview.corrections],
-        "marked fixed": [_minute(overview.fixed_at)] if overview.fixed_at else [],
-        "latest": [
-            _verdict(example.verdict),
-            *words.reasons(example.verdict),
-            *filter(None, [overview.url]),
-        ],
-        "example": (example.shown.excerpt or example.shown.line).split("\n"),
+        "first seen": [_time_text(overview.first_seen)],
+        "last seen": [_time_text(overview.last_seen)],
+        "failures": [", ".join(_most_common(overview.verdicts))],
+        "tests": _most_common(overview.tests) if is_cluster else [],
+        "clusters": [] if is_cluster else _most_common(overview.clusters),
+        "fingerprints": _most_common(overview.fingerprints) if is_cluster else [],
+        "jobs": _most_common(overview.jobs),
+        "platforms": [", ".join(overview.platforms)] if overview.platforms else [],
+        "results": [*results, _LEGEND],
+        "corrections": [_correction_text(each) for each in overview.corrections],
+        "marked fixed": [_time_text(overview.fixed_at)] if overview.fixed_at else [],
+        "latest": [_verdict_text(latest.verdict), *words.reasons(latest.verdict)],
+        "example": (latest.shown.excerpt or latest.shown.line).split("\n"),
     }
+    if overview.url:
+        rows["latest"].append(overview.url)
     lines = [f"{'Cluster' if is_cluster else 'Test'} {overview.name} in {overview.repo}"]
     for label, values in rows.items():
-        lines += [f"  {'' if n else label:<14}{inert(value)}" for n, value in enumerate(values)]
+        for index, value in enumerate(values):
+            lines.append(f"  {label if index == 0 else '':<14}{escape_commands(value)}")
     return "\n".join(lines)
 
 
@@ -105,86 +85,102 @@ def overview_json(overview: Overview) -> dict[str, Any]:
         "clusters": overview.clusters,
         "fingerprints": overview.fingerprints,
         "platforms": overview.platforms,
-        "results": overview.strips,
+        "results": overview.recent_results,
         "corrections": [
             {
-                "verdict": row.verdict,
-                "by": row.who,
-                "time": row.time.isoformat(),
-                "undone_by": row.undone_by,
-                "undone_at": row.undone_at and row.undone_at.isoformat(),
+                "verdict": each.verdict,
+                "by": each.who,
+                "time": each.time.isoformat(),
+                "undone_by": each.undone_by,
+                "undone_at": each.undone_at and each.undone_at.isoformat(),
             }
-            for row in overview.corrections
+            for each in overview.corrections
         ],
         "fixed_at": overview.fixed_at and overview.fixed_at.isoformat(),
-        "example": failure_json(overview.example),
+        "example": failure_json(overview.latest),
     }
 
 
-def reclassified_text(outcome: Reclassification, dry_run: bool, width: int) -> str:
-    changed = words.count(len(outcome.revisions), "verdict")
+def reclassified_text(result: Reclassification, dry_run: bool, width: int) -> str:
+    verdicts = words.count(len(result.revisions), "verdict")
     verb = "would change" if dry_run else "changed"
-    lines = [f"{changed} {verb} in {words.count(outcome.jobs, 'job')}."]
-    if outcome.without_files:
-        pruned = words.count(outcome.without_files, "job")
+    lines = [f"{verdicts} {verb} in {words.count(result.jobs, 'job')}."]
+    if result.without_files:
+        pruned = words.count(result.without_files, "job")
         lines.append(f"The files of {pruned} are pruned, so only rules and models ran on those.")
     rows = [
-        [
-            _verdict(each.old),
-            _verdict(each.new),
-            each.context.sha[:7],
-            each.context.name,
-            each.test or each.line,
-        ]
-        for each in outcome.revisions
+        {
+            "OLD": _verdict_text(each.old),
+            "NEW": _verdict_text(each.new),
+            "COMMIT": each.context.sha[:7],
+            "JOB": each.context.name,
+            "FAILURE": each.test or each.line,
+        }
+        for each in result.revisions
     ]
     if rows:
-        lines += ["", table(["OLD", "NEW", "COMMIT", "JOB", "FAILURE"], rows[:_MAX_ROWS], width)]
-    if len(rows) > _MAX_ROWS:
-        lines.append(f"and {len(rows) - _MAX_ROWS:,} more; --json lists all.")
+        lines += ["", _table(rows[:_MAX_CHANGES], width)]
+    if len(rows) > _MAX_CHANGES:
+        lines.append(f"and {len(rows) - _MAX_CHANGES:,} more; --json lists all.")
     return "\n".join(lines)
 
 
-def reclassified_json(outcome: Reclassification, dry_run: bool) -> dict[str, Any]:
-    def told(verdict: Verdict | None) -> dict[str, Any] | None:
-        if verdict is None:
-            return None
-        return {
-            "verdict": verdict.outcome,
-            "cause": verdict.cause,
-            "basis": verdict.basis,
-        }
-
-    changes = [
-        {"repo": each.repo, "job": each.context.name, "sha": each.context.sha}
-        | {"attempt": each.context.attempt, "test": each.test, "line": each.line}
-        | {"cluster": each.cluster, "old": told(each.old), "new": told(each.new)}
-        for each in outcome.revisions
-    ]
-    counts = {"jobs": outcome.jobs, "jobs_without_files": outcome.without_files}
-    return {"schema": SCHEMA, "dry_run": dry_run, **counts, "changes": changes}
-
-
-def _verdict(verdict: Verdict | None) -> str:
-    return f"{verdict.outcome}: {words.label(verdict)}" if verdict else "no failure"
-
-
-def _counted(counts: Counter[str]) -> list[str]:
-    return some_of([f"{number:,} × {name}" for name, number in counts.most_common()], 10)
+def reclassified_json(result: Reclassification, dry_run: bool) -> dict[str, Any]:
+    return {
+        "schema": SCHEMA,
+        "dry_run": dry_run,
+        "jobs": result.jobs,
+        "jobs_without_files": result.without_files,
+        "changes": [
+            {
+                "repo": each.repo,
+                "job": each.context.name,
+                "sha": each.context.sha,
+                "attempt": each.context.attempt,
+                "test": each.test,
+                "line": each.line,
+                "cluster": each.cluster,
+                "old": each.old and _verdict_json(each.old),
+                "new": each.new and _verdict_json(each.new),
+            }
+            for each in result.revisions
+        ],
+    }
 
 
-def _correction(row: Any) -> str:
-    undone = f"; undone by {row.undone_by} on {_minute(row.undone_at)}" if row.undone_at else ""
-    return f"{row.verdict}, by {row.who} on {_minute(row.time)}{undone}"
+def _table(rows: list[dict[str, str]], width: int) -> str:
+    """Lay out rows that are keyed by column title. The last column gets what is left of `width`."""
+    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
+    columns = list(zip(*lines, strict=True))
+    widths = [min(_MAX_COLUMN_WIDTH, max(map(len, column))) for column in columns[:-1]]
+    widths.append(max(_MIN_LAST_COLUMN_WIDTH, width - sum(widths) - 2 * len(widths)))
+    return "\n".join(
+        escape_commands("  ".join(map(_pad_or_cut, cells, widths)).rstrip()) for cells in lines
+    )
 
 
-def _fit(text: str, width: int) -> str:
+def _pad_or_cut(text: str, width: int) -> str:
     return text.ljust(width) if len(text) <= width else text[: width - 1] + "…"
 
 
-def _day(time: datetime) -> str:
-    return f"{time:%Y-%m-%d}"
+def _verdict_text(verdict: Verdict | None) -> str:
+    return f"{verdict.outcome}: {words.cause_label(verdict)}" if verdict else "no failure"
 
 
-def _minute(time: datetime) -> str:
+def _verdict_json(verdict: Verdict) -> dict[str, str]:
+    return {"verdict": verdict.outcome, "cause": verdict.cause, "basis": verdict.basis}
+
+
+def _most_common(counts: Counter[str]) -> list[str]:
+    return words.at_most([f"{number:,} × {name}" for name, number in counts.most_common()], 10)
+
+
+def _correction_text(correction: PastCorrection) -> str:
+    text = f"{correction.verdict}, by {correction.who} on {_time_text(correction.time)}"
+    if correction.undone_at:
+        text += f"; undone by {correction.undone_by} on {_time_text(correction.undone_at)}"
+    return text
+
+
+def _time_text(time: datetime) -> str:
     return f"{time:%Y-%m-%d %H:%M} UTC"

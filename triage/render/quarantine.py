@@ -1,44 +1,41 @@
-"""Proven flakes, as data and as what a test runner takes to leave them out."""
+"""The output of `triage quarantine`: flaky tests as JSON, or as arguments that skip them."""
 
 from __future__ import annotations
 
 import json
 import re
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict
 
-from triage.history.quarantine import ProvenFlake
 from triage.render.as_json import SCHEMA
+from triage.views.records import ProvenFlake
 
-_NODE_ID = re.compile(r"[^\s:\[][^:\[]*\.\w+::.+")
-# Without `*`, `?`, `:` and `-`, which mean something in a filter and cannot be escaped.
+_PYTEST_NODE_ID = re.compile(r"[^\s:\[][^:\[]*\.\w+::.+")
+# This excludes `*`, `?`, `:` and `-`, which mean something in a filter and cannot be escaped.
 _GTEST_NAME = re.compile(r"[\w/]+\.[\w/]+", re.ASCII)
 
 
-@dataclass(slots=True)
-class Export:
-    lines: list[str]
-    left_out: dict[str, str] = field(default_factory=dict)
-    """Tests of this runner that go on running, and why."""
+def quarantine_json(repo: str, flakes: list[ProvenFlake]) -> str:
+    tests = [asdict(each) | {"last_seen": each.last_seen.isoformat()} for each in flakes]
+    return json.dumps({"schema": SCHEMA, "repo": repo, "tests": tests})
 
 
-def quarantine_json(repo: str, flaky: list[ProvenFlake]) -> Export:
-    tests = [asdict(each) | {"last_seen": each.last_seen.isoformat()} for each in flaky]
-    return Export([json.dumps({"schema": SCHEMA, "repo": repo, "tests": tests})])
+def pytest_arguments(tests: list[str], longer_names: dict[str, str]) -> tuple[list[str], list[str]]:
+    """Return the lines of a file for `pytest @FILE`, and a warning for each test left out of it.
 
-
-def pytest_arguments(tests: list[str], longer_names: Mapping[str, str]) -> Export:
-    """One argument a line, for `pytest @FILE`. pytest deselects every id that starts with one."""
-    export = Export([])
-    for test in filter(_NODE_ID.fullmatch, tests):
-        if test in longer_names:
-            export.left_out[test] = f"pytest would also deselect {longer_names[test]}"
+    pytest deselects every test whose id starts with the argument. So a test is left out if
+    `longer_names` maps it to another test whose name starts with its own.
+    """
+    arguments, warnings = [], []
+    for test in filter(_PYTEST_NODE_ID.fullmatch, tests):
+        if other := longer_names.get(test):
+            warnings.append(f"{test} is not listed: pytest would also deselect {other}")
         else:
-            export.lines.append(f"--deselect={test}")
-    return export
+            arguments.append(f"--deselect={test}")
+    return arguments, warnings
 
 
-def gtest_filter(tests: list[str]) -> Export:
-    """An empty filter would run no test at all."""
+def gtest_filter(tests: list[str]) -> str:
+    """Return a value for --gtest_filter that runs every test but these."""
     names = ":".join(filter(_GTEST_NAME.fullmatch, tests))
-    return Export([f"-{names}" if names else "*"])
+    # An empty filter would run no test at all.
+    return f"-{names}" if names else "*"

@@ -1,12 +1,15 @@
-"""Reasons and advice, in words."""
+"""The sentences that all formats share: reasons, advice, version changes and counts."""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from classifiers.verdict import Reason, Verdict
+from classifiers.verdict import Verdict
+from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
+from triage.views.findings import Finding, job_label
 
+# By the code of a `Reason`, whose facts fill in the placeholders.
 _REASONS = {
     "rule": "{summary} (rule {id}).",
     "retried": "It failed, then passed on a retry in the same job.",
@@ -43,8 +46,9 @@ _REASONS = {
     "discounted": "Discounted, because the green run prints it too: {line}",
     "changed-environment": "This PR changes images, pins or workflows, so it may be the cause.",
 }
-# Facts that come from a rule or from counting. Any other may come from a log.
-_OUR_OWN = {"summary", "id", "count", "day", "outcome", "confidence"}
+# These facts come from a rule or from our own code. Any other may come from a log, and is quoted.
+_TRUSTED_FACTS = {"summary", "id", "count", "day", "outcome", "confidence"}
+# By cause, for a verdict whose rule gives no advice.
 _ADVICE = {
     "test": "Run the test on your change and fix what it finds.",
     "crash": "A process crashed. Reproduce it under a debugger or a sanitizer.",
@@ -56,8 +60,7 @@ _ADVICE = {
     "cancelled": "Re-run the job if you still need its result.",
     "downstream": "Look at the job that failed first.",
 }
-_FLAKY_ADVICE = "The failure comes and goes on the same code. Tell the test's owner."
-_GROUNDS = {
+_WHY_JOINED = {
     "fingerprint": "the same fingerprint",
     "frames-and-message": "the same type and innermost frames, and a message that is nearly equal",
     "frames-and-test": "the same type, innermost frames and test, and a similar message",
@@ -66,22 +69,53 @@ _GROUNDS = {
 }
 
 
-def label(verdict: Verdict) -> str:
+# Why the change under test may be the cause, although versions changed too.
+_DOUBTS = {
+    "only-here": "It has failed only with this change so far, so the change may be the cause.",
+    "edits-code": "This change edits the test or code in its stack, so look there first.",
+    "edits-pins": "This change edits pins, images or workflows: it likely made that move itself.",
+}
+_MAX_VERSION_CHANGES, _MAX_JOINS = 4, 10
+
+
+def count(number: int, noun: str) -> str:
+    """Return the number with the noun, as in "1 job" and "1,200 jobs"."""
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def and_more(number: int) -> str:
+    """Return an ending such as " and 3 more" for a list, or "" if nothing is left out."""
+    return f" and {number:,} more" if number > 0 else ""
+
+
+def at_most(lines: list[str], limit: int) -> list[str]:
+    """Return up to `limit` lines. If some are left out, the last one says how many."""
+    if len(lines) <= limit:
+        return lines
+    return [*lines[: limit - 1], f"and {len(lines) - limit + 1:,} more"]
+
+
+def cause_label(verdict: Verdict) -> str:
     if verdict.preexisting:
         return f"{verdict.cause}, already broken"
-    return f"{verdict.cause} (likely)" if verdict.basis == "model" else verdict.cause
+    return f"{verdict.cause} (likely)" if verdict.is_guess else verdict.cause
 
 
 def reasons(verdict: Verdict, quote: Callable[[str], str] = str) -> list[str]:
-    """`quote` makes a name or a line from a log safe in the format at hand."""
-    return [_say(reason, quote) for reason in verdict.reasons]
+    """Return a sentence for each reason. `quote` escapes text from a log for the output format."""
+    return [
+        _REASONS[reason.code].format_map(
+            {name: text if name in _TRUSTED_FACTS else quote(text) for name, text in reason.facts}
+        )
+        for reason in verdict.reasons
+    ]
 
 
 def advice(verdict: Verdict) -> str | None:
-    if verdict.basis == "model":
+    if verdict.is_guess:
         return "This is a guess. Read the error before you rely on it."
     if verdict.outcome == "flaky":
-        return _FLAKY_ADVICE
+        return "The failure comes and goes on the same code. Tell the test's owner."
     if verdict.preexisting:
         return "Your change did not cause it. Rebase once the base branch is fixed."
     if any(reason.code == "exhausted" for reason in verdict.reasons):
@@ -89,15 +123,66 @@ def advice(verdict: Verdict) -> str | None:
     return verdict.advice or _ADVICE.get(verdict.cause)
 
 
+def what_changed(change: EnvironmentChange, quote: Callable[[str], str] = str) -> str:
+    """Say which versions changed since the last green run. `quote` is as for `reasons`."""
+    if (suspect := change.suspect) is None:
+        if change.others:
+            return f"{count(change.others, 'version')} moved, none with a known bearing on it."
+        if change.unmatched:
+            return "No version that both runs list has moved."
+        return "Nothing moved in the environment."
+    shown = list(change.changes[:_MAX_VERSION_CHANGES])
+    if suspect not in shown:
+        shown[-1] = suspect
+    listed = ", ".join(f"{quote(v.name)} {quote(v.old)} -> {quote(v.new)}" for v in shown)
+    if left_out := change.others + len(change.changes) - len(shown):
+        rest = f"{left_out:,} more"
+    else:
+        rest = "no other version that both runs list" if change.unmatched else "nothing else"
+    sentences = [f"{listed}; {rest} moved."]
+    if change.other_prs:
+        update = f"{quote(suspect.name)} {quote(suspect.new)}"
+        sentences.append(f"Also failing on {count(change.other_prs, 'other PR')} since {update}.")
+    if change.doubt:
+        sentences.append(_DOUBTS[change.doubt])
+    return " ".join(sentences)
+
+
+def extent(finding: Finding) -> str:
+    """Return text such as "3 tests in 12 jobs", or "" for a single failure."""
+    numbers = {"test": len(finding.tests), "job": len(finding.jobs)}
+    return " in ".join(count(number, noun) for noun, number in numbers.items() if number > 1)
+
+
+def place_in_log(finding: Finding) -> str:
+    failure = finding.example.shown
+    file = failure.document or job_label(finding.job)
+    return f"{file}, line {failure.line_number}" if failure.line_number else file
+
+
+def explanation(finding: Finding) -> list[str]:
+    """Return the lines of `--explain`: the fingerprint's parts, and why failures were joined."""
+    signature = finding.example.signature
+    parts = {
+        "fingerprint": signature.fingerprint,
+        "type": signature.error_type,
+        "frames": " < ".join(signature.frames),
+        "message": signature.message,
+        "subject": signature.subject,
+        "test": signature.test if signature.uses_test else "",
+    }
+    lines = [f"{name}: {value}" for name, value in parts.items() if value]
+    if signature.is_generic:
+        lines.append("too generic to join any other failure")
+    joins = dict.fromkeys(
+        f"{member.failure.test or member.signature.fingerprint} {why_joined(member.link)}"
+        for member in finding.members
+        if member.link
+    )
+    return lines + list(joins)[:_MAX_JOINS]
+
+
 def why_joined(link: ClusterLink) -> str:
+    """Say why a failure was put in the same cluster as another."""
     test = f" in {link.other.test}" if link.other.test else ""
-    return f"joined to {link.other.fingerprint}{test}: {_GROUNDS[link.ground]}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def _say(reason: Reason, quote: Callable[[str], str]) -> str:
-    facts = {name: value if name in _OUR_OWN else quote(value) for name, value in reason.facts}
-    return _REASONS[reason.code].format_map(facts)
+    return f"joined to {link.other.fingerprint}{test}: {_WHY_JOINED[link.ground]}"

@@ -1,1 +1,1 @@
-"""What to tell people, as data that is read from the store. `triage.render` words it."""
+"""The data that comments, issues, reports and commands show. `triage.render` turns it into text."""

@@ -1,34 +1,40 @@
-"""Clusters and tests over time, for `triage clusters` and `triage show`."""
+"""The history of a cluster or of a test, for `triage clusters` and `triage show`."""
 
 from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, Literal
-
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from typing import Literal, NamedTuple
 
 from classifiers.verdict import WORST_FIRST
 from triage.analysis.results import Diagnosis
 from triage.core.context import Repository
 from triage.environment.platforms import platforms
 from triage.history.outcomes import JobOutcomes
-from triage.store import clusters, corrections, jobs, schema
-from triage.store.database import StoreError
+from triage.store import clusters, corrections, failure_search, jobs
+from triage.store.database import Connection, StoreError
+from triage.store.failure_search import FoundFailure
 
-Mark = Literal["passed", "failed", "flaky", "infra", "not-run"]
-STRIP_LENGTH, _MAX_STRIPS = 40, 8
-_failure, _job, _signature = schema.failures.c, schema.jobs.c, schema.signatures.c
-_EVERYTHING = schema.failures.join(schema.signatures, _signature.id == _failure.signature_id).join(
-    schema.jobs
-)
+RecentResult = Literal["passed", "failed", "flaky", "infra", "not-run"]
+_MAX_JOBS, _RESULTS_PER_JOB = 8, 40
+
+
+class PastCorrection(NamedTuple):
+    verdict: str
+    who: str
+    time: datetime
+    undone_by: str | None
+    undone_at: datetime | None
 
 
 @dataclass(slots=True)
 class Overview:
+    """The stored failures of one cluster or one test. Each Counter counts those failures."""
+
     repo: str
     name: str
+    """The cluster's id, or the test's name."""
     first_seen: datetime
     last_seen: datetime
     verdicts: Counter[str]
@@ -37,108 +43,92 @@ class Overview:
     clusters: Counter[str]
     fingerprints: Counter[str]
     platforms: list[str]
-    example: Diagnosis
-    """The latest failure."""
+    latest: Diagnosis
     url: str | None
-    strips: dict[str, list[Mark]] = field(default_factory=dict)
-    """The last results of each job that it failed in, oldest first."""
-    corrections: list[Row[Any]] = field(default_factory=list)
+    """The page of the job that had the latest failure."""
+    recent_results: dict[str, list[RecentResult]] = field(default_factory=dict)
+    """By name, for the jobs in which it failed most often: their last results, oldest first."""
+    corrections: list[PastCorrection] = field(default_factory=list)
     fixed_at: datetime | None = None
 
 
 def list_clusters(
-    connection: Connection, repo: Repository, since: datetime | None, verdict: str | None, most: int
+    connection: Connection,
+    repo: Repository,
+    since: datetime | None,
+    verdict: str | None,
+    limit: int,
 ) -> list[Overview]:
-    """The most recently seen first."""
-    conditions = [_failure.repo_id == repo.id, _signature.cluster.is_not(None)]
-    conditions += [_failure.time >= since] if since else []
-    conditions += [_failure.verdict == verdict] if verdict else []
-    query = (
-        select(_signature.cluster)
-        .join_from(schema.failures, schema.signatures, _signature.id == _failure.signature_id)
-        .where(*conditions)
-        .group_by(_signature.cluster)
-        .order_by(func.max(_failure.time).desc(), _signature.cluster)
-        .limit(most)
-    )
-    return [of_cluster(connection, repo, each) for each in connection.scalars(query).all()]
+    """Return overviews without recent results, the most recently seen cluster first."""
+    found = failure_search.latest_clusters(connection, repo, since, verdict, limit)
+    return [overview_of_cluster(connection, repo, each, with_results=False) for each in found]
 
 
-def of_cluster(
-    connection: Connection, repo: Repository, cluster: str, strips: bool = False
+def overview_of_cluster(
+    connection: Connection, repo: Repository, cluster: str, with_results: bool = True
 ) -> Overview:
-    chosen = (_signature.repo_id == repo.id) & (_signature.cluster == cluster)
-    overview = _overview(connection, repo, cluster, chosen, strips)
-    overview.corrections = corrections.of_cluster(connection, repo, cluster)
-    overview.fixed_at = row.fixed_at if (row := clusters.get(connection, repo, cluster)) else None
+    failures = failure_search.failures_of_cluster(connection, repo, cluster)
+    overview = _overview(connection, repo, cluster, failures, with_results)
+    overview.corrections = [
+        PastCorrection(each.verdict, each.who, each.time, each.undone_by, each.undone_at)
+        for each in corrections.of_cluster(connection, repo, cluster)
+    ]
+    if stored := clusters.get(connection, repo, cluster):
+        overview.fixed_at = stored.fixed_at
     return overview
 
 
-def of_test(connection: Connection, repo: Repository, test: str) -> Overview:
-    chosen = (_failure.repo_id == repo.id) & (_failure.subject == jobs.subject_of(test, ""))
-    return _overview(connection, repo, test, chosen & (_failure.test == test), strips=True)
-
-
-def tests_like(connection: Connection, repo: Repository, text: str) -> list[str]:
-    """Those with this name, else those whose name ends with it, else those that contain it."""
-    query = select(_failure.test).where(_failure.repo_id == repo.id).distinct().limit(20)
-    for condition in (
-        (_failure.subject == jobs.subject_of(text, "")) & (_failure.test == text),
-        _failure.test.endswith(text, autoescape=True),
-        _failure.test.contains(text, autoescape=True),
-    ):
-        if found := sorted(connection.scalars(query.where(condition))):
-            return found
-    return []
+def overview_of_test(connection: Connection, repo: Repository, test: str) -> Overview:
+    failures = failure_search.failures_of_test(connection, repo, test)
+    return _overview(connection, repo, test, failures, with_results=True)
 
 
 def _overview(
-    connection: Connection, repo: Repository, name: str, chosen: ColumnElement[bool], strips: bool
+    connection: Connection,
+    repo: Repository,
+    name: str,
+    failures: list[FoundFailure],
+    with_results: bool,
 ) -> Overview:
-    rows = connection.execute(
-        select(_failure.job_id, _failure.position, _failure.time, _failure.test, _failure.verdict)
-        .add_columns(_signature.cluster, _signature.fingerprint)
-        .add_columns(_job.name, _job.leg, _job.runner_labels, _job.url)
-        .select_from(_EVERYTHING)
-        .where(chosen)
-        .order_by(_failure.time, _job.attempt)
-    ).all()
-    if not rows:
+    if not failures:
         raise StoreError(f"no stored failure belongs to {name} any more")
-    last = rows[-1]
+    latest = failures[-1]
     overview = Overview(
         repo.name,
         name,
-        rows[0].time,
-        last.time,
-        verdicts=Counter(row.verdict for row in rows),
-        jobs=Counter(row.name for row in rows),
-        tests=Counter(row.test for row in rows if row.test),
-        clusters=Counter(row.cluster for row in rows if row.cluster),
-        fingerprints=Counter(row.fingerprint for row in rows),
-        platforms=platforms((row.name, tuple(row.runner_labels)) for row in rows),
-        example=jobs.load(connection, last.job_id).result.failures[last.position],
-        url=last.url,
+        first_seen=failures[0].time,
+        last_seen=latest.time,
+        verdicts=Counter(each.verdict for each in failures),
+        jobs=Counter(each.job_name for each in failures),
+        tests=Counter(each.test for each in failures if each.test),
+        clusters=Counter(each.cluster for each in failures if each.cluster),
+        fingerprints=Counter(each.fingerprint for each in failures),
+        platforms=platforms((each.job_name, tuple(each.runner_labels)) for each in failures),
+        latest=jobs.load(connection, latest.job_id).result.failures[latest.position],
+        url=latest.url,
     )
-    legs = Counter((row.leg, row.name) for row in rows).most_common(_MAX_STRIPS if strips else 0)
-    for (leg, job_name), _ in legs:
-        overview.strips[job_name] = _strip(connection, repo, leg, [r for r in rows if r.leg == leg])
+    if with_results:
+        per_job = Counter((each.leg, each.job_name) for each in failures)
+        for (leg, job_name), _ in per_job.most_common(_MAX_JOBS):
+            in_job = [each for each in failures if each.leg == leg]
+            overview.recent_results[job_name] = _recent_results(connection, repo, in_job)
     return overview
 
 
-def _strip(connection: Connection, repo: Repository, leg: str, seen: list[Row[Any]]) -> list[Mark]:
-    worst_last = sorted(seen, key=lambda row: WORST_FIRST.index(row.verdict), reverse=True)
-    verdicts = {row.job_id: row.verdict for row in worst_last}
-    tests = {row.test for row in seen}
-    query = select(_job.id).where(_job.repo_id == repo.id, _job.leg == leg)
-    latest = connection.scalars(
-        query.order_by(_job.time.desc(), _job.attempt.desc()).limit(STRIP_LENGTH)
-    )
-    marks: list[Mark] = []
-    for job_id in reversed(latest.all()):
+def _recent_results(
+    connection: Connection, repo: Repository, failures: list[FoundFailure]
+) -> list[RecentResult]:
+    """Given failures of one job, return how their tests did in its last runs, oldest first."""
+    # Where a run has several of the failures, the worst verdict overwrites the others.
+    worst_last = sorted(failures, key=lambda each: -WORST_FIRST.index(each.verdict))
+    verdicts = {each.job_id: each.verdict for each in worst_last}
+    tests = {each.test for each in failures}
+    job_ids = failure_search.latest_job_ids(connection, repo, failures[0].leg, _RESULTS_PER_JOB)
+    results: list[RecentResult] = []
+    for job_id in reversed(job_ids):
         if verdict := verdicts.get(job_id):
-            marks.append(verdict if verdict in ("flaky", "infra") else "failed")
+            results.append(verdict if verdict in ("flaky", "infra") else "failed")
         else:
-            passed = any(map(JobOutcomes(connection, repo, job_id).shows_pass_of, tests))
-            marks.append("passed" if passed else "not-run")
-    return marks
+            passed = any(map(JobOutcomes(connection, repo, job_id).has_passed, tests))
+            results.append("passed" if passed else "not-run")
+    return results

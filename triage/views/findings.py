@@ -1,213 +1,194 @@
-"""Failures as people want them: one finding per cause, the worst first."""
+"""Group the failures of some jobs into findings, one per cause, and sum those up by attribution."""
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
 
-from classifiers.verdict import WORST_FIRST, Verdict
+from classifiers.verdict import WORST_FIRST, Attribution, Verdict
 from triage.analysis.results import Classification, Diagnosis, JobResult
 from triage.core.safe_text import safe_line
-from triage.environment.difference import EnvironmentChange, common_environment_change
+from triage.environment.difference import (
+    EnvironmentChange,
+    VersionChange,
+    common_environment_change,
+)
 from triage.environment.matrix import separating
-from triage.render import words
-from triage.render.words import count
 
-_DETAILS = ("op", "status", "signal", "versions", "reproduce")
+_SHOWN_DETAILS = ("op", "status", "signal", "versions", "reproduce")
 
 
 @dataclass(slots=True)
 class Finding:
-    first: Diagnosis
+    """Failures that have the same cause and verdict, and are shown as one."""
+
+    example: Diagnosis
+    """The failure whose error and verdict are shown for all."""
     job: JobResult
+    """The job that `example` is from."""
     members: list[Diagnosis] = field(default_factory=list)
     jobs: dict[str, None] = field(default_factory=dict)
+    """The names of the members' jobs, as an ordered set."""
     downstream: list[str] = field(default_factory=list)
+    """The names of the jobs that failed only because one of `jobs` did."""
     environment_change: EnvironmentChange | None = None
-    """What moved in the environment when it began."""
-    others: list[Diagnosis] = field(default_factory=list)
-    """In an incident, the first failure of each cluster but that of `first`."""
+    """The versions that changed when these failures began."""
+    other_examples: list[Diagnosis] = field(default_factory=list)
+    """If one update caused several clusters: a failure of each cluster but that of `example`."""
     only_on: str | None = None
-    """The matrix values that its red legs have and no green leg has."""
-
-    @property
-    def other_errors(self) -> list[str]:
-        lines = dict.fromkeys(each.shown.line for each in self.others)
-        return [line for line in lines if line and line != self.first.shown.line]
+    """The matrix values that the failing jobs have and no passing job has."""
 
     @property
     def tests(self) -> list[str]:
-        return list(dict.fromkeys(m.failure.test for m in self.members if m.failure.test))
+        return list(dict.fromkeys(each.failure.test for each in self.members if each.failure.test))
 
     @property
-    def size(self) -> str:
-        """Such as "3 tests in 12 jobs", or nothing for one failure."""
-        tests, jobs = len(self.tests), len(self.jobs)
-        parts = [count(tests, "test")] * (tests > 1) + [count(jobs, "job")] * (jobs > 1)
-        return " in ".join(parts)
-
-    @property
-    def place(self) -> str:
-        failure = self.first.shown
-        line = f", line {failure.line_number}" if failure.line_number else ""
-        return f"{failure.document or job_label(self.job)}{line}"
+    def other_errors(self) -> list[str]:
+        lines = dict.fromkeys(each.shown.line for each in self.other_examples)
+        return [line for line in lines if line and line != self.example.shown.line]
 
     @property
     def details(self) -> dict[str, str]:
-        known = self.first.failure.details
-        return {name: known[name] for name in _DETAILS if name in known}
+        details = self.example.failure.details
+        return {name: details[name] for name in _SHOWN_DETAILS if name in details}
 
-    def explanation(self) -> list[str]:
-        signature = self.first.signature
-        parts = {
-            "fingerprint": signature.fingerprint,
-            "type": signature.error_type,
-            "frames": " < ".join(signature.frames),
-            "message": signature.message,
-            "subject": signature.subject,
-            "test": signature.test if signature.uses_test else "",
-        }
-        lines = [f"{name}: {value}" for name, value in parts.items() if value]
-        if signature.is_generic:
-            lines.append("too generic to join any other failure")
-        links = (
-            f"{member.failure.test or member.signature.fingerprint} {words.why_joined(member.link)}"
-            for member in self.members
-            if member.link
-        )
-        return lines + list(dict.fromkeys(links))[:10]
+    @property
+    def suspected_update(self) -> VersionChange | None:
+        return self.environment_change.suspect if self.environment_change else None
 
 
-def job_label(job: JobResult) -> str:
-    return job.job.name or safe_line(job.job.source)
+class Summary:
+    """The findings of some jobs, by attribution. Every format takes its opening line from this."""
+
+    def __init__(self, classification: Classification) -> None:
+        self.classification = classification
+        self.findings = findings_of(classification)
+        self.by_attribution: dict[Attribution, list[Finding]] = {each: [] for each in Attribution}
+        for finding in self.findings:
+            self.by_attribution[self.attribution_of_finding(finding)].append(finding)
+
+    def attribution_of_finding(self, finding: Finding) -> Attribution:
+        return self.attribution_of(finding.example.verdict)
+
+    def attribution_of(self, verdict: Verdict) -> Attribution:
+        return verdict.attribution
 
 
-def findings_of(triage: Classification) -> list[Finding]:
-    groups: dict[Hashable, Finding] = {}
-    explains: dict[int, Finding] = {}
-    names = Counter(map(job_label, triage.jobs))
-    causes = _causes(triage)
-    for job in (job for job in triage.jobs if id(job) not in causes):
-        label = job_label(job)
-        label = f"{label} ({safe_line(job.job.source)})" if names[label] > 1 else label
-        worst = job.worst
-        for judged in job.failures:
-            if judged.failure.has_subtests and judged is not worst:
-                continue
-            cause = judged if judged.follows is None else job.failures[judged.follows]
-            cause = cause if cause.verdict.outcome == judged.verdict.outcome else judged
-            finding = groups.setdefault(_key(cause), Finding(cause, job))
-            finding.members.append(judged)
-            finding.jobs[label] = None
-            if judged is worst:
-                explains[id(job)] = finding
-    for job in triage.jobs:
-        if id(job) in causes:
-            explains[id(causes[id(job)])].downstream.append(job_label(job))
-    findings = _with_incidents_joined(list(groups.values()))
-    _add_only_on(findings, triage)
+def job_label(result: JobResult) -> str:
+    """Return the job's name or, if it has none, the path that it was read from."""
+    return result.job.name or safe_line(result.job.source)
+
+
+def findings_of(classification: Classification) -> list[Finding]:
+    """Return the findings of all the jobs, those with the worst verdict first."""
+    findings = _join_by_update(_group_by_cause(classification.jobs))
+    _set_only_on(findings, classification.jobs)
     return sorted(findings, key=_rank)
 
 
-def answer(triage: Classification, findings: list[Finding]) -> str:
-    """The one sentence that says whether the change is at fault."""
-    verdicts = [finding.first.verdict for finding in findings]
-    tally = Counter(map(_standing, verdicts))
-    parts = []
-    if real := tally["real"]:
-        parts.append(f"{count(real, 'real failure')} need{'s' * (real == 1)} your attention")
-    if unknown := tally["unknown"]:
-        parts.append(f"{count(unknown, 'failure')} could not be explained")
-    kinds = ("already broken", "infra", "likely infra", "flaky", "likely flaky")
-    if others := ", ".join(f"{tally[kind]:,} {kind}" for kind in kinds if tally[kind]):
-        parts.append(f"others: {others}" if parts else f"no sign of a new real failure: {others}")
-    if refused := len(triage.refusals):
-        parts.append(f"{count(refused, 'input')} could not be read")
-    if triage.jobs and not findings:
-        parts.insert(0, f"{count(len(triage.jobs), 'job')} passed")
-    sentence = "; ".join(parts)
-    return f"{sentence[:1].upper()}{sentence[1:]}."
+def _group_by_cause(results: list[JobResult]) -> list[Finding]:
+    findings: dict[Hashable, Finding] = {}
+    # Results are not hashable, so these two are keyed by id().
+    main_finding: dict[int, Finding] = {}
+    upstream = _upstream_jobs(results)
+    labels = Counter(map(job_label, results))
+    for result in results:
+        if id(result) in upstream:
+            continue
+        label, worst = job_label(result), result.worst
+        if labels[label] > 1:
+            label += f" ({safe_line(result.job.source)})"
+        for diagnosis in result.failures:
+            if diagnosis.failure.has_subtests and diagnosis is not worst:
+                continue
+            cause = diagnosis if diagnosis.follows is None else result.failures[diagnosis.follows]
+            if cause.verdict.outcome != diagnosis.verdict.outcome:
+                cause = diagnosis
+            finding = findings.setdefault(_cause_key(cause), Finding(cause, result))
+            finding.members.append(diagnosis)
+            finding.jobs[label] = None
+            if diagnosis is worst:
+                main_finding[id(result)] = finding
+    for result in results:
+        if id(result) in upstream:
+            main_finding[id(upstream[id(result)])].downstream.append(job_label(result))
+    return list(findings.values())
 
 
-def some_of(names: list[str], most: int) -> list[str]:
-    return (
-        names if len(names) <= most else [*names[: most - 1], f"and {len(names) - most + 1:,} more"]
-    )
+def _upstream_jobs(results: list[JobResult]) -> dict[int, JobResult]:
+    """Map the id() of each downstream job to the job in `results` that made it fail."""
+    failed = [each for each in results if each.failures and not each.caused_by]
+    by_id = {id(each): each for each in failed}
+    # A `caused_by` that was loaded from the store is a copy, which only its name can match.
+    by_name = {each.job.name: each for each in failed}
+    upstream = {}
+    for result in results:
+        cause = result.caused_by
+        if cause and (found := by_id.get(id(cause)) or by_name.get(cause.job.name)):
+            upstream[id(result)] = found
+    return upstream
 
 
-def _causes(triage: Classification) -> dict[int, JobResult]:
-    """By a downstream job's id. A cause from the store is a copy of one of these jobs, or none."""
-    red = [job for job in triage.jobs if job.failures and not job.caused_by]
-    by_id, by_name = {id(job): job for job in red}, {job.job.name: job for job in red}
-    found = (
-        (job, by_id.get(id(job.caused_by)) or by_name.get(job.caused_by.job.name))
-        for job in triage.jobs
-        if job.caused_by
-    )
-    return {id(job): cause for job, cause in found if cause}
+def _cause_key(diagnosis: Diagnosis) -> Hashable:
+    verdict = diagnosis.verdict
+    # An infra fault hits whatever code is running, so its stacks differ: group it by its rule.
+    rule = verdict.rule if verdict.outcome == "infra" else None
+    error = rule or diagnosis.cluster or diagnosis.shown.line
+    return verdict.outcome, verdict.cause, verdict.preexisting, error
 
 
-def _with_incidents_joined(findings: list[Finding]) -> list[Finding]:
-    """Clusters that began with the same change are one finding, led by the largest."""
-    incidents: dict[Hashable, list[Finding]] = {}
+def _join_by_update(findings: list[Finding]) -> list[Finding]:
+    """Merge the real findings that began with the same update into the largest of them."""
+    groups: dict[Hashable, list[Finding]] = defaultdict(list)
     for finding in findings:
-        verdict = finding.first.verdict
+        verdict = finding.example.verdict
         if verdict.outcome == "real":
             finding.environment_change = common_environment_change(
                 each.environment_change for each in finding.members
             )
-        incident = finding.environment_change and finding.environment_change.incident
-        # What only this PR has must not hide among failures that others have too.
-        is_only_here = bool(finding.environment_change and finding.environment_change.doubt)
-        key = (incident, verdict.preexisting, is_only_here) if incident else id(finding)
-        incidents.setdefault(key, []).append(finding)
-    joined = []
-    for parts in incidents.values():
-        lead, *rest = sorted(parts, key=lambda part: -len(part.members))
-        lead.environment_change = common_environment_change(
-            part.environment_change for part in (lead, *rest)
-        )
-        for part in rest:
-            lead.others.append(part.first)
-            lead.members += part.members
-            lead.jobs |= part.jobs
-            lead.downstream += part.downstream
-        joined.append(lead)
-    return joined
+        change = finding.environment_change
+        if change and change.incident:
+            # A failure that only this PR has must not hide among those that other PRs have too.
+            is_only_on_this_pr = bool(change.doubt)
+            groups[change.incident, verdict.preexisting, is_only_on_this_pr].append(finding)
+        else:
+            groups[id(finding)].append(finding)
+    return [_merge(group) for group in groups.values()]
 
 
-def _add_only_on(findings: list[Finding], triage: Classification) -> None:
-    green = {leg for job in triage.jobs for leg in job.green_legs}
-    green |= {job.job.name for job in triage.jobs if job.job.name and job.is_green}
-    if not green:
-        return
-    leg_of = {id(each): job.job.name or "" for job in triage.jobs for each in job.failures}
-    tell = cache(lambda red: separating(red, green))
-    for finding in (each for each in findings if each.first.verdict.outcome == "real"):
-        red = {leg for each in finding.members for leg in (leg_of[id(each)], *each.red_legs)}
-        finding.only_on = None if "" in red else tell(frozenset(red))
-
-
-def _standing(verdict: Verdict) -> str:
-    if verdict.preexisting:
-        return "already broken"
-    return f"likely {verdict.outcome}" if verdict.basis == "model" else verdict.outcome
-
-
-def _key(judged: Diagnosis) -> Hashable:
-    verdict = judged.verdict
-    # An infra fault strikes wherever the code happens to be, so its stacks differ.
-    same = verdict.rule if verdict.outcome == "infra" else None
-    return (
-        verdict.outcome,
-        verdict.cause,
-        verdict.preexisting,
-        same or judged.cluster or judged.shown.line,
+def _merge(findings: list[Finding]) -> Finding:
+    largest, *rest = sorted(findings, key=lambda each: -len(each.members))
+    largest.environment_change = common_environment_change(
+        each.environment_change for each in (largest, *rest)
     )
+    for other in rest:
+        largest.other_examples.append(other.example)
+        largest.members += other.members
+        largest.jobs |= other.jobs
+        largest.downstream += other.downstream
+    return largest
+
+
+def _set_only_on(findings: list[Finding], results: list[JobResult]) -> None:
+    passed = {name for result in results for name in result.green_legs}
+    passed |= {result.job.name for result in results if result.job.name and result.is_green}
+    if not passed:
+        return
+    job_names = {id(each): result.job.name or "" for result in results for each in result.failures}
+    only_on = cache(lambda failed: separating(failed, passed))
+    for finding in findings:
+        if finding.example.verdict.outcome != "real":
+            continue
+        failed = {
+            name for each in finding.members for name in (job_names[id(each)], *each.red_legs)
+        }
+        # A job without a name could have any matrix values.
+        if "" not in failed:
+            finding.only_on = only_on(frozenset(failed))
 
 
 def _rank(finding: Finding) -> tuple[int, bool]:
-    verdict = finding.first.verdict
+    verdict = finding.example.verdict
     return WORST_FIRST.index(verdict.outcome), verdict.preexisting

@@ -1,148 +1,135 @@
-"""How the checks of one commit stand: each job's result, over workflows, runs and attempts."""
+"""What the checks of a commit mean for the author of its pull request."""
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution, Verdict
+from triage.analysis.results import Diagnosis, JobResult
+from triage.environment.matrix import separating
+from triage.views.checks import Checks as Checks  # FORWARD: make this a plain import
+from triage.views.checks import checks_of_runs
+from triage.views.findings import Finding, Summary
 
-from sqlalchemy import Connection, select
-
-from triage.analysis.diagnose import link_downstream
-from triage.analysis.results import Classification, JobResult
-from triage.core.actions import PullRequest, WorkflowJob, WorkflowRun, stem
-from triage.core.context import Repository
-from triage.core.failure import ParsedJob
-from triage.history.cache import HistoryCache
-from triage.history.onset import add_shifts
-from triage.store import app_schema, jobs, runs, schema
-from triage.views.standing_jobs import standing_jobs
-
-_HARMLESS = (None, "success", "skipped", "neutral")
+of_runs = checks_of_runs  # FORWARD
 
 
-@dataclass(slots=True)
-class Check:
-    run: WorkflowRun
-    job: WorkflowJob
-    result: JobResult
-    has_since_passed: bool = False
+class PullRequestSummary(Summary):
+    """A summary that also knows GitHub's state of each job. The PR comment is made from it."""
 
+    def __init__(self, checks: Checks) -> None:
+        self.checks = checks
+        self._check_of = {
+            id(each): check for check in checks.failed for each in check.result.failures
+        }
+        super().__init__(checks.classification)
+        new = self.by_attribution[Attribution.NEW]
+        new.sort(key=_fails_on_other_prs)
+        # The names of the jobs and workflows that never got to run their tests.
+        self.untested = [
+            check.result.job.name or ""
+            for check in checks.failed
+            if not check.has_since_passed and self._is_untested(check.result)
+        ]
+        # The list keeps a PR from looking safe to merge, and one with a new failure never does.
+        if not new:
+            self.untested += checks.not_run
 
-@dataclass(slots=True)
-class Checks:
-    sha: str
-    runs: list[WorkflowRun] = field(default_factory=list)
-    """The latest of each workflow."""
-    failed: list[Check] = field(default_factory=list)
-    """Jobs with failures, among them green ones that retried or swallowed some."""
-    passed: list[str] = field(default_factory=list)
-    running: list[str] = field(default_factory=list)
-    ignored: list[WorkflowJob] = field(default_factory=list)
-    """Red jobs that the settings leave out."""
-    not_run: list[str] = field(default_factory=list)
-    """Workflows that ended badly without a job, and jobs that a failure kept from starting."""
+    def attribution_of_finding(self, finding: Finding) -> Attribution:
+        if finding.example.verdict.attribution in EXCUSED:
+            doubtful = (m for m in finding.members if m.verdict.attribution is Attribution.DOUBTFUL)
+            finding.example = next(doubtful, finding.example)
+        return self.attribution_of(finding.example.verdict)
+
+    def attribution_of(self, verdict: Verdict) -> Attribution:
+        attribution = verdict.attribution
+        is_downstream = attribution is Attribution.UNEXPLAINED and verdict.cause == "downstream"
+        # The job that made it fail may be one that we have not read yet, or never will.
+        if is_downstream and (self.checks.running or self.checks.ignored):
+            return Attribution.CANCELLED
+        return attribution
 
     @property
-    def triage(self) -> Classification:
-        told = {check.result.job.name for check in self.failed}
-        green = [JobResult(ParsedJob(name, name), []) for name in self.passed if name not in told]
-        return Classification([check.result for check in self.failed] + green)
+    def listed_findings(self) -> list[Finding]:
+        """The findings that the comment lists, in its order."""
+        attributions = (*NEEDING_A_LOOK, *EXCUSED)
+        return [finding for each in attributions for finding in self.by_attribution[each]]
+
+    @property
+    def needs_a_look(self) -> bool:
+        return any(self.by_attribution[each] for each in NEEDING_A_LOOK)
+
+    @property
+    def other_prs_have_all_new_failures(self) -> bool:
+        return all(map(_fails_on_other_prs, self.by_attribution[Attribution.NEW]))
+
+    @property
+    def is_worth_a_comment(self) -> bool:
+        """Whether to post a comment on a pull request that has none yet."""
+        members = (each for finding in self.listed_findings for each in finding.members)
+        return any(map(self._is_worth_a_comment, members))
+
+    def job_urls(self, finding: Finding) -> dict[str, str | None]:
+        """Return the URL of each of the finding's jobs, by the job's name."""
+        checks = (self._check_of[id(member)] for member in finding.members)
+        return {check.result.job.name or "": check.job.url for check in checks}
+
+    def only_on(self, finding: Finding) -> str | None:
+        """Return the matrix values that the finding's jobs have and no passing job has."""
+        # Which job a flake or an infra fault hits is chance.
+        if finding.example.verdict.outcome in ("flaky", "infra"):
+            return None
+        return separating(self.job_urls(finding), self.checks.passed)
+
+    def is_only_in_merge_queue(self, finding: Finding) -> bool:
+        return all(self._check_of[id(member)].run.queue for member in finding.members)
+
+    def left_jobs_untested(self, finding: Finding) -> bool:
+        return not {*self.job_urls(finding), *finding.downstream}.isdisjoint(self.untested)
+
+    def _is_untested(self, result: JobResult) -> bool:
+        """Return whether something other than a new failure kept the job from its tests."""
+        if (worst := result.worst) is None:
+            return False
+        if result.is_downstream:
+            # A gate only checks the results of other jobs, so it has no tests to miss.
+            is_gate = worst.failure.kind == "downstream"
+            cause = result.caused_by and result.caused_by.worst
+            follows_new_failure = cause and cause.verdict.attribution is Attribution.NEW
+            return not (is_gate or follows_new_failure)
+        attribution = self.attribution_of(worst.verdict)
+        if attribution is Attribution.CANCELLED or result.outcome == "infra":
+            return True
+        has_infra = any(each.verdict.outcome == "infra" for each in result.failures)
+        failed_outside_tests = worst.failure.test is None and worst.verdict.cause != "lint"
+        stopped_early = failed_outside_tests and not worst.failure.passed_on_retry
+        return attribution in EXCUSED and (has_infra or stopped_early)
+
+    def _is_worth_a_comment(self, diagnosis: Diagnosis) -> bool:
+        check, verdict = self._check_of[id(diagnosis)], diagnosis.verdict
+        if not check.job.is_red:
+            return verdict.attribution is Attribution.NEW
+        # GitHub withholds secrets from forks, so nothing is wrong.
+        is_fork_without_secret = verdict.cause == "credentials" and check.run.fork_owner is not None
+        # A job that checks the results of other jobs also fails when the run is cancelled.
+        follows_cancel = verdict.cause == "downstream" and check.run.conclusion != "failure"
+        return not (is_fork_without_secret or follows_cancel or check.has_since_passed)
 
 
-def of_pull(connection: Connection, repo: Repository, pull: PullRequest) -> Checks:
-    table = app_schema.runs.c
-    found = runs.runs_where(connection, repo, table.pr == pull.number, table.pr_head == pull.head)
-    unplaced = runs.runs_where(connection, repo, table.sha == pull.head, ~table.is_placed)
-    placed = {run.id for run in found}
-    checks = of_runs(connection, repo, pull.head, found + [r for r in unplaced if r.id in placed])
-    others = [run for run in unplaced if run.id not in placed]
-    checks.running += dict.fromkeys(run.title for run in others if not run.is_read)
-    checks.not_run += (r.title for r in others if r.is_read and r.conclusion not in _HARMLESS)
-    return checks
+def _fails_on_other_prs(finding: Finding) -> bool:
+    """Return whether other PRs have had every failure of the finding since the same update."""
+    change = finding.environment_change
+    return bool(change and change.other_prs) and not failures_only_on_this_pr(finding)
 
 
-def of_runs(
-    connection: Connection, repo: Repository, sha: str, attempts: Iterable[WorkflowRun]
-) -> Checks:
-    workflows: dict[tuple[str, str], list[WorkflowRun]] = defaultdict(list)
-    for run in sorted(attempts, key=lambda run: (run.created, run.id, run.attempt)):
-        # A label can start a run that skips everything, which says nothing of the commit.
-        if run.conclusion != "skipped":
-            workflows[run.workflow, run.event].append(run)
-    history_cache = HistoryCache(connection, repo)
-    read = [_Workflow(history_cache, own) for own in workflows.values()]
-    homes = Counter(name for each in read for name in {job.name for job in each.jobs})
-    checks = Checks(sha)
-    for each in read:
-        each.add_to(checks, {name for name, number in homes.items() if number > 1})
-    return checks
+def failures_only_on_this_pr(finding: Finding) -> list[Diagnosis]:
+    """For a finding that other PRs have had since an update, return the members that they lack.
 
-
-class _Workflow:
-    def __init__(self, history_cache: HistoryCache, attempts: list[WorkflowRun]) -> None:
-        self._memory, self._latest = history_cache, attempts[-1]
-        self._attempts = {(run.id, run.attempt): run for run in attempts}
-        ids, table = dict.fromkeys(run.id for run in attempts), schema.jobs.c
-        listed = (
-            job
-            for each in ids
-            for job in runs.jobs_of(history_cache.connection, history_cache.repo, each)
-        )
-        self.jobs = [job for job in listed if (job.run_id, job.attempt) in self._attempts]
-        with_failures = select(table.id, table.verdict).where(
-            table.repo_id == history_cache.repo.id,
-            table.run.in_(map(str, ids)),
-            table.verdict != "passed",
-        )
-        self._verdicts = {
-            row.id: row.verdict for row in history_cache.connection.execute(with_failures)
-        }
-
-    def add_to(self, checks: Checks, shared_names: set[str]) -> None:
-        run, verdicts = self._latest, self._verdicts
-
-        def label(job: WorkflowJob) -> str:
-            prefix = f"{run.title} / " * (job.name in shared_names)
-            return ("merge queue / " if run.queue else prefix) + job.name
-
-        checks.runs.append(run)
-        own = [job for job in self.jobs if (job.run_id, job.attempt) == (run.id, run.attempt)]
-        waiting = [label(job) for job in own if not job.is_read]
-        current = standing_jobs(self.jobs, list(self._attempts.values()), verdicts)
-        if run.is_read:
-            checks.not_run += waiting + list(map(label, self._held_back(current)))
-            is_explained = waiting or any(job.is_red for job in current)
-            checks.not_run += [run.title] * (run.conclusion not in _HARMLESS and not is_explained)
-        else:
-            checks.running += waiting or [run.title]
-        checks.ignored += [job for job in current if job.is_red and not job.job_id]
-        green = [job for job in current if job.job_id and job.job_id not in verdicts]
-        checks.passed += map(label, green)
-        names = {job.name for job in green}
-        flaky = (job for job in self.jobs if verdicts.get(job.job_id) == "flaky")
-        mended = {job.name: job for job in flaky if job.name in names}
-        failed = [self._check(job, label(job), False) for job in current if job.job_id in verdicts]
-        link_downstream([check.result for check in failed])
-        checks.failed += failed + [self._check(job, label(job), True) for job in mended.values()]
-
-    def _check(self, job: WorkflowJob, name: str, has_since_passed: bool) -> Check:
-        assert job.job_id
-        judged = jobs.load(self._memory.connection, job.job_id).result
-        add_shifts(self._memory, job.job_id, judged)
-        judged.job.name = name
-        return Check(self._attempts[job.run_id, job.attempt], job, judged, has_since_passed)
-
-    def _held_back(self, current: list[WorkflowJob]) -> list[WorkflowJob]:
-        """GitHub does not say why it skipped a job. One that green runs skip is not missed."""
-        ran = {stem(job.name) for job in current if job.conclusion != "skipped"}
-        skipped = [j for j in current if j.conclusion == "skipped" and stem(j.name) not in ran]
-        if not (skipped and any(job.is_red for job in current)):
-            return []
-        connection, repo = self._memory.connection, self._memory.repo
-        if (green := runs.last_green_like(connection, repo, self._latest)) is None:
-            return skipped
-        usual = {
-            stem(j.name) for j in runs.jobs_of(connection, repo, green) if j.conclusion == "success"
-        }
-        return [job for job in skipped if stem(job.name) in usual]
+    These may be the PR's own bugs, which would otherwise be blamed on the update.
+    """
+    if not (finding.environment_change and finding.environment_change.other_prs):
+        return []
+    shared = {
+        (each.cluster, each.failure.test)
+        for each in finding.members
+        if (change := each.environment_change) and change.suspect and not change.doubt
+    }
+    return [each for each in finding.members if (each.cluster, each.failure.test) not in shared]

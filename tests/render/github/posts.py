@@ -14,11 +14,11 @@ from triage.core.actions import WorkflowJob, WorkflowRun
 from triage.core.failure import Failure, Frame, ParsedJob
 from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.fingerprint.signature import signature_of
+from triage.views.checks import Checks
 from triage.views.issues.details import ProblemDetails
 from triage.views.issues.plan import PlannedIssue
 from triage.views.issues.problem import Occurrence, Pass, Problem, fingerprint_tags, tag
-from triage.views.pull_request import Check, Checks
-from triage.views.standing import Standings
+from triage.views.pull_request import PullRequestSummary
 
 URL = "https://github.example/acme/models"
 NOW = datetime(2026, 1, 2, tzinfo=UTC)
@@ -37,7 +37,7 @@ VERDICTS = {
 _SIGNATURE = signature_of(Failure("KeyError"))
 
 
-def failure(standing, text="text", number=0, environment_change=None, **changes):
+def failure(attribution, text="text", number=0, environment_change=None, **changes):
     reasons = (
         Reason.of("rule", summary="A rule matched", id="own-rule"),
         Reason.of("on-base", branch=text, sha=text),
@@ -45,7 +45,7 @@ def failure(standing, text="text", number=0, environment_change=None, **changes)
         Reason.of("corrected", who=text, day="2026-01-02"),
         Reason.of("model", outcome="infra", confidence="90%", terms=text),
     )
-    told = Failure(
+    parsed = Failure(
         text,
         "test",
         f"{text}.py::{number}{text}",
@@ -57,13 +57,13 @@ def failure(standing, text="text", number=0, environment_change=None, **changes)
         details=dict.fromkeys(("op", "signal", "versions", "location"), text)
         | {"status": f"{text}!"},
     )
-    verdict = replace(VERDICTS[standing], reasons=reasons)
+    verdict = replace(VERDICTS[attribution], reasons=reasons)
     return Diagnosis(
-        replace(told, **changes),
+        replace(parsed, **changes),
         _SIGNATURE,
         Evidence("test"),
         verdict,
-        cluster=f"{list(VERDICTS).index(standing)}{number:07x}",
+        cluster=f"{list(VERDICTS).index(attribution)}{number:07x}",
         environment_change=environment_change,
     )
 
@@ -74,8 +74,8 @@ def update(text, **options):
     )
 
 
-def waiting(kind="other"):
-    """Of a job that lacked an artifact, or with the kind `downstream` of a gate."""
+def downstream_failure(kind="other"):
+    """Return the failure of a job that lacks an artifact or, for `downstream`, of a gate job."""
     verdict = Verdict("unknown", "downstream", "rule", ())
     return Diagnosis(Failure("Artifact not found", kind), _SIGNATURE, Evidence(kind), verdict)
 
@@ -84,20 +84,24 @@ def run_job(name):
     return WorkflowJob(1, 1, 1, name, "failure", NOW, NOW, name, (), f"{URL}/job/1")
 
 
-def standings_of(jobs, warnings=(), **others):
+def summary_of(jobs, warnings=(), **others):
     """`jobs` maps names to failures."""
-    judged = [
+    results = [
         JobResult(ParsedJob(name, name, warnings=list(warnings)), own) for name, own in jobs.items()
     ]
-    link_downstream(judged)
-    failed = [Check(RUN, run_job(job.job.name), job) for job in judged]
-    return Standings(Checks(RUN.sha, [RUN], failed, **others))
+    link_downstream(results)
+    checks = Checks(RUN.sha, [RUN], **others)
+    for result in results:
+        checks.add_failed(RUN, run_job(result.job.name), result)
+    return PullRequestSummary(checks)
 
 
-def every_standing(text, each=1):
+def every_attribution(text, each=1):
     jobs = {
-        f"{text} ({standing}, {leg} {text})": [failure(standing, text, n) for n in range(each)]
-        for standing in VERDICTS
+        f"{text} ({attribution}, {leg} {text})": [
+            failure(attribution, text, n) for n in range(each)
+        ]
+        for attribution in VERDICTS
         for leg in ("linux", "macos")
     }
     unlike = [
@@ -105,8 +109,8 @@ def every_standing(text, each=1):
         failure("new", text, each + 1, update(text, other_prs=2), details={"reproduce": text}),
         failure("new", text, each + 2, update(text, other_prs=2), line=f"other {text}"),
     ]
-    return standings_of(
-        {text: unlike} | jobs | {f"after {text}": [waiting()]},
+    return summary_of(
+        {text: unlike} | jobs | {f"after {text}": [downstream_failure()]},
         [f"the artifact {text} was not read"] * each,
         passed=[f"{text} (green, windows)"],
         running=[f"{n}{text}" for n in range(each)],

@@ -7,9 +7,10 @@ from markdown_it import MarkdownIt
 
 from tests.render.github import posts
 from triage.render.github import marker, replies
-from triage.render.github.comment import render_comment, render_summary
+from triage.render.github.annotations import annotations_of
+from triage.render.github.comment import render_body, render_comment
 from triage.render.github.issue import render_issue, settings_issue
-from triage.render.github.notes import notes_of
+from triage.render.opening_line import pull_request_opening_line
 
 # Each holds "evil", so that any piece of it can be found wherever it ends up.
 HOSTILE = [
@@ -73,7 +74,7 @@ def test_the_check_itself_finds_what_acts(body):
 @hostile
 @pytest.mark.parametrize("each", [1, 7])
 def test_in_a_comment(text, each):
-    body = render_comment(posts.every_standing(text, each), {}, settings_error=text)
+    body = render_comment(posts.every_attribution(text, each), {}, settings_error=text)
     assert_inert(body, [marker.COMMENT])
     assert marker.ends_with(body, marker.COMMENT)
     assert marker.tags_of(body) == []
@@ -81,11 +82,11 @@ def test_in_a_comment(text, each):
 
 @hostile
 def test_in_a_check_run(text):
-    standings = posts.every_standing(text)
-    assert_inert(render_summary(standings, {}, text))
-    assert not ACTIVE.search(standings.answer())
+    pull_summary = posts.every_attribution(text)
+    assert_inert(render_body(pull_summary, {}, text))
+    assert not ACTIVE.search(pull_request_opening_line(pull_summary))
     # Annotations are plain text, so only their place can do harm.
-    notes = notes_of(standings, ())
+    notes = annotations_of(pull_summary, ())
     assert not [each for each in notes if each["path"].startswith(("/", ".."))]
 
 
@@ -119,7 +120,7 @@ def test_in_the_issue_about_bad_settings(text):
 
 @hostile
 def test_in_a_reply(text):
-    choices = replies.choices_of(posts.every_standing(text))
+    choices = replies.choices_of(posts.every_attribution(text))
     assert_inert(replies.which_finding(choices, "flaky"))
     assert_inert(replies.no_such_finding(text, choices, "flaky"))
     assert_inert(replies.rerun_refused(text))

@@ -2,12 +2,13 @@
 
 import pytest
 
+from classifiers.verdict import Attribution
 from tests.render.github import posts
 from triage.render.github import marker, replies
-from triage.render.github.comment import render_comment, render_summary
+from triage.render.github.annotations import annotations_of
+from triage.render.github.comment import render_body, render_comment
 from triage.render.github.issue import render_issue
-from triage.render.github.notes import notes_of
-from triage.store.posted import IssueLink
+from triage.views.records import IssueLink
 
 LIMIT = 65_536
 TEXTS = {"short": "name", "four bytes each": "\N{FIRE}" * 600, "backticks": "`" * 600}
@@ -15,14 +16,20 @@ texts = pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
 
 
 @texts
-def test_a_comment_with_a_thousand_findings_of_every_standing(text):
-    standings = posts.every_standing(text, 1000)
-    issues = {each.first.cluster: IssueLink(12, posts.URL, True) for each in standings.findings}
-    body = render_comment(standings, issues, text * 20)
+def test_a_comment_with_a_thousand_findings_of_every_attribution(text):
+    pull_summary = posts.every_attribution(text, 1000)
+    issues = {
+        each.example.cluster: IssueLink(12, posts.URL, True)
+        for each in pull_summary.listed_findings
+    }
+    body = render_comment(pull_summary, issues, text * 20)
 
-    assert all(len(standings.of[kind]) >= 1000 for kind in posts.VERDICTS)
+    assert all(
+        len(pull_summary.by_attribution[Attribution[kind.upper()]]) >= 1000
+        for kind in posts.VERDICTS
+    )
     assert len(body.encode()) < LIMIT
-    assert len(render_summary(standings, issues, text * 20).encode()) < LIMIT
+    assert len(render_body(pull_summary, issues, text * 20).encode()) < LIMIT
     assert body.startswith("### ❌ 1,002 new failures need your attention; 1,000 others could not")
     assert "#### New: " in body
     assert "**Not tested:**" in body
@@ -30,14 +37,14 @@ def test_a_comment_with_a_thousand_findings_of_every_standing(text):
         assert f"<summary>{title}" in body
     assert "more findings not shown" in body
     assert marker.ends_with(body, marker.COMMENT)
-    assert len(notes_of(standings, ())) <= 50
-    assert len(replies.which_finding(replies.choices_of(standings), "real").encode()) < LIMIT
+    assert len(annotations_of(pull_summary, ())) <= 50
+    assert len(replies.which_finding(replies.choices_of(pull_summary), "real").encode()) < LIMIT
 
 
 @texts
 def test_a_comment_on_thousands_of_jobs(text):
     jobs = {f"{n}{text} ({n})": [posts.failure("infra", text)] for n in range(3000)}
-    body = render_comment(posts.standings_of(jobs, [text]), {})
+    body = render_comment(posts.summary_of(jobs, [text]), {})
     assert len(body.encode()) < LIMIT
     assert "3,000 jobs were not tested" in body
 

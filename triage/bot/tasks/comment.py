@@ -5,61 +5,74 @@ from __future__ import annotations
 from triage.bot.service import RepoTask
 from triage.github.errors import GitHubError
 from triage.history.refresh import refresh_verdicts
-from triage.render.github.comment import render_comment, render_summary
-from triage.render.github.notes import notes_of
+from triage.render.github.annotations import annotations_of
+from triage.render.github.comment import render_body, render_comment
+from triage.render.opening_line import pull_request_opening_line
 from triage.store import posted, repositories, runs
 from triage.store.workers import exclusively
-from triage.views.pull_request import of_pull
-from triage.views.standing import Standings
+from triage.views.checks import checks_of_pull
+from triage.views.pull_request import PullRequestSummary
 
 
-def update_comment(site: RepoTask, number: int) -> None:
-    if site.settings.comment or site.settings.check_run:
-        with exclusively(site.database, f"pull {site.repo.id} {number}"):
-            _update(site, number)
+def update_comment(task: RepoTask, number: int) -> None:
+    if task.settings.comment or task.settings.check_run:
+        with exclusively(task.database, f"pull {task.repo.id} {number}"):
+            if summary := _summary_to_post(task, number):
+                _post(task, number, summary)
 
 
-def standings_of(site: RepoTask, number: int) -> Standings | None:
-    refresh_verdicts(site.database, site.repo.name)
-    with site.database.reading() as connection:
-        pull = runs.get_pull(connection, site.repo, number)
-        return Standings(of_pull(connection, site.repo, pull)) if pull else None
+def load_summary(task: RepoTask, number: int) -> PullRequestSummary | None:
+    """Return the pull request's summary with fresh verdicts, or None if the PR is not stored."""
+    refresh_verdicts(task.database, task.repo.name)
+    with task.database.reading() as connection:
+        if (pull := runs.get_pull(connection, task.repo, number)) is None:
+            return None
+        return PullRequestSummary(checks_of_pull(connection, task.repo, pull))
 
 
-def _update(site: RepoTask, number: int) -> None:
-    posts, settings = site.posts(number), site.settings
-    last = posts.known("comment" if settings.comment else "check")
-    if (standings := standings_of(site, number)) is None:
-        return
-    # A comment that the ledger lacks, after a kill or a lost database, is looked for at the end.
-    checks = standings.checks
-    if not (last or standings.is_news or (checks.runs and not checks.running)):
-        return
-    if (last and last.sha != checks.sha) or (not last and standings.is_news):
-        standings = _of_true_head(site, number) or standings
-    with site.database.reading() as connection:
-        pull = runs.get_pull(connection, site.repo, number)
-        issues = posted.links(connection, site.repo)
-        changed = set(runs.changed_files(connection, site.repo, number)[1])
-    sha, error = standings.checks.sha, site.home.settings_error
-    may_create = standings.is_news and pull is not None and pull.is_open
-    refusal = None
-    try:
-        if settings.comment:
-            posts.comment(sha, render_comment(standings, issues, error), may_create)
-    except GitHubError as raised:
-        # A locked pull request takes no comment, and can still have a check run.
-        refusal = raised
-    if settings.check_run:
-        summary, notes = render_summary(standings, issues, error), notes_of(standings, changed)
-        posts.check_run(sha, standings.answer(), summary, notes, may_create)
-    if refusal:
-        raise refusal
+standings_of = load_summary  # FORWARD
 
 
-def _of_true_head(site: RepoTask, number: int) -> Standings | None:
-    """Events come out of order, so GitHub is asked before a comment moves to another commit."""
-    pull = site.remote.pull(number)
-    with site.database.writing() as connection:
-        runs.note_pull(connection, repositories.hold(connection, site.repo), pull)
-    return standings_of(site, number)
+def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
+    """Return None if there is nothing to post or to update."""
+    last_post = task.posts(number).known("comment" if task.settings.comment else "check")
+    if (summary := load_summary(task, number)) is None:
+        return None
+    checks = summary.checks
+    if last_post:
+        is_first_for_commit = last_post.sha != checks.sha
+    elif summary.is_worth_a_comment:
+        is_first_for_commit = True
+    else:
+        # After a crash or a lost database, GitHub can have a comment that we have no record of.
+        # Looking for it costs requests, so that waits until all jobs have ended.
+        return summary if checks.runs and not checks.running else None
+    if not is_first_for_commit:
+        return summary
+    # Webhooks arrive out of order, so ask GitHub which commit is really the head.
+    pull = task.remote.pull(number)
+    with task.database.writing() as connection:
+        runs.note_pull(connection, repositories.hold(connection, task.repo), pull)
+    return load_summary(task, number) or summary
+
+
+def _post(task: RepoTask, number: int, summary: PullRequestSummary) -> None:
+    with task.database.reading() as connection:
+        pull = runs.get_pull(connection, task.repo, number)
+        issues = posted.links(connection, task.repo)
+        changed_files = set(runs.changed_files(connection, task.repo, number)[1])
+    posts, sha, settings_error = task.posts(number), summary.checks.sha, task.home.settings_error
+    may_create = summary.is_worth_a_comment and pull is not None and pull.is_open
+    comment_error = None
+    if task.settings.comment:
+        try:
+            posts.comment(sha, render_comment(summary, issues, settings_error), may_create)
+        except GitHubError as error:
+            # A locked pull request refuses comments, but can still have a check run.
+            comment_error = error
+    if task.settings.check_run:
+        title = pull_request_opening_line(summary)
+        body = render_body(summary, issues, settings_error)
+        posts.check_run(sha, title, body, annotations_of(summary, changed_files), may_create)
+    if comment_error:
+        raise comment_error

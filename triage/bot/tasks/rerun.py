@@ -1,4 +1,4 @@
-"""Run failed jobs again."""
+"""Re-run the failed jobs of a workflow run, automatically or on a maintainer's command."""
 
 from __future__ import annotations
 
@@ -8,50 +8,53 @@ from triage.bot import telemetry
 from triage.bot.service import RepoTask
 from triage.github.errors import GitHubError
 from triage.history.refresh import refresh_verdicts
-from triage.store import app_schema, runs
+from triage.store import commit_runs, runs
 from triage.store.workers import exclusively
-from triage.views.pull_request import Checks, of_runs
+from triage.views.checks import Checks, checks_of_runs
 
-_STALE_AFTER = timedelta(days=1)
+_MAX_AGE = timedelta(days=1)
 
 
-def rerun_if_safe(site: RepoTask, id: int) -> None:
-    refresh_verdicts(site.database, site.repo.name)
-    with site.database.reading() as connection:
-        run = runs.get_run(connection, site.repo, id, 1)
-        # A merge queue has dropped the branch of a run that failed.
-        if not (site.settings.rerun and run and run.is_read) or run.queue:
+def rerun_if_safe(task: RepoTask, id: int) -> None:
+    """Re-run the first attempt of run `id` if it is recent and only flakes or infra failed it."""
+    refresh_verdicts(task.database, task.repo.name)
+    with task.database.reading() as connection:
+        run = runs.get_run(connection, task.repo, id, 1)
+        # A merge queue deletes the branch of a run that failed, so that run cannot be repeated.
+        if not (task.settings.rerun and run and run.is_read) or run.queue:
             return
-        pull = runs.get_pull(connection, site.repo, run.pr) if run.pr else None
-        checks = of_runs(connection, site.repo, run.sha, [run])
-        table = app_schema.runs.c
-        alike = (table.workflow == run.workflow, table.branch == run.branch)
-        is_outdated = runs.any_run(connection, site.repo, *alike, table.created > run.created)
-    is_wanted = (pull.is_open and pull.head == run.pr_head) if pull else not is_outdated
+        if run.pr and (pull := runs.get_pull(connection, task.repo, run.pr)):
+            is_current = pull.is_open and pull.head == run.pr_head
+        else:
+            is_current = not commit_runs.has_newer_run(connection, task.repo, run)
+        checks = checks_of_runs(connection, task.repo, run.sha, [run])
     ends = (check.job.completed or run.started for check in checks.failed)
-    is_fresh = datetime.now(UTC) - max(ends, default=run.started) < _STALE_AFTER
-    if is_wanted and is_fresh and _may_be_mended(checks):
+    is_recent = datetime.now(UTC) - max(ends, default=run.started) < _MAX_AGE
+    if is_current and is_recent and _all_failures_allow_rerun(checks):
         try:
-            rerun(site, id, 1)
+            rerun(task, id, 1)
         except GitHubError as error:
             if not error.is_refusal:
                 raise
-            telemetry.report("re-run refused", error, repo_id=site.repo.id)
+            telemetry.report("re-run refused", error, repo_id=task.repo.id)
 
 
-def rerun(site: RepoTask, run_id: int, attempt: int) -> None:
-    """Nothing happens if it has a later attempt, so a repeat does no harm."""
-    with exclusively(site.database, f"rerun {run_id}"):
-        latest = site.remote.run(run_id)
+def rerun(task: RepoTask, run_id: int, attempt: int) -> None:
+    """Re-run the attempt's failed jobs unless a later attempt exists, so a repeat is harmless."""
+    with exclusively(task.database, f"rerun {run_id}"):
+        latest = task.remote.run(run_id)
         if latest.attempt == attempt and latest.conclusion:
-            site.remote.rerun_failed_jobs(latest)
+            task.remote.rerun_failed_jobs(latest)
 
 
-def _may_be_mended(checks: Checks) -> bool:
-    red = [check.result for check in checks.failed if check.job.is_red]
-    own = [job for job in red if not job.caused_by]
-    verdicts = [each.verdict for job in own for each in job.failures]
-    return bool(verdicts and not checks.ignored) and all(
-        each.outcome in ("flaky", "infra") and each.rerun_may_help and each.basis != "model"
-        for each in verdicts
-    )
+def _all_failures_allow_rerun(checks: Checks) -> bool:
+    # A failed job that we do not read could have a real failure.
+    if checks.ignored:
+        return False
+    verdicts = [
+        diagnosis.verdict
+        for check in checks.failed
+        if check.job.is_red and not check.result.caused_by
+        for diagnosis in check.result.failures
+    ]
+    return bool(verdicts) and all(verdict.allows_automatic_rerun for verdict in verdicts)

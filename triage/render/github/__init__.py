@@ -1,1 +1,4 @@
-"""What is posted on GitHub. Text from a log appears only inside code, where it does nothing."""
+"""The Markdown that is posted on GitHub.
+
+Text from a log is always put in a code span or block, where it cannot mention, link or format.
+"""

@@ -1,108 +1,119 @@
-"""The comment on a pull request, which the check run repeats."""
+"""The comment on a pull request. The check run has the same text."""
 
 from __future__ import annotations
 
+from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution
 from triage.analysis.results import JobResult
 from triage.render.github import marker, parts
-from triage.render.github.finding import Issues, as_row, in_full
+from triage.render.github.finding import IssueLinks, as_list_item, as_section
+from triage.render.opening_line import pull_request_opening_line
 from triage.render.words import count
-from triage.views.standing import EXCUSED, NEEDING_A_LOOK, Standing, Standings
+from triage.views.checks import Checks
+from triage.views.pull_request import PullRequestSummary
 
-_IN_FULL = 5
-_FOLD_BYTES, _SPARE_BYTES = 6_000, 500
-_TITLES: dict[Standing, str] = {
-    "broken": "already broken on the base branch",
-    "flaky": "flaky",
-    "infra": "infra",
-}
+_MAX_SECTIONS = 5
+_MAX_EXCUSED_BYTES, _MAX_WARNINGS_BYTES, _MAX_OVERFLOW_BYTES = 6_000, 3_000, 20_000
+# Room for the heading, the marker and the "not shown" lines, which are not measured.
+_SPARE_BYTES = 500
 _HELP = "Wrong verdict? Comment `/triage real ID`, `/triage flaky ID` or `/triage infra ID`."
 
 
-def render_comment(standings: Standings, issues: Issues, settings_error: str | None = None) -> str:
-    heading = f"### {standings.icon} {standings.answer()}"
-    return parts.paragraphs(
-        heading, render_summary(standings, issues, settings_error), marker.COMMENT
+def render_comment(
+    summary: PullRequestSummary, issues: IssueLinks, settings_error: str | None = None
+) -> str:
+    heading = f"### {_icon(summary)} {pull_request_opening_line(summary)}"
+    return parts.paragraphs(heading, render_body(summary, issues, settings_error), marker.COMMENT)
+
+
+def render_body(
+    summary: PullRequestSummary, issues: IssueLinks, settings_error: str | None = None
+) -> str:
+    """Return the comment without its heading and marker, as the check run shows it."""
+    top = _job_counts(summary.checks)
+    if summary.untested:
+        top = parts.paragraphs(f"**Not tested:** {parts.job_names(summary.untested, 12)}", top)
+    bottom = parts.paragraphs(
+        *(_excused(summary, each, issues) for each in EXCUSED if summary.by_attribution[each]),
+        _warnings(summary.checks),
+        settings_error and f"The last good settings are in use: {parts.name(settings_error, 500)}",
+        f"<sub>{_HELP}</sub>" if any(f.example.cluster for f in summary.listed_findings) else None,
     )
+    room = parts.MAX_BYTES - parts.size(top + bottom) - _SPARE_BYTES
+    return parts.paragraphs(top, _needing_a_look(summary, issues, room), bottom)
 
 
-def render_summary(standings: Standings, issues: Issues, settings_error: str | None = None) -> str:
-    """All but the first line."""
-    untested = standings.untested and f"**Not tested:** {parts.job_names(standings.untested, 12)}"
-    head = parts.paragraphs(untested or None, _tally(standings))
-    folds = [_fold(standings, kind, issues) for kind in EXCUSED if standings.of[kind]]
-    tail = parts.paragraphs(*folds, _warnings(standings), _footnote(standings, settings_error))
-    room = parts.MAX_BYTES - parts.size(head + tail) - _SPARE_BYTES
-    return parts.paragraphs(head, _needing_a_look(standings, issues, room), tail)
+def _icon(summary: PullRequestSummary) -> str:
+    checks = summary.checks
+    if summary.by_attribution[Attribution.NEW]:
+        return "❌"
+    if summary.needs_a_look or summary.untested or checks.ignored:
+        return "⚠️"
+    return "⏳" if checks.running or not checks.runs else "✅"
 
 
-def _tally(standings: Standings) -> str:
-    checks = standings.checks
-    ended = [check for check in checks.failed if not check.has_since_passed]
-    cancelled = sum(c.job.conclusion == "cancelled" and _is_bare_cancel(c.result) for c in ended)
-    red = sum(check.job.is_red for check in ended)
-    figures = {
+def _job_counts(checks: Checks) -> str:
+    """Return a line such as "Commit 1a2b3c4: 2 jobs failed, 5 passed. Still running: `docs`."."""
+    current = [check for check in checks.failed if not check.has_since_passed]
+    red = sum(check.job.is_red for check in current)
+    cancelled = sum(
+        check.job.conclusion == "cancelled" and _has_no_error(check.result) for check in current
+    )
+    numbers = {
         "failed": red - cancelled + len(checks.ignored),
         "cancelled": cancelled,
-        "passed": len(checks.passed) + len(ended) - red,
+        "passed": len(checks.passed) + len(current) - red,
     }
-    told = [(number, what) for what, number in figures.items() if number]
-    tally = ", ".join(
-        f"{count(number, 'job') if n == 0 else f'{number:,}'} {what}"
-        for n, (number, what) in enumerate(told)
-    )
-    sentences = [f"Commit {checks.sha[:7]}: {tally or 'no job has ended'}."]
+    counts: list[str] = []
+    for state, number in numbers.items():
+        if number:
+            counts.append(f"{number:,} {state}" if counts else f"{count(number, 'job')} {state}")
+    sentences = [f"Commit {checks.sha[:7]}: {', '.join(counts) or 'no job has ended'}."]
     if checks.running:
         sentences.append(f"Still running: {parts.job_names(checks.running, 5)}.")
     if checks.ignored:
-        sentences.append(
-            f"Not read, by the settings: {parts.names(j.name for j in checks.ignored)}."
-        )
+        ignored = parts.names(job.name for job in checks.ignored)
+        sentences.append(f"Not read, by the settings: {ignored}.")
     return " ".join(sentences)
 
 
-def _is_bare_cancel(job: JobResult) -> bool:
-    return all(each.verdict.cause in ("cancelled", "downstream") for each in job.failures)
+def _has_no_error(result: JobResult) -> bool:
+    return all(each.verdict.cause in ("cancelled", "downstream") for each in result.failures)
 
 
-def _needing_a_look(standings: Standings, issues: Issues, room: int) -> str:
-    found = [(kind, finding) for kind in NEEDING_A_LOOK for finding in standings.of[kind]]
-    full = (in_full(standings, finding, kind, issues) for kind, finding in found[:_IN_FULL])
-    shown = parts.fitting(full, len(found[:_IN_FULL]), room, "finding", "\n\n")
-    if not (rest := found[_IN_FULL:]):
-        return shown
-    lines = (as_row(standings, finding, issues, is_brief=True) for _, finding in rest)
-    listed = parts.fitting(lines, len(rest), min(room - parts.size(shown), 20_000), "finding")
-    return parts.paragraphs(shown, parts.folded(f"{len(rest):,} more that need a look", listed))
+def _needing_a_look(summary: PullRequestSummary, issues: IssueLinks, room: int) -> str:
+    """Return a section for each of the first findings, and a folded list of the rest."""
+    findings = [finding for each in NEEDING_A_LOOK for finding in summary.by_attribution[each]]
+    first, rest = findings[:_MAX_SECTIONS], findings[_MAX_SECTIONS:]
+    sections = (as_section(summary, finding, issues) for finding in first)
+    text = parts.join_within(sections, len(first), room, "finding", "\n\n")
+    if not rest:
+        return text
+    items = (as_list_item(summary, finding, issues, is_brief=True) for finding in rest)
+    room = min(room - parts.size(text), _MAX_OVERFLOW_BYTES)
+    listed = parts.join_within(items, len(rest), room, "finding")
+    return parts.paragraphs(text, parts.folded(f"{len(rest):,} more that need a look", listed))
 
 
-def _fold(standings: Standings, kind: Standing, issues: Issues) -> str:
-    found = standings.of[kind]
-    lines = (as_row(standings, finding, issues) for finding in found)
-    causes = ", ".join(dict.fromkeys(each.first.verdict.cause for each in found))
-    title = f"{len(found):,} {_TITLES[kind]}" + f": {causes}" * (kind == "infra")
-    # With nothing else to do, how to get the jobs tested is what the author needs.
-    is_all_to_do = not any(standings.of[each] for each in NEEDING_A_LOOK)
-    is_open = is_all_to_do and any(map(standings.kept_from_testing, found))
-    return parts.folded(title, parts.fitting(lines, len(found), _FOLD_BYTES, "finding"), is_open)
+def _excused(summary: PullRequestSummary, attribution: Attribution, issues: IssueLinks) -> str:
+    """Return the folded list of the findings that have one attribution."""
+    findings = summary.by_attribution[attribution]
+    title = f"{len(findings):,} {attribution.value.title}"
+    if attribution is Attribution.INFRA:
+        title += ": " + ", ".join(dict.fromkeys(each.example.verdict.cause for each in findings))
+    items = (as_list_item(summary, finding, issues) for finding in findings)
+    listed = parts.join_within(items, len(findings), _MAX_EXCUSED_BYTES, "finding")
+    # If there is nothing to fix, the author's next step is to get the untested jobs to run.
+    is_open = not summary.needs_a_look and any(map(summary.left_jobs_untested, findings))
+    return parts.folded(title, listed, is_open)
 
 
-def _warnings(standings: Standings) -> str | None:
-    notes = [
+def _warnings(checks: Checks) -> str | None:
+    items = [
         f"- {parts.name(check.result.job.name or '', 100)}: {parts.name(warning)}"
-        for check in standings.checks.failed
+        for check in checks.failed
         for warning in check.result.job.warnings
     ]
-    listed = parts.fitting(notes, len(notes), _FOLD_BYTES // 2, "warning")
-    return (
-        parts.folded(f"{count(len(notes), 'warning')} about what was read", listed)
-        if notes
-        else None
-    )
-
-
-def _footnote(standings: Standings, settings_error: str | None) -> str:
-    error = (
-        settings_error and f"The last good settings are in use: {parts.name(settings_error, 500)}"
-    )
-    has_ids = any(finding.first.cluster for finding in standings.findings)
-    return parts.paragraphs(error, f"<sub>{_HELP}</sub>" * has_ids)
+    if not items:
+        return None
+    listed = parts.join_within(items, len(items), _MAX_WARNINGS_BYTES, "warning")
+    return parts.folded(f"{count(len(items), 'warning')} about what was read", listed)

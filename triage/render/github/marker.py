@@ -1,6 +1,7 @@
-"""Hidden lines by which triage knows its own posts.
+"""The HTML comments by which the App recognizes its own comments and issues.
 
-A log can print a marker too, so one counts only on the first or last line, where no log text is.
+A log can print a marker too. So a marker counts only on the first line of an issue or the last line
+of a comment, where no text from a log is ever put.
 """
 
 from __future__ import annotations
@@ -10,10 +11,11 @@ from collections.abc import Iterable
 
 COMMENT = "<!-- ci-triage comment -->"
 _ISSUE = re.compile(r"<!-- ci-triage issue ([\w: -]+) -->", re.ASCII)
-_MOST_TAGS = 800
+_MAX_TAGS = 800
 
 
 def reply(comment_id: int) -> str:
+    """Return the marker of our reply to the command in that comment."""
     return f"<!-- ci-triage reply {comment_id} -->"
 
 
@@ -22,11 +24,13 @@ def ends_with(body: str, marker: str) -> bool:
 
 
 def issue(tags: Iterable[str]) -> str:
-    """A group's own tag is short, so it is kept where its members' are too many to list."""
-    kept = sorted(tags, key=lambda tag: (tag.count(":"), tag))[:_MOST_TAGS]
+    """Return the marker of an issue. The tags identify the failures that it is about."""
+    # If there are too many, keep those with the fewest colons: they identify whole groups.
+    kept = sorted(tags, key=lambda tag: (tag.count(":"), tag))[:_MAX_TAGS]
     return f"<!-- ci-triage issue {' '.join(kept)} -->"
 
 
 def tags_of(body: str) -> list[str]:
+    """Return the tags in the marker of an issue's body, or none if the issue is not ours."""
     found = _ISSUE.match(body)
     return found[1].split() if found else []

@@ -2,102 +2,112 @@
 
 from __future__ import annotations
 
-import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from itertools import islice
 from urllib.parse import quote
 
+from triage.core.names import JobName
 from triage.environment.difference import EnvironmentChange
-from triage.render.changes import what_changed
 from triage.render.markdown import code
-from triage.render.words import count
+from triage.render.words import and_more, count, what_changed
 
 # GitHub's limit is 65,536 characters for a comment, and as many bytes for a check run.
 MAX_BYTES = 60_000
-_NAME_WIDTH = 200
-_LEG = re.compile(r"([^()]+)\(([^()]+)\)([^()]*)")
 
 
-def name(text: str, width: int = _NAME_WIDTH) -> str:
-    """Text from outside, as one span of code. A line break would end the span."""
+def name(text: str, width: int = 200) -> str:
+    """Return a name or other untrusted text as a code span on one line, cut to `width`."""
     return code(" ".join(cut(text, width).splitlines()))
+
+
+def names(texts: Iterable[str], most: int = 3) -> str:
+    """Return the first few distinct texts as code spans, and how many more there are."""
+    distinct = list(dict.fromkeys(texts))
+    return ", ".join(map(name, distinct[:most])) + and_more(len(distinct) - most)
+
+
+def join_first(items: list[str], most: int = 3) -> str:
+    """Join the first few pieces of Markdown with commas, and say how many more there are."""
+    return ", ".join(items[:most]) + and_more(len(items) - most)
 
 
 def cut(text: str, width: int) -> str:
     return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
-def link(own_words: str, url: str | None) -> str:
-    return f"[{own_words}]({quote(url, safe=':/?#=&%.')})" if url else own_words
+def link(label: str, url: str | None) -> str:
+    """Return a link, or just `label` without a URL. It is not escaped, so it must be our text."""
+    return f"[{label}]({quote(url, safe=':/?#=&%.')})" if url else label
 
 
-def some(items: list[str], most: int = 3) -> str:
-    return ", ".join(items[:most]) + _more(len(items) - most)
+def job_links(urls: Mapping[str, str | None], most: int = 3) -> str:
+    """List the first few jobs, each with a link to its log. `urls` is keyed by job name.
 
+    Jobs of one matrix are grouped, as in "`test (…)` on `linux` (log), `macos` (log)".
+    """
+    matrices: dict[str, dict[str, str]] = defaultdict(dict)
+    for job in islice(urls, most):
+        parsed = JobName.parse(job)
+        matrices[parsed.template or job][job] = parsed.matrix_text if parsed.template else job
 
-def names(texts: Iterable[str], most: int = 3) -> str:
-    distinct = list(dict.fromkeys(texts))
-    return ", ".join(map(name, distinct[:most])) + _more(len(distinct) - most)
+    def with_link(text: str, job: str) -> str:
+        return f"{name(text)} ({link('log', urls[job])})" if urls[job] else name(text)
 
-
-def job_links(jobs: Mapping[str, str | None], most: int = 3) -> str:
-    """Legs of one matrix share its name: "`test (…)` on `linux` (log), `macos` (log)"."""
-    matrices: dict[str, dict[str, str]] = {}
-    for job in islice(jobs, most):
-        leg = _LEG.fullmatch(job)
-        matrices.setdefault(f"{leg[1]}(…){leg[3]}" if leg else job, {})[job] = (
-            leg[2] if leg else job
-        )
-
-    def linked(text: str, job: str) -> str:
-        return name(text) + (f" ({link('log', jobs[job])})" if jobs[job] else "")
-
-    groups = [
-        f"{name(matrix)} on {', '.join(linked(values, job) for job, values in legs.items())}"
-        if len(legs) > 1
-        else "".join(linked(job, job) for job in legs)
-        for matrix, legs in matrices.items()
-    ]
-    gap = ", " if len(groups) == min(len(jobs), most) else "; "
-    return gap.join(groups) + _more(len(jobs) - most)
+    groups, separator = [], ", "
+    for matrix, jobs in matrices.items():
+        if len(jobs) > 1:
+            listed = ", ".join(with_link(values, job) for job, values in jobs.items())
+            groups.append(f"{name(matrix)} on {listed}")
+            separator = "; "
+        else:
+            groups += [with_link(job, job) for job in jobs]
+    return separator.join(groups) + and_more(len(urls) - most)
 
 
 def job_names(jobs: Iterable[str], most: int = 3) -> str:
+    """List the first few jobs as `job_links` does, without links."""
     return job_links(dict.fromkeys(jobs), most)
 
 
-def moved(environment_change: EnvironmentChange) -> str:
-    """Without its doubt, which the comment words as advice."""
-    return what_changed(replace(environment_change, doubt=None), name)
+def version_changes(change: EnvironmentChange) -> str:
+    """Say which versions changed. Whether to suspect the PR instead is left to the advice."""
+    return what_changed(replace(change, doubt=None), name)
 
 
 def rows(facts: Mapping[str, str | None]) -> str:
+    """Return a list with a "**label:** value" item for each fact that has a value."""
     return "\n".join(f"- **{label}:** {value}" for label, value in facts.items() if value)
 
 
-def folded(own_words: str, text: str, is_open: bool = False) -> str:
-    return f"<details{' open' * is_open}><summary>{own_words}</summary>\n\n{text}\n\n</details>"
+def folded(title: str, text: str, is_open: bool = False) -> str:
+    """Return a collapsible section. `title` is not escaped, so it must be our own text."""
+    tag = "<details open>" if is_open else "<details>"
+    return f"{tag}<summary>{title}</summary>\n\n{text}\n\n</details>"
 
 
-def paragraphs(*parts: str | None) -> str:
-    return "\n\n".join(filter(None, parts))
+def paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
 
 
 def size(text: str) -> int:
+    """Return the size in UTF-8 bytes."""
     return len(text.encode())
 
 
-def fitting(pieces: Iterable[str], total: int, room: int, noun: str, gap: str = "\n") -> str:
-    """As many whole pieces as fit in `room` bytes, and then how many are left out."""
+def join_within(pieces: Iterable[str], total: int, room: int, noun: str, gap: str = "\n") -> str:
+    """Join as many of the `total` pieces as fit in `room` bytes, and say how many are left out."""
     kept: list[str] = []
     for piece in pieces:
-        if (room := room - size(piece + gap)) < 0:
+        room -= size(piece + gap)
+        if room < 0:
             break
         kept.append(piece)
-    left_out = f"{count(total - len(kept), f'more {noun}')} not shown." * (len(kept) < total)
-    return paragraphs(gap.join(kept), left_out)
+    text = gap.join(kept)
+    if len(kept) < total:
+        return paragraphs(text, f"{count(total - len(kept), f'more {noun}')} not shown.")
+    return text
 
 
-def _more(number: int) -> str:
-    return f" and {number:,} more" if number > 0 else ""
+moved, some, fitting = version_changes, join_first, join_within  # FORWARD

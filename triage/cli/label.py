@@ -1,4 +1,4 @@
-"""`triage label`, `triage merge` and `triage split`."""
+"""`triage label`, `triage merge` and `triage split`: correct a cluster's verdict or members."""
 
 from __future__ import annotations
 
@@ -11,27 +11,27 @@ from typing import TYPE_CHECKING
 import click
 
 from classifiers.verdict import CAUSES
-from triage.cli import options, values
+from triage.cli import options
 from triage.cli.output import CommandError
 
 if TYPE_CHECKING:
-    from sqlalchemy import Connection
-
     from triage.core.context import Repository
+    from triage.store.database import Connection
 
 
 @contextmanager
-def _editing(
+def _editing_cluster(
     db: str, repo: str | None, prefix: str
 ) -> Iterator[tuple[Connection, Repository, str]]:
+    """Yield a write transaction, the locked repository and the id that starts with `prefix`."""
     from triage.history.curate import find_cluster
     from triage.store import repositories
     from triage.store.database import Database
 
     with Database(db) as database, database.writing() as connection:
-        home = repositories.lock(connection, find_cluster(connection, repo, prefix)[0].name)
-        # Looked up again, now that no other writer can merge it away.
-        yield connection, home, find_cluster(connection, home.name, prefix)[1]
+        repository = repositories.lock(connection, find_cluster(connection, repo, prefix)[0].name)
+        # Look it up again under the lock: another writer may have merged it in the meantime.
+        yield connection, repository, find_cluster(connection, repository.name, prefix)[1]
 
 
 @click.command(short_help="Correct a cluster's verdict.")
@@ -39,10 +39,24 @@ def _editing(
 @click.argument("verdict", type=click.Choice(["real", "flaky", "infra", "fixed"]), required=False)
 @options.db
 @options.repo
-@click.option("--cause", type=click.Choice(CAUSES["infra"]), help="For infra. [default: runner]")
-@click.option("--undo", is_flag=True, help="Take back the latest correction, or `fixed`.")
-@click.option("--by", "who", type=values.name, metavar="NAME", help="[default: your login]")
-@click.option("--time", type=values.moment, metavar="ISO", help="[default: now]")
+@click.option(
+    "--cause",
+    type=click.Choice(CAUSES["infra"]),
+    help="The cause of an infra failure. [default: runner]",
+)
+@click.option(
+    "--undo", is_flag=True, help="Take back the latest correction or, with `fixed`, that mark."
+)
+@click.option(
+    "--by",
+    "who",
+    type=options.parse_name,
+    metavar="NAME",
+    help="Who makes the correction. [default: your login]",
+)
+@click.option(
+    "--time", type=options.parse_time, metavar="ISO", help="When it is made. [default: now]"
+)
 def label(
     cluster: str,
     verdict: str | None,
@@ -55,8 +69,9 @@ def label(
 ) -> None:
     """Correct a cluster's verdict.
 
-    `real` holds for good. `flaky` and `infra` cover the tests and jobs that the cluster has now,
-    for 30 days. `fixed` says that a flake is mended, so that its past excuses nothing.
+    `real` never expires. `flaky` and `infra` last 30 days, and cover the tests and jobs that the
+    cluster has now. `fixed` says that a flaky test has been fixed: its earlier flakes then no
+    longer excuse a failure.
     """
     from triage.history import curate
 
@@ -65,38 +80,39 @@ def label(
     if cause and verdict != "infra":
         raise click.UsageError("--cause goes with the verdict infra.")
     who, time = who or _login(), time or datetime.now(UTC)
-    with _editing(db, repo, cluster) as (connection, home, cluster):
+    with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
         if undo and verdict == "fixed":
-            curate.mark_fixed(connection, home, cluster, None)
-            said = f"Cluster {cluster} is not marked as fixed now."
+            curate.mark_fixed(connection, repository, cluster, None)
+            message = f"Cluster {cluster} is not marked as fixed now."
         elif undo:
-            undone = curate.undo_label(connection, home, cluster, who, time)
+            undone = curate.undo_label(connection, repository, cluster, who, time)
             if verdict not in (None, undone):
                 raise CommandError(f"the latest correction of {cluster} is {undone}, not {verdict}")
-            said = f"Cluster {cluster} is no longer labelled {undone}."
+            message = f"Cluster {cluster} is no longer labelled {undone}."
         elif verdict == "fixed":
-            curate.mark_fixed(connection, home, cluster, time)
-            said = f"Cluster {cluster} is marked as fixed. Its earlier flakes excuse nothing now."
+            curate.mark_fixed(connection, repository, cluster, time)
+            message = (
+                f"Cluster {cluster} is marked as fixed. Its earlier flakes excuse nothing now."
+            )
         else:
-            curate.label(connection, home, cluster, str(verdict), who, time, cause)
-            said = f"Cluster {cluster} is now {verdict}. To take that back, add --undo."
-    print(said)
+            curate.label(connection, repository, cluster, str(verdict), who, time, cause)
+            message = f"Cluster {cluster} is now {verdict}. To take that back, add --undo."
+    print(message)
 
 
-@click.command(short_help="Join clusters that are one failure.")
+@click.command(short_help="Merge clusters that are the same failure.")
 @click.argument("cluster")
 @click.argument("others", metavar="OTHER...", nargs=-1, required=True)
 @options.db
 @options.repo
 def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> None:
-    """Merge the OTHER clusters into CLUSTER. Their ids go on working, as aliases."""
+    """Merge the OTHER clusters into CLUSTER. Their ids keep working, as aliases."""
     from triage.history import curate
 
-    with _editing(db, repo, cluster) as (connection, home, cluster):
+    with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
         for other in others:
-            curate.merge(
-                connection, home, cluster, curate.find_cluster(connection, home.name, other)[1]
-            )
+            _, other_id = curate.find_cluster(connection, repository.name, other)
+            curate.merge(connection, repository, cluster, other_id)
     print(f"Merged into cluster {cluster}.")
 
 
@@ -117,13 +133,13 @@ def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> N
 def split(
     cluster: str, tests: tuple[str, ...], fingerprints: tuple[str, ...], db: str, repo: str | None
 ) -> None:
-    """Move part of CLUSTER to a new cluster. `triage show CLUSTER` lists its parts."""
+    """Move part of CLUSTER to a new cluster. `triage show CLUSTER` lists what can be moved."""
     from triage.history import curate
 
     if not (tests or fingerprints):
         raise click.UsageError("Say what to move, with --test or --fingerprint.")
-    with _editing(db, repo, cluster) as (connection, home, cluster):
-        new = curate.split(connection, home, cluster, fingerprints, tests)
+    with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
+        new = curate.split(connection, repository, cluster, fingerprints, tests)
     print(f"Moved to cluster {new}. Corrections stay with {cluster}.")
 
 

@@ -9,19 +9,21 @@ from triage.render.github.comment import render_comment
 
 
 def comment(jobs, **others):
-    return render_comment(posts.standings_of(jobs, **others), {})
+    return render_comment(posts.summary_of(jobs, **others), {})
 
 
-@pytest.mark.parametrize("standing", ["broken", "flaky", "infra"])
-def test_a_job_that_an_excused_failure_stopped_does_not_look_safe(standing):
-    body = comment({"first": [posts.failure(standing)], "second": [posts.waiting()]})
+@pytest.mark.parametrize("attribution", ["broken", "flaky", "infra"])
+def test_a_job_that_an_excused_failure_stopped_does_not_look_safe(attribution):
+    body = comment({"first": [posts.failure(attribution)], "second": [posts.downstream_failure()]})
     assert body.startswith("### ⚠️")
     assert "`second`" in body.partition("**Not tested:**")[2].partition("\n")[0]
     assert "<details open>" in body
 
 
 def test_a_gate_tests_nothing_so_it_is_never_untested():
-    body = comment({"test": [posts.failure("flaky")], "gate": [posts.waiting("downstream")]})
+    body = comment(
+        {"test": [posts.failure("flaky")], "gate": [posts.downstream_failure("downstream")]}
+    )
     assert body.startswith("### ✅ 1 failure is not caused by this PR\n")
     assert "<details open>" not in body
 
@@ -55,7 +57,9 @@ def test_a_test_name_is_no_option_or_command_in_the_line_to_copy():
     assert command("--basetemp=a.py::test") == ""
 
 
-@pytest.mark.parametrize("standing", posts.VERDICTS)
-def test_only_on_is_not_said_of_flakes_and_infra(standing):
-    body = comment({"test (macos, 3.12)": [posts.failure(standing)]}, passed=["test (linux, 3.12)"])
-    assert ("Only on" in body) == (standing in ("new", "unexplained", "broken"))
+@pytest.mark.parametrize("attribution", posts.VERDICTS)
+def test_only_on_is_not_said_of_flakes_and_infra(attribution):
+    body = comment(
+        {"test (macos, 3.12)": [posts.failure(attribution)]}, passed=["test (linux, 3.12)"]
+    )
+    assert ("Only on" in body) == (attribution in ("new", "unexplained", "broken"))

@@ -1,0 +1,35 @@
+"""`triage prune`: delete old logs from a database."""
+
+from __future__ import annotations
+
+from datetime import UTC, datetime, timedelta
+
+import click
+
+from triage.cli import options
+
+
+@click.command(short_help="Delete old logs, and keep their verdicts.")
+@options.db
+@options.repo
+@click.option(
+    "--days",
+    type=click.IntRange(0, 36_500),
+    default=90,
+    show_default=True,
+    help="Keep the files of this many days.",
+)
+def prune(db: str, repo: str | None, days: int) -> None:
+    """Delete the stored logs and result files of old jobs. Their failures and verdicts stay."""
+    from triage.render.words import count
+    from triage.store import inputs, repositories
+    from triage.store.database import Database
+
+    before = datetime.now(UTC) - timedelta(days=days)
+    with Database(db) as database:
+        with database.writing() as connection:
+            repos = repositories.find(connection, repo)
+            deleted = sum(inputs.prune(connection, each, before) for each in repos)
+        if deleted:
+            database.compact()
+    print(f"Dropped {count(deleted, 'file')} older than {count(days, 'day')}. The verdicts stay.")

@@ -1,0 +1,72 @@
+"""`triage reclassify`: classify the stored jobs again, after triage or its rules have changed."""
+
+from __future__ import annotations
+
+import json
+from datetime import datetime
+from pathlib import Path
+
+import click
+
+from classifiers.verdict import WORST_FIRST
+from triage.cli import options
+from triage.cli.load import load_classifier
+from triage.cli.output import status_line, table_width
+
+
+@click.command(short_help="Classify stored logs again, with the current rules and model.")
+@options.db
+@options.repo
+@options.since
+@click.option(
+    "--until", type=options.parse_end_time, metavar="ISO", help="Only jobs up to this time."
+)
+@click.option(
+    "--verdict",
+    type=click.Choice([*WORST_FIRST, "passed"]),
+    help="Only jobs with a failure of this verdict.",
+)
+@click.option("--cluster", metavar="CLUSTER", help="Only jobs with a failure in this cluster.")
+@click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
+@options.as_json
+@options.rule_files
+@options.model
+def reclassify(
+    db: str,
+    repo: str | None,
+    since: datetime | None,
+    until: datetime | None,
+    verdict: str | None,
+    cluster: str | None,
+    dry_run: bool,
+    as_json: bool,
+    rule_files: tuple[Path, ...],
+    model: Path | None,
+) -> None:
+    """Classify stored logs again with the current rules and model, and show what changed.
+
+    Corrections and cluster ids are kept. It is safe to interrupt, and to run again.
+    """
+    from triage.history import curate
+    from triage.history.reclassify import Selection
+    from triage.history.reclassify import reclassify as reclassify_jobs
+    from triage.render.history import reclassified_json, reclassified_text
+    from triage.store.database import Database
+
+    classifier = load_classifier(rule_files, model)
+    with Database(db) as database, status_line() as update:
+        if cluster:
+            with database.reading() as connection:
+                repository, cluster = curate.find_cluster(connection, repo, cluster)
+            repo = repository.name
+        result = reclassify_jobs(
+            database,
+            Selection(repo, since, until, verdict, cluster),
+            classifier,
+            dry_run,
+            lambda done, total: update(f"Reclassified {done:,} of {total:,} jobs"),
+        )
+    if as_json:
+        print(json.dumps(reclassified_json(result, dry_run)))
+    else:
+        print(reclassified_text(result, dry_run, table_width()))
