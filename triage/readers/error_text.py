@@ -107,10 +107,8 @@ def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:
     for position in range(len(chain) - 1, 0, -1):
         handled, raised = chain[position - 1], chain[position]
         was_expected = handled.name in _CONTROL_FLOW and raised.name != handled.name
-        is_new_bug = (
-            raised.name in (*BUG_EXCEPTIONS, "NotImplementedError")
-            and handled.name not in BUG_EXCEPTIONS
-        )
+        is_bug = raised.name in BUG_EXCEPTIONS or raised.name == "NotImplementedError"
+        is_new_bug = is_bug and handled.name not in BUG_EXCEPTIONS
         was_polling_a_queue = handled.name == "Empty"
         if was_polling_a_queue or (raised.while_handling and (was_expected or is_new_bug)):
             return chain[position:]

@@ -8,7 +8,7 @@ from triage.core.patterns import Phrases
 
 _MESSAGE_HEAD, _MESSAGE_TAIL = 25, 15
 
-# Says that a child process failed, whose own output came earlier, however much earlier.
+# Says that a child process failed. Its own error can be any number of lines earlier.
 REFERS_BACK = Phrases(
     r"[Ss]ee (the )?(root cause|errors?|logs?|output|details|traceback|messages?) .*above",
     r"[Ss]ee (stack trace )?above|root cause in the stack ?trace above",

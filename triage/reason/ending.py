@@ -6,6 +6,8 @@ the step did next to nothing after it.
 
 from __future__ import annotations
 
+from itertools import islice
+
 from triage.core.failure import Failure
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
@@ -68,24 +70,17 @@ class Ending:
                 by_file.setdefault(failure.details.get("location", "").rpartition(":")[0], failure)
         found = list(by_file.values())
         unexcused = (each for each in found[MAX_DIAGNOSTICS:] if not self._rules.excuses(each))
-        return found[:MAX_DIAGNOSTICS] + [each for each in [next(unexcused, None)] if each]
+        return [*found[:MAX_DIAGNOSTICS], *islice(unexcused, 1)]
 
     def fatal_errors_after(self, after: int) -> list[Failure]:
         """Return the errors after the given line that ended a process, without wrapper errors."""
-        found = self._without_wrappers(
-            self._unresolved(MatchRole.EXCEPTION, MatchRole.CRASH, MatchRole.TOOL)
-        )
+        found = self._without_wrappers(self._unresolved(*_ERROR_ROLES))
         return [match.failure for match in found if match.fatal and match.first_line > after]
 
     def _unresolved(self, *roles: MatchRole) -> list[LogMatch]:
         """Return the matches since the last success that nothing else accounts for."""
-        return [
-            match
-            for match in self._matches
-            if match.role in roles
-            and match.first_line > self._last_success
-            and not match.accounted_for
-        ]
+        recent = (match for match in self._matches if match.first_line > self._last_success)
+        return [match for match in recent if match.role in roles and not match.accounted_for]
 
     def _without_wrappers(self, matches: list[LogMatch]) -> list[LogMatch]:
         return [
@@ -112,11 +107,8 @@ class Ending:
                 burst.append(match)
         burst = fatal_errors_and_bugs(burst[::-1])
         if burst and all(self._rules.excuses(m.failure) or lost_a_peer(m.failure) for m in burst):
-            earlier = [
-                m
-                for m in errors
-                if m.role is MatchRole.EXCEPTION and m.last_line < burst[0].first_line
-            ]
+            exceptions = (m for m in errors if m.role is MatchRole.EXCEPTION)
+            earlier = [m for m in exceptions if m.last_line < burst[0].first_line]
             fatal = [m for m in earlier if m.fatal and not self._tail.carried_on(m.last_line)]
             if not all(lost_a_peer(m.failure) for m in burst):
                 fatal = [m for m in fatal if not self._rules.excuses(m.failure)]
@@ -146,12 +138,9 @@ class Ending:
         is_excuse = self._rules.excuses(last.failure)
         if is_excuse and not last.fatal:
             # A program that gives up aborts or is killed. Any other signal is a new fault.
-            signals = [
-                m.failure
-                for m in self._unresolved(MatchRole.SIGNAL)
-                if m.first_line > last.last_line
-            ]
-            if faults := [each for each in signals if each.error_type not in _GIVING_UP]:
+            signals = self._unresolved(MatchRole.SIGNAL)
+            later = [m.failure for m in signals if m.first_line > last.last_line]
+            if faults := [each for each in later if each.error_type not in _GIVING_UP]:
                 return faults[:1]
             if unrelated := tail.unrelated_error_after(last.last_line):
                 return [tail.failure(unrelated)]
@@ -184,16 +173,16 @@ class Ending:
         """Return the likeliest error from anywhere, when nothing at the end explains the step."""
         errors = [m for m in self._matches if m.role in (*_ERROR_ROLES, MatchRole.DIAGNOSTIC)]
         floor = 0 if surely_failed else self._last_success
-        unsettled = [m for m in errors if not m.accounted_for and m.first_line > floor]
+        unresolved = [m for m in errors if not m.accounted_for and m.first_line > floor]
         if not surely_failed:
             # A partial log has no exit code, so only its errors show that it failed.
-            known = [line for line in self._tail.after(floor) if line.score is Score.INFRA]
-            if found := self._without_wrappers(unsettled)[-1:] or unsettled[-1:]:
+            infra = [line for line in self._tail.after(floor) if line.score is Score.INFRA]
+            if found := self._without_wrappers(unresolved)[-1:] or unresolved[-1:]:
                 return [] if self._tail.carried_on(found[0].last_line) else [found[0].failure]
-            if known and not self._tail.carried_on(known[-1].number):
-                return [self._tail.failure(known[-1])]
-        plain = [m for m in unsettled if not self._rules.excuses(m.failure)]
-        if found := self._without_wrappers(plain)[-1:] or plain[-1:]:
+            if infra and not self._tail.carried_on(infra[-1].number):
+                return [self._tail.failure(infra[-1])]
+        unexcused = [m for m in unresolved if not self._rules.excuses(m.failure)]
+        if found := self._without_wrappers(unexcused)[-1:] or unexcused[-1:]:
             return [found[0].failure]
         return last_lines.last_resort(self._tail, floor, surely_failed)
 

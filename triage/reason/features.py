@@ -64,12 +64,12 @@ def lost_a_peer(failure: Failure) -> bool:
     return any(map(PEER_LOST.found_in, failure.errors))
 
 
+def _is_bug(failure: Failure) -> bool:
+    return (failure.error_type or "").rpartition(".")[2] in BUG_EXCEPTIONS
+
+
 def fatal_errors_and_bugs(errors: list[LogMatch]) -> list[LogMatch]:
     """If any error ended its process, drop those that were only logged, unless they are bugs."""
     if not any(match.fatal for match in errors):
         return errors
-    return [
-        m
-        for m in errors
-        if m.fatal or (m.failure.error_type or "").rpartition(".")[2] in BUG_EXCEPTIONS
-    ]
+    return [match for match in errors if match.fatal or _is_bug(match.failure)]

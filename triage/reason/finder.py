@@ -64,11 +64,8 @@ class ReasonFinder:
         ]
         fatal = [] if ending.diagnostics(after=last) else ending.fatal_errors_after(last)
         others = [each for each in crashes + ending.diagnostics() + fatal if each.kind != "test"]
-        if any(
-            m.failure.kind == "crash"
-            for m in matches
-            if m.role in (MatchRole.TEST, MatchRole.CRASH)
-        ):
+        tests_and_crashes = (m for m in matches if m.role in (MatchRole.TEST, MatchRole.CRASH))
+        if any(match.failure.kind == "crash" for match in tests_and_crashes):
             return others
         signals = [m.failure for m in unexplained if m.role is MatchRole.SIGNAL]
         return others + [each for each in signals if not self._rules.excuses(each)][-1:]

@@ -36,16 +36,13 @@ _MESSAGE = re.compile(rb"(?:\n(?!\#\#\[|\[command\]|\++ )[^\n]*+){0,60}+")
 
 def interruption(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the runner's line that says why the step was stopped from outside, if it was."""
-    stops: list[tuple[int, FailureKind, int, str]] = []
+    stops: list[tuple[int, FailureKind, int, str]] = []  # The lowest first number wins.
     for number, text in step.errors:
         if _TIMED_OUT.found_in(text):
             stops.append((1, "timeout", number, text))
         elif _CANCELLED.found_in(text):
-            stops.append(
-                (0, "other", number, text)
-                if rules.excuses_line(text)
-                else (2, "cancelled", number, text)
-            )
+            is_infra = rules.excuses_line(text)
+            stops.append((0, "other", number, text) if is_infra else (2, "cancelled", number, text))
     if not stops:
         return []
     _, kind, number, text = min(stops)
@@ -87,16 +84,16 @@ def _closing_message(step: LogStep) -> Failure | None:
     # A script may print on after an annotation, so there only a colon shows that it continues.
     if step.is_script and not text.endswith(":"):
         return None
-    held = step.scan.text
-    start = held.rfind(b"\n##[error]" + text.encode())
-    body = _MESSAGE.match(held, held.find(b"\n", start + 1) % (len(held) + 1))
+    output = step.scan.text
+    start = output.rfind(b"\n##[error]" + text.encode())
+    end = output.find(b"\n", start + 1)
+    body = _MESSAGE.match(output, len(output) if end < 0 else end)
     if start < 0 or body is None:
         return None
     lines = [text, *decode_lines(body[0])]
+    errors = error_lines(lines, number)
     # Nothing but the exit code may come after it.
-    if step.scan.last_number - number > len(lines) + 1 or not (
-        errors := error_lines(lines, number)
-    ):
+    if not errors or step.scan.last_number - number > len(lines) + 1:
         return None
     return Failure(
         next(iter(errors.values())),

@@ -69,9 +69,8 @@ class ScoredLine:
         """Whether it reports a failed check or a bug, which no infra error nearby explains."""
         if not Score.SUSPECT <= self.score < Score.INFRA:
             return False
-        return is_check_result(self.text) or any(
-            f"{name}: " in self.text for name in BUG_EXCEPTIONS
-        )
+        names_a_bug = any(f"{name}: " in self.text for name in BUG_EXCEPTIONS)
+        return names_a_bug or is_check_result(self.text)
 
 
 def score(text: str, rules: InfraRules, is_marked: bool, is_near_end: bool) -> Score:

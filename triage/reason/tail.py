@@ -101,14 +101,10 @@ class Tail:
     def error_before_upload(self, number: int) -> ScoredLine | None:
         """Return the error that a script printed just before starting the upload that failed."""
         near = range(number - _LAST_LINES, number)
-        start = next(
-            (n for n in near if _STARTS_UPLOAD.found_in(self._unmatched.get(n, "").strip())), 0
-        )
-        before = (
-            [line for line in self.after(start - _BURST_GAP) if line.number < start]
-            if start
-            else []
-        )
+        starts = (n for n in near if _STARTS_UPLOAD.found_in(self._unmatched.get(n, "").strip()))
+        if not (start := next(starts, 0)):
+            return None
+        before = [line for line in self.after(start - _BURST_GAP) if line.number < start]
         line = self.likeliest(before)
         return line if line and line.score is Score.ERROR else None
 

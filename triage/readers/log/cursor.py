@@ -66,12 +66,11 @@ class LogCursor:
         return decode_lines(self._advance(self._after(count)))
 
     def take_bytes_until(self, stop: re.Pattern[bytes], max_lines: int | None = None) -> bytes:
-        """Consume up to the line break at which `stop` matches, but at most `most` lines."""
-        limit = (
-            self._after(max_lines)
-            if max_lines
-            else self.data.find(b"\n", self.end + _MAX_BLOCK_BYTES)
-        )
+        """Consume up to the line break at which `stop` matches, but at most `max_lines`."""
+        if max_lines:
+            limit = self._after(max_lines)
+        else:
+            limit = self.data.find(b"\n", self.end + _MAX_BLOCK_BYTES)
         limit = len(self.data) if limit < 0 else limit
         found = stop.search(self.data, self.end, limit)
         return self._advance(found.start() if found else limit)

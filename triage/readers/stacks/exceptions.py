@@ -91,10 +91,8 @@ def _read_interpreter_style(lines: list[str]) -> list[ParsedException]:
             else:
                 current.lines.append("")  # The lines after it keep their numbers.
         elif text.startswith((CAUSE_MARKER, CONTEXT_MARKER)):
-            current, frame_indent = (
-                ParsedException(while_handling=text.startswith(CONTEXT_MARKER)),
-                -1,
-            )
+            current = ParsedException(while_handling=text.startswith(CONTEXT_MARKER))
+            frame_indent = -1
         elif TRACEBACK_HEADER in text:
             if current.lines:
                 # A traceback inside a message is the cause of the exception that quotes it.
@@ -115,9 +113,8 @@ def _read_group(lines: list[str]) -> list[ParsedException]:
     plain = []
     for line in lines:
         gutter = _GROUP_GUTTER.match(line)
-        plain.append(
-            CAUSE_MARKER if _GROUP_MEMBER.match(line) else line[gutter.end() if gutter else 0 :]
-        )
+        text = line[gutter.end() :] if gutter else line
+        plain.append(CAUSE_MARKER if _GROUP_MEMBER.match(line) else text)
     chain = _read_interpreter_style(plain)
     return sorted(chain, key=lambda raised: raised.name.endswith("ExceptionGroup"))
 
@@ -134,10 +131,8 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
                 chain.append(current)
             current.lines.append(line[margin:] if line[1:margin].isspace() else line[1:].strip())
         elif line.startswith((CAUSE_MARKER, CONTEXT_MARKER)):
-            current, function = (
-                ParsedException(while_handling=line.startswith(CONTEXT_MARKER)),
-                None,
-            )
+            current = ParsedException(while_handling=line.startswith(CONTEXT_MARKER))
+            function = None
         elif line[:1] in (" ", ">", ""):
             if function is None and "def " in line and (definition := _DEFINITION.match(line)):
                 function = definition[1]

@@ -1,4 +1,4 @@
-"""Real runs of pytest, read back."""
+"""Run pytest itself, and parse its output."""
 
 import os
 import subprocess
@@ -96,6 +96,7 @@ def run(tmp_path):
         f"{XDIST} -n2 -v",
     ],
 )
+@pytest.mark.slow
 def test_each_style_gives_each_test_its_own_error(run, options):
     job = read(run(options, **SUITE))
 
@@ -110,6 +111,7 @@ def test_each_style_gives_each_test_its_own_error(run, options):
     assert job.outcome == "real"
 
 
+@pytest.mark.slow
 def test_reports_find_their_files_whatever_order_the_summary_has(run):
     broken_fixture = """
         import pytest
@@ -129,10 +131,12 @@ def test_reports_find_their_files_whatever_order_the_summary_has(run):
     ]
 
 
+@pytest.mark.slow
 def test_a_passing_run_is_passed_whatever_it_prints(run):
     assert read(run("-rA -k fine", **SUITE), exit_code=0).outcome == "passed"
 
 
+@pytest.mark.slow
 def test_failures_in_a_green_step_are_swallowed(run):
     job = read(run("-q", **SUITE), exit_code=0)
 
@@ -140,6 +144,7 @@ def test_failures_in_a_green_step_are_swallowed(run):
     assert dict(verdicts(job)) == VERDICTS
 
 
+@pytest.mark.slow
 def test_collection_errors(run):
     job = read(run(test_a="import gone", test_b="def f(:"), exit_code=2)
 
@@ -150,6 +155,7 @@ def test_collection_errors(run):
     assert job.outcome == "real"
 
 
+@pytest.mark.slow
 def test_a_broken_conftest(run):
     job = read(run(conftest="import gone"), exit_code=4)
 
@@ -159,6 +165,7 @@ def test_a_broken_conftest(run):
 
 
 @pytest.mark.parametrize("options", ["-v", "--tb=no"])
+@pytest.mark.slow
 def test_a_subtest_that_lacks_memory_does_not_hide_the_next(run, options):
     source = """
         def test_sizes(subtests):
@@ -176,6 +183,7 @@ def test_a_subtest_that_lacks_memory_does_not_hide_the_next(run, options):
     assert job.worst.failure.line.endswith("ValueError: bad rank")
 
 
+@pytest.mark.slow
 def test_subtests_that_all_lack_memory_are_infra(run):
     source = """
         def test_sizes(subtests):
@@ -189,12 +197,14 @@ def test_subtests_that_all_lack_memory_are_infra(run):
 
 
 @pytest.mark.parametrize("options", ["-v", "-rR", f"{XDIST} -n1 -v"])
+@pytest.mark.slow
 def test_a_pass_on_a_rerun_is_flaky(run, options):
     job = read(run(f"{RERUNS} --reruns 1 {options}", test_a=FAILS_ONCE), exit_code=0)
 
     assert verdicts(job) == [("test_a.py::test_settles", "flaky/test")]
 
 
+@pytest.mark.slow
 def test_a_rerun_excuses_only_the_test_that_passed(run):
     always = "def test_settles(): assert 1 == 2"
     job = read(run(f"{RERUNS} --reruns 1 -v", test_a=FAILS_ONCE, test_b=always))
@@ -205,6 +215,7 @@ def test_a_rerun_excuses_only_the_test_that_passed(run):
     ]
 
 
+@pytest.mark.slow
 def test_a_pass_under_last_failed_is_flaky(run):
     job = read(run(test_a=FAILS_ONCE) + run("--lf"), exit_code=0)
 
@@ -227,18 +238,21 @@ def test_a_test_of_the_same_name_in_a_deeper_folder_is_no_retry():
     assert read(f"{first}Retrying\n{second}").outcome == "real"
 
 
+@pytest.mark.slow
 def test_a_failure_that_the_run_does_not_name_is_not_excused(run):
     job = read(run("--tb=no -rf", **SUITE))
 
     assert (None, "real/test") in verdicts(job)
 
 
+@pytest.mark.slow
 def test_a_rerun_that_ends_in_a_fixture_error_is_not_flaky(run):
     job = read(run(f"{RERUNS} --reruns 1 -rR -k connect", **SUITE))
 
     assert [verdict for _, verdict in verdicts(job)] == ["real/test"]
 
 
+@pytest.mark.slow
 def test_a_crashed_worker(run):
     source = "import ctypes\ndef test_reads(): ctypes.string_at(0)\ndef test_fine(): pass"
     job = read(run(f"{XDIST} -n1", test_a=source))
@@ -254,6 +268,7 @@ def test_a_crashed_worker(run):
         ("--runxfail", "test_a.py::test_known", "assert 1 == 2"),
     ],
 )
+@pytest.mark.slow
 def test_expected_failures(run, options, test, line):
     source = """
         import pytest
@@ -268,6 +283,7 @@ def test_expected_failures(run, options, test, line):
     assert summaries(read(run(f"-rA {options}", test_a=source))) == [(test, "real/test", line)]
 
 
+@pytest.mark.slow
 def test_an_internal_error(run):
     hook = "def pytest_collection_modifyitems(): raise TypeError('bad hook')"
     job = read(run(conftest=hook, test_a=FAILS_ONCE), exit_code=3)
@@ -275,6 +291,7 @@ def test_an_internal_error(run):
     assert summaries(job) == [(None, "real/other", "TypeError: bad hook")]
 
 
+@pytest.mark.slow
 def test_a_wrong_option(run):
     job = read(run("--cov=app"), exit_code=4)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import ClassVar, TypeVar
 
@@ -52,10 +52,19 @@ class LogFormat:
         """Add any matches that are still pending when the step ends."""
 
     def add(self, role: MatchRole, failure: Failure, cursor: LogCursor) -> LogMatch:
-        """Add a match for the cursor's line and the lines that it has consumed."""
-        log_match = LogMatch(role, failure, cursor.number, cursor.last_number)
-        self.matches.append(log_match)
-        return log_match
+        self.matches.append(match_at(role, failure, cursor))
+        return self.matches[-1]
+
+    def add_error(
+        self,
+        role: MatchRole,
+        cursor: LogCursor,
+        kind: FailureKind,
+        body: Sequence[str] = (),
+        shown: int = 0,
+    ) -> LogMatch:
+        """Add a match for the failure that `failure_at` builds from these arguments."""
+        return self.add(role, failure_at(cursor, kind, body, shown), cursor)
 
     def add_line(self, role: MatchRole, cursor: LogCursor) -> LogMatch:
         return self.add(role, Failure(cursor.text, line_number=cursor.number), cursor)
@@ -97,14 +106,12 @@ class TestRunner(LogFormat):
         elif by_error:
             return next(reversed(by_error.values()))
         else:
-            error, failure = (
-                "",
-                Failure(cursor.text, excerpt=cursor.text, line_number=cursor.number),
-            )
+            error = ""
+            failure = Failure(cursor.text, excerpt=cursor.text, line_number=cursor.number)
         failure = replace(failure, test=test, kind="test")
-        by_error[error] = log_match = by_error.pop("", None) or self.add(
-            MatchRole.TEST, failure, cursor
-        )
+        # The error completes an earlier mention of the test that had none.
+        log_match = by_error.pop("", None) or self.add(MatchRole.TEST, failure, cursor)
+        by_error[error] = log_match
         log_match.failure, log_match.last_line = failure, cursor.last_number
         return log_match
 
@@ -113,14 +120,19 @@ class TestRunner(LogFormat):
             log_match.mark_passed_on_retry()
 
 
+def match_at(role: MatchRole, failure: Failure, cursor: LogCursor) -> LogMatch:
+    """Return a match that covers the cursor's line and the lines that it has consumed."""
+    return LogMatch(role, failure, cursor.number, cursor.last_number)
+
+
 def failure_at(
-    cursor: LogCursor, kind: FailureKind, body: list[str] | None = None, shown: int = 0
+    cursor: LogCursor, kind: FailureKind, body: Sequence[str] = (), shown: int = 0
 ) -> Failure:
     """Build a failure from the cursor's line and the `body` below it.
 
     `shown` selects the line to show: 0 is the cursor's line, and 1 is the first of `body`.
     """
-    lines = [cursor.text, *(body or [])]
+    lines = [cursor.text, *body]
     errors = error_lines(lines, cursor.number)
     return Failure(
         line=lines[shown].strip(),
@@ -143,7 +155,12 @@ def running_test(cursor: LogCursor) -> str | None:
     if (found := cursor.data.rfind(b"[ RUN      ] ", floor, end)) >= 0:
         since = cursor.data[found:end]
         if b"[       OK ]" not in since and b"[  FAILED  ]" not in since:
-            return since[13:].partition(b"\n")[0].decode(errors="replace").strip()
+            return (
+                since.removeprefix(b"[ RUN      ] ")
+                .partition(b"\n")[0]
+                .decode(errors="replace")
+                .strip()
+            )
     if (found := cursor.data.rfind(b".py::", floor, end)) < 0:
         return None
     started = _PYTEST_STARTED.match(cursor.data, cursor.data.rfind(b"\n", 0, found) + 1)

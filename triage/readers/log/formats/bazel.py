@@ -27,7 +27,7 @@ class Bazel(LogFormat):
     )
     def on_error(self, _: re.Match[str], cursor: LogCursor) -> None:
         if not cursor.text.endswith(":"):
-            self.add(MatchRole.TOOL, failure_at(cursor, "build"), cursor)
+            self.add_error(MatchRole.TOOL, cursor, "build")
 
     @on(r"^=+ Test output for (\S*//\S+?)(?: \(.*\))?:$")
     def on_output(self, match: re.Match[str], _: LogCursor) -> None:

@@ -38,7 +38,7 @@ class BuildTools(LogFormat):
         nonblank = [n for n, line in enumerate(body, 1) if line.strip()]
         errors = (n for n in nonblank if "error" in body[n - 1].lower())
         shown = next(errors, max(nonblank, default=0))
-        self.add(MatchRole.TOOL, failure_at(cursor, "build", body, shown), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "build", body, shown)
 
     @on(
         r"^\S*make(?:\[\d+\])?: \*\*\* No (?:rule to make|targets)",
@@ -47,7 +47,7 @@ class BuildTools(LogFormat):
         r"^\S*meson\.build:\d+:\d+: ERROR: ",
     )
     def on_plain_error(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self.add(MatchRole.TOOL, failure_at(cursor, "build"), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "build")
 
     @on(r"^\* What went wrong:$", r"^Execution failed for task '")
     def on_gradle(self, _: re.Match[str], cursor: LogCursor) -> None:
@@ -59,11 +59,11 @@ class BuildTools(LogFormat):
         )
         shown = next(reasons, 1 if body and cursor.text.startswith("*") else 0)
         kind = _kind_of_task(" ".join([cursor.text, *body[:1]]))
-        self.add(MatchRole.TOOL, failure_at(cursor, kind, body, shown), cursor)
+        self.add_error(MatchRole.TOOL, cursor, kind, body, shown)
 
     @on(rf"^{MAVEN_PREFIX}\[(?:ERROR|FATAL)\] (?:Failed to execute goal|Non-\w+able|Plugin ).*")
     def on_maven(self, match: re.Match[str], cursor: LogCursor) -> None:
-        self.add(MatchRole.TOOL, failure_at(cursor, _kind_of_task(match[0][:200])), cursor)
+        self.add_error(MatchRole.TOOL, cursor, _kind_of_task(match[0][:200]))
 
     @on(r"^(?:error|Error): \S")
     def on_error_with_causes(self, _: re.Match[str], cursor: LogCursor) -> bool:
@@ -78,25 +78,23 @@ class BuildTools(LogFormat):
             if _CAUSE.match(line) or " panicked at " in line
         ]
         kind: FailureKind = "dependency" if _FETCHING.search(cursor.text) else "build"
-        self.add(
-            MatchRole.TOOL, failure_at(cursor, kind, body, min([*causes[-1:], len(body)])), cursor
-        )
+        self.add_error(MatchRole.TOOL, cursor, kind, body, min([*causes[-1:], len(body)]))
         return True
 
     @on(r"^\S.*: error: (?:unrecognized arguments|the following arguments are required): ")
     def on_usage_error(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self.add(MatchRole.TOOL, failure_at(cursor, "config"), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "config")
 
     @on(r"^│ Error: ")
     def on_terraform(self, _: re.Match[str], cursor: LogCursor) -> None:
         body = cursor.take_until(re.compile(r"\n(?! *│)".encode()), 30)
-        self.add(MatchRole.TOOL, failure_at(cursor, "other", body), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "other", body)
 
     @on(r"^\w+(?:Error|Exception)?: \S+\.ps1:\d+$")
     def on_powershell(self, _: re.Match[str], cursor: LogCursor) -> None:
         body = cursor.take_until(re.compile(rb"\n(?!Line \|| *+\d*+ ?\|)"), 12)
         messages = (n for n, line in enumerate(body, 1) if re.match(r" +\| [^ ~]", line))
-        self.add(MatchRole.TOOL, failure_at(cursor, "config", body, next(messages, 0)), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "config", body, next(messages, 0))
 
 
 def _kind_of_task(text: str) -> FailureKind:

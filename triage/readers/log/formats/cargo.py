@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from triage.core.failure import FailureKind
 from triage.readers.log.cursor import LogCursor
-from triage.readers.log.formats.base import TestRunner, failure_at, first_nonblank, on
+from triage.readers.log.formats.base import TestRunner, first_nonblank, on
 from triage.readers.log.matches import LogMatch, MatchRole
 
 _OUTPUT_END = re.compile(rb"\n *+(?:---- [^\n]* stdout ----|failures:|test result: )")
@@ -84,10 +84,8 @@ class CargoTest(TestRunner):
         if match[1] in self.tests:
             self.record(match[1], cursor, lines, first)
         else:
-            log_match = self.add(
-                MatchRole.EXCEPTION,
-                failure_at(cursor, "crash", body, first - cursor.number),
-                cursor,
+            log_match = self.add_error(
+                MatchRole.EXCEPTION, cursor, "crash", body, first - cursor.number
             )
             log_match.fatal = match[1] == "main"
             self._panics[match[1]] = (log_match, lines, first)

@@ -28,9 +28,8 @@ class DiagnosticFormat(LogFormat):
         body: list[str] | None = None,
     ) -> None:
         """Add the cursor's line as the only error line, so that no rule matches quoted code."""
-        failure = failure_at(
-            cursor, kind, cursor.take_until(_CONTEXT_END, 8) if body is None else body
-        )
+        body = cursor.take_until(_CONTEXT_END, 8) if body is None else body
+        failure = failure_at(cursor, kind, body)
         details = {"location": location} if location else {}
         failure = replace(failure, errors=(cursor.text,), message=message, details=details)
         self.add(MatchRole.DIAGNOSTIC, failure, cursor)

@@ -30,9 +30,8 @@ class GoogleTest(TestRunner):
         began = max(0, cursor.start - _MAX_OUTPUT)
         for mark in ("[  FAILED  ] ", "[ RUN      ] "):
             began = max(began, cursor.data.rfind((prefix + mark).encode(), began, cursor.start))
-        lines = _own_lines(
-            prefix, decode_lines(cursor.data[cursor.data.find(b"\n", began) : cursor.start])
-        )
+        output = cursor.data[cursor.data.find(b"\n", began) : cursor.start]
+        lines = _own_lines(prefix, decode_lines(output))
         start = next((n for n, line in enumerate(lines) if _FAILURE.match(line)), len(lines))
         place = _FAILURE.match(lines[start]) if start < len(lines) else None
         # "file:12: Failure" says only where. What failed is on the next line.
@@ -50,9 +49,8 @@ class GoogleTest(TestRunner):
 
     @on(rf"^{_NUMBER}\[==========\] \d+ tests? from .* ran")
     def on_summary(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self.add_test_summary(
-            any("[  FAILED  ]" in line for line in cursor.lines_after(200)), cursor
-        )
+        failed = any("[  FAILED  ]" in line for line in cursor.lines_after(200))
+        self.add_test_summary(failed, cursor)
 
     @on(rf"^{_NUMBER} *\d+ FAILED TESTS?$")
     def on_end(self, _: re.Match[str], __: LogCursor) -> None:
@@ -78,17 +76,14 @@ class CTest(TestRunner):
             return
         self._first_line = self._first_line or cursor.number
         if is_verbose := number in self._began:
-            before = cursor.lines_before(
-                min(cursor.number - self._began.pop(number) - 1, _MAX_OUTPUT_LINES)
-            )
+            line_count = cursor.number - self._began.pop(number) - 1
+            before = cursor.lines_before(min(line_count, _MAX_OUTPUT_LINES))
             output = "\n".join(["", *_own_lines(f"{number}: ", before)]).encode()
             first = cursor.number - len(before)
         else:
             end = _NEXT_TEST.search(cursor.data, cursor.end, cursor.end + _MAX_OUTPUT)
-            output, first = (
-                cursor.data[cursor.end : end.start() if end else cursor.end],
-                cursor.number + 1,
-            )
+            output = cursor.data[cursor.end : end.start()] if end else b""
+            first = cursor.number + 1
         by_gtest = b"[  FAILED  ]" in output
         if by_gtest and status == "Failed":
             return

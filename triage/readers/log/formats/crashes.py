@@ -29,14 +29,7 @@ _SIGNAL_MESSAGES = (
 _KILL_COMMAND = re.compile(r"\++ (?:sudo |xargs )?(?:p?kill|killall) ")
 # Two crash reports within this many lines describe the same crash.
 _SAME_CRASH = 5
-_SIGNAL_BY_NUMBER = {
-    4: "SIGILL",
-    6: "SIGABRT",
-    7: "SIGBUS",
-    8: "SIGFPE",
-    9: "SIGKILL",
-    11: "SIGSEGV",
-}
+_SIGNALS = {4: "SIGILL", 6: "SIGABRT", 7: "SIGBUS", 8: "SIGFPE", 9: "SIGKILL", 11: "SIGSEGV"}
 _WINDOWS_EXCEPTIONS = {
     0xC0000005: "access violation",
     0xC00000FD: "stack overflow",
@@ -58,14 +51,13 @@ _SIGNAL_BY_WORDS = {
 def signal_of_exit_code(code: int) -> str | None:
     """Return the signal or the Windows exception that an exit code stands for, if any."""
     # Shells add 128 to the signal, Python negates it, and a Windows status may be shown signed.
-    return _WINDOWS_EXCEPTIONS.get(code & 0xFFFFFFFF) or _SIGNAL_BY_NUMBER.get(
-        -code if code < 0 else code - 128
-    )
+    number = -code if code < 0 else code - 128
+    return _WINDOWS_EXCEPTIONS.get(code & 0xFFFFFFFF) or _SIGNALS.get(number)
 
 
 def signal_named_in(text: str) -> str | None:
     lowered = text.lower()
-    names = (name for name in _SIGNAL_BY_NUMBER.values() if name in text)
+    names = (name for name in _SIGNALS.values() if name in text)
     words = (name for phrase, name in _SIGNAL_BY_WORDS.items() if phrase in lowered)
     return next(names, None) or next(words, None)
 
@@ -91,12 +83,12 @@ class Crashes(LogFormat):
                 frames.append(frame)
             elif not line.strip():
                 break
-        self._crash(match[0], cursor, lines[start:], tuple(reversed(frames)))
+        self._add_crash(match[0], cursor, lines[start:], tuple(reversed(frames)))
 
     @on(r"terminate called (?:after throwing an instance of '(.*?)'|without|recursively).*")
     def on_terminate(self, match: re.Match[str], cursor: LogCursor) -> None:
         lines = cursor.take_until(_TERMINATE_END, 200)
-        crash = self._crash(match[0], cursor, lines, native.read_stack(lines), "SIGABRT")
+        crash = self._add_crash(match[0], cursor, lines, native.read_stack(lines), "SIGABRT")
         failure = replace(crash.failure, error_type=match[1] or crash.failure.error_type)
         index = next((n for n, line in enumerate(lines[:4]) if "what():" in line), None)
         if index is not None:
@@ -114,7 +106,7 @@ class Crashes(LogFormat):
         r"^(?:free|malloc|realloc|munmap_chunk|malloc_consolidate)\(\): .*",
     )
     def on_abort(self, match: re.Match[str], cursor: LogCursor) -> None:
-        self._crash(match[0], cursor, [], (), "SIGABRT")
+        self._add_crash(match[0], cursor, [], (), "SIGABRT")
 
     @on(
         r'^(?:Thread \S+ "[^"]*"|Program) (?:received|terminated with) signal SIG(?:SEGV|ABRT|BUS'
@@ -125,26 +117,26 @@ class Crashes(LogFormat):
     )
     def on_debugger(self, match: re.Match[str], cursor: LogCursor) -> None:
         lines = cursor.lines_after(200)
-        self._crash(match[0], cursor, lines, native.read_stack(lines))
+        self._add_crash(match[0], cursor, lines, native.read_stack(lines))
 
     @on(r"(?:ERROR|WARNING): (\w+Sanitizer): ([\w -]+?)(?: on | \(|:|$).*")
     def on_sanitizer(self, match: re.Match[str], cursor: LogCursor) -> None:
         lines = cursor.take_until(_SANITIZER_END, 300)
-        crash = self._crash(match[0], cursor, lines, native.read_stack(lines))
+        crash = self._add_crash(match[0], cursor, lines, native.read_stack(lines))
         crash.failure = replace(crash.failure, error_type=match[1], message=match[2])
 
     @on(r"^\S+:\d+:\d+: runtime error: .*", r"^\S+:\d+: Fatal error: .*")
     def on_runtime_check(self, match: re.Match[str], cursor: LogCursor) -> None:
         """Read a failed check of UBSan or Swift."""
         lines = cursor.lines_after(30)
-        self._crash(match[0], cursor, lines, native.read_stack(lines))
+        self._add_crash(match[0], cursor, lines, native.read_stack(lines))
 
     @on(r"^(?:panic|fatal error): .*")
     def on_go_panic(self, match: re.Match[str], cursor: LogCursor) -> bool:
         lines = cursor.lines_after(12)
         if not any(line.startswith(("goroutine ", "runtime stack:")) for line in lines):
             return False
-        crash = self._crash(match[0], cursor, lines, go.read_stack(cursor.lines_after(100)))
+        crash = self._add_crash(match[0], cursor, lines, go.read_stack(cursor.lines_after(100)))
         if lines[0].strip() == "running tests:":
             # On a timeout, the first stack is the timer's and not that of the test that hung.
             test = lines[1].strip().partition(" ")[0]
@@ -164,20 +156,20 @@ class Crashes(LogFormat):
                 break
             if frame := read_python_frame(line):
                 frames.append(frame)
-        crash = self._crash(cursor.text, cursor, lines[-10:], tuple(frames))
+        crash = self._add_crash(cursor.text, cursor, lines[-10:], tuple(frames))
         crash.failure = replace(crash.failure, message="Timeout")
 
     @on(rf"^(?:\S+: line \d+: +\d+ )?{_SIGNAL_MESSAGES}(?:: \d+)?(?: +\(core dumped\).*|  +\S.*|$)")
     def on_shell_report(self, _: re.Match[str], cursor: LogCursor) -> None:
         signal, test = signal_named_in(cursor.text), running_test(cursor)
         if signal == "SIGKILL" and any(map(_KILL_COMMAND.match, cursor.lines_before(5))):
-            self._signal(signal, cursor).accounted_for = True
+            self._add_signal(signal, cursor).accounted_for = True
             return
         # A test that crashes its runner gets no report. Add it, or earlier failures would hide it.
         if test and signal != "SIGKILL" and not (self._last and self._last.during_test == test):
-            self._crash(cursor.text, cursor, [], ())
+            self._add_crash(cursor.text, cursor, [], ())
         else:
-            self._signal(signal, cursor)
+            self._add_signal(signal, cursor)
 
     @on(
         r"(?:[Rr]eceived|[Cc]aught|with|by|[Ff]atal) signal:? (?:\d+,? )?[<(]?(?:Signals\.)?"
@@ -185,7 +177,7 @@ class Crashes(LogFormat):
         r"died with <Signals\.SIG[A-Z]+|\(signal: \d+, SIG[A-Z]+|Signal \d+ \(SIG[A-Z]+\) received",
     )
     def on_signal(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self._signal(signal_named_in(cursor.text), cursor)
+        self._add_signal(signal_named_in(cursor.text), cursor)
 
     @on(
         r"(?:exit code|exitcode:|exit status|return code =) "
@@ -194,16 +186,16 @@ class Crashes(LogFormat):
     def on_exit_code(self, match: re.Match[str], cursor: LogCursor) -> bool:
         signal = signal_of_exit_code(int(match[1]))
         if signal and not cursor.text.startswith("Process completed"):
-            self._signal(signal, cursor)
+            self._add_signal(signal, cursor)
         return bool(signal)
 
-    def _signal(self, signal: str | None, cursor: LogCursor) -> LogMatch:
+    def _add_signal(self, signal: str | None, cursor: LogCursor) -> LogMatch:
         name = signal or "signal"
         failure = failure_at(cursor, "crash")
         failure = replace(failure, error_type=name, message=name, details={"signal": name})
         return self.add(MatchRole.SIGNAL, failure, cursor)
 
-    def _crash(
+    def _add_crash(
         self,
         line: str,
         cursor: LogCursor,

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from triage.readers.error_text import with_details
 from triage.readers.log.cursor import LogCursor, decode_lines
-from triage.readers.log.formats.base import TestRunner, failure_at, first_nonblank, on
+from triage.readers.log.formats.base import TestRunner, failure_at, first_nonblank, match_at, on
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.stacks import go
 from triage.readers.stacks.go import ERROR_WORDS, LOG_ENTRY, failing_entry
@@ -53,11 +53,8 @@ class GoTest(TestRunner):
         if panic := [line for line in cursor.lines_after(1) if line.startswith("panic: ")]:
             lines, first = panic, cursor.last_number + 1
             cursor.take(1)
-        if (
-            first_nonblank(lines) is None
-            and test not in self.tests
-            and len(self.tests) < _MAX_SEARCHES
-        ):
+        is_new = test not in self.tests
+        if is_new and first_nonblank(lines) is None and len(self.tests) < _MAX_SEARCHES:
             lines, first = _verbose_output(test, cursor)
         entry = failing_entry(lines)
         log_match = self.record(test, cursor, lines[entry], first + entry.start)
@@ -85,9 +82,7 @@ class GoTest(TestRunner):
         if self.tests:
             self.add_test_summary(True, cursor)
         elif not any(log_match.role is MatchRole.CRASH for log_match in recent):
-            log_match = LogMatch(
-                MatchRole.TEST, failure_at(cursor, "test"), cursor.number, cursor.number
-            )
+            log_match = match_at(MatchRole.TEST, failure_at(cursor, "test"), cursor)
             before = cursor.lines_before(40)
             ends = (n for n, line in enumerate(before, 1) if _PACKAGE_END.match(line))
             start = max(ends, default=0)
@@ -101,9 +96,7 @@ class GoTest(TestRunner):
     @on(r"^FAIL\t\S+ \[(?:build|setup) failed\]$")
     def on_unbuilt_package(self, _: re.Match[str], cursor: LogCursor) -> None:
         failure = failure_at(cursor, "build")
-        self._broken_packages.append(
-            LogMatch(MatchRole.TEST, failure, cursor.number, cursor.number)
-        )
+        self._broken_packages.append(match_at(MatchRole.TEST, failure, cursor))
         self._build_failed = True
 
     def finish(self) -> None:

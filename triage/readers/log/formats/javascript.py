@@ -71,12 +71,8 @@ class JavaScriptTests(TestRunner):
         title = [line for line in cursor.lines_before(2) if line.strip()]
         if not (self._file and title):
             return False
-        self.record(
-            f"{self._file} > {title[-1].strip()}",
-            cursor,
-            [cursor.text, *cursor.take(8)],
-            cursor.number,
-        )
+        lines = [cursor.text, *cursor.take(8)]
+        self.record(f"{self._file} > {title[-1].strip()}", cursor, lines, cursor.number)
         return True
 
     @on(r"^\d+ passing \(\d+m?s?\)$")

@@ -35,9 +35,8 @@ class Linters(DiagnosticFormat):
     @on(r"^(\d+):\d+ +error +(.*)")
     def on_eslint(self, match: re.Match[str], cursor: LogCursor) -> None:
         files = [line for line in cursor.lines_before(40) if line[:1].strip()]
-        self.add_diagnostic(
-            "lint", cursor, f"{files[-1]}:{match[1]}" if files else "", match[2], []
-        )
+        location = f"{files[-1]}:{match[1]}" if files else ""
+        self.add_diagnostic("lint", cursor, location, match[2], [])
 
     @on(
         r"^(?:[Ww]ould reformat:?|error: cannot (?:format|parse:)) \S",
@@ -56,7 +55,7 @@ class Linters(DiagnosticFormat):
     @on(r"^\S.*\.\.\.+Failed$")
     def on_hook(self, _: re.Match[str], cursor: LogCursor) -> None:
         """Add a failed pre-commit hook, and leave its output for other formats to parse."""
-        self.add(MatchRole.TOOL, failure_at(cursor, "lint", cursor.lines_after(2)), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "lint", cursor.lines_after(2))
 
     @on(
         r"^(?:│ (?:critical|high|moderate|low) +│ |Severity: (?:critical|high|moderate|low)$)",

@@ -27,16 +27,13 @@ class PyTorchRunner(TestRunner):
     def on_rerun_results(self, match: re.Match[str], cursor: LogCursor) -> None:
         for test in _QUOTED.findall(cursor.text):
             for log_match in self._reported_by_pytest(test) or [self.record(test, cursor)]:
-                log_match.failure = replace(
-                    log_match.failure, passed_on_retry="succeeded" in match[0]
-                )
+                passed = "succeeded" in match[0]
+                log_match.failure = replace(log_match.failure, passed_on_retry=passed)
 
     def _reported_by_pytest(self, test: str) -> list[LogMatch]:
         """Return the test's earlier matches, whose paths are relative to another directory."""
         parts = name_parts(test)
-        tests = (
-            log_match for log_match in self.matches[-2000:] if log_match.role is MatchRole.TEST
-        )
+        tests = (m for m in self.matches[-2000:] if m.role is MatchRole.TEST)
         return [m for m in tests if m.failure.test and same_test(parts, name_parts(m.failure.test))]
 
 

@@ -43,13 +43,11 @@ class PackageManagers(LogFormat):
         r"^E: (?:Unable to locate package|Package '|Unable to correct|Version '|Failed to fetch)",
     )
     def on_install_error(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self.add(MatchRole.TOOL, failure_at(cursor, "dependency"), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "dependency")
 
     @on(r"^× (?:No solution found|Failed to (?:download|fetch|resolve))")
     def on_uv(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self.add(
-            MatchRole.TOOL, failure_at(cursor, "dependency", cursor.take_until(_UV_END, 30)), cursor
-        )
+        self.add_error(MatchRole.TOOL, cursor, "dependency", cursor.take_until(_UV_END, 30))
 
     @on(
         r"^(?:Conda\w+(?:Error|Exception)|PackagesNotFoundError|ResolvePackageNotFound"
@@ -72,9 +70,7 @@ class PackageManagers(LogFormat):
                 for n, line in enumerate(body, 1)
                 if not (_NPM_FIELD.match(line) or is_wrapper(line.strip()))
             )
-            self.add(
-                MatchRole.TOOL, failure_at(cursor, "dependency", body, next(messages, 0)), cursor
-            )
+            self.add_error(MatchRole.TOOL, cursor, "dependency", body, next(messages, 0))
 
     @on(r"^(?:docker: )?Error response from daemon: ")
     def on_docker(self, _: re.Match[str], cursor: LogCursor) -> bool:
@@ -82,5 +78,5 @@ class PackageManagers(LogFormat):
         if "No such " in cursor.line or "is not running" in cursor.line:
             return True
         body = [line for line in cursor.lines_after(3) if line.startswith("nvidia-container-cli")]
-        self.add(MatchRole.TOOL, failure_at(cursor, "other", body), cursor).fatal = False
+        self.add_error(MatchRole.TOOL, cursor, "other", body).fatal = False
         return True

@@ -11,7 +11,7 @@ from triage.core.patterns import Pattern
 from triage.readers.error_text import parse_error_lines
 from triage.readers.library_errors import is_vague_hub_error, with_hub_response
 from triage.readers.log.cursor import LogCursor, decode_lines
-from triage.readers.log.formats.base import LogFormat, failure_at, on
+from triage.readers.log.formats.base import LogFormat, failure_at, match_at, on
 from triage.readers.log.formats.pytest_session import PytestSession
 from triage.readers.log.formats.retries import RETRY_WITHIN, installed_other_packages
 from triage.readers.log.matches import LogMatch, MatchRole
@@ -62,9 +62,9 @@ class Pytest(LogFormat):
         # Add a failure for the tests that were counted but not named, so that the named ones cannot
         # excuse them. In a log that starts mid-session, names may simply have been cut off.
         if failed > named and (session.first_line or not named):
-            failures.append(self.add(MatchRole.TEST, failure_at(cursor, "test"), cursor))
+            failures.append(self.add_error(MatchRole.TEST, cursor, "test"))
         elif counts.get("rerun") and not (failed or session.rerun):
-            self.add(MatchRole.TEST, failure_at(cursor, "test"), cursor).mark_passed_on_retry()
+            self.add_error(MatchRole.TEST, cursor, "test").mark_passed_on_retry()
         if not session.aborted:
             self._account_for_printed_errors(session)
             total = failed + counts.get("passed", 0)
@@ -125,7 +125,7 @@ class Pytest(LogFormat):
             kind="crash" if _WORKER_CRASH.match(message or "") else "test",
         )
         outside_call = "ERROR" in cursor.text.partition(" - ")[0].replace(test, "")
-        log_match = LogMatch(MatchRole.TEST, failure, cursor.number, cursor.number)
+        log_match = match_at(MatchRole.TEST, failure, cursor)
         self._session.add_status(test, log_match, outside_call)
 
     @on(
@@ -135,9 +135,7 @@ class Pytest(LogFormat):
     def on_rerun(self, match: re.Match[str], cursor: LogCursor) -> None:
         test = match[1]
         failure = Failure(cursor.text, "test", excerpt=cursor.text, line_number=cursor.number)
-        self._session.rerun.setdefault(
-            test, LogMatch(MatchRole.TEST, failure, cursor.number, cursor.number)
-        )
+        self._session.rerun.setdefault(test, match_at(MatchRole.TEST, failure, cursor))
         if _shows_pass(cursor.data, test, cursor.end, cursor.end + (16 << 10)):
             self._session.passed_after_rerun.add(test)
 
@@ -167,7 +165,7 @@ class Pytest(LogFormat):
     @on(r"^!+ KeyboardInterrupt !+$")
     def on_interrupt(self, _: re.Match[str], cursor: LogCursor) -> None:
         self._session.aborted = True
-        self.add(MatchRole.TOOL, failure_at(cursor, "cancelled"), cursor)
+        self.add_error(MatchRole.TOOL, cursor, "cancelled")
 
     @on(r"^INTERNALERROR> Traceback", r"^!+ _pytest\.outcomes\.Exit")
     def on_abort(self, _: re.Match[str], __: LogCursor) -> bool:
@@ -179,11 +177,8 @@ class Pytest(LogFormat):
         lines = cursor.lines_after(400)
         start = next((n for n, line in enumerate(lines) if line.startswith("E  ")), 0)
         end = next((n for n in range(start, len(lines)) if lines[n][:1] != "E"), len(lines))
-        self.add(
-            MatchRole.EXCEPTION,
-            parse_error_lines([cursor.text, *cursor.take(end)], cursor.number),
-            cursor,
-        )
+        failure = parse_error_lines([cursor.text, *cursor.take(end)], cursor.number)
+        self.add(MatchRole.EXCEPTION, failure, cursor)
 
     def finish(self) -> None:
         self._close(all_failures_named=False)
@@ -219,14 +214,11 @@ class Pytest(LogFormat):
                 continue
             if installed_other_packages(self.matches, after=summary_line):
                 continue
-            whole_run_passed = all_passed and (
-                total == test_count or (session.only_last_failed and total >= len(failed))
-            )
+            reran_all = total == test_count or (session.only_last_failed and total >= len(failed))
             for log_match in failed[:200]:
                 test = log_match.failure.test
-                if whole_run_passed or (
-                    test and _shows_pass(cursor.data, test, session.offset, cursor.end)
-                ):
+                is_listed = test and _shows_pass(cursor.data, test, session.offset, cursor.end)
+                if is_listed or (all_passed and reran_all):
                     log_match.mark_passed_on_retry()
 
 
@@ -247,7 +239,7 @@ def _read_section(text: bytes, cursor: LogCursor, first_number: int) -> LogMatch
     output = text[len(report) :]
     if is_vague_hub_error(failure):
         failure = with_hub_response(failure, decode_lines(output), first_number + len(lines))
-    log_match = LogMatch(MatchRole.TEST, failure, cursor.number, cursor.last_number)
+    log_match = match_at(MatchRole.TEST, failure, cursor)
     if blames_another_process(failure.line):
         skipped = output.find(b"\n", max(0, len(output) - _MAX_OUTPUT))
         first = first_number + len(lines) + output.count(b"\n", 0, max(0, skipped))

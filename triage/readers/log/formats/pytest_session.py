@@ -12,7 +12,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from triage.core.failure import Failure, FailureKind
-from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.log.matches import LogMatch
 
 _PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of |ERROR collecting |\[doctest\] ")
 _SUBTEST = re.compile(r"([^\s\[]+(?:\[.*?\])?) [(\[]")
@@ -120,9 +120,7 @@ class PytestSession:
                 log_match = self.rerun_sections.get(_title_of(test), status)
                 kind: FailureKind = "crash" if self.lost_worker and log_match is status else "test"
                 failure = replace(log_match.failure, test=test, kind=kind, passed_on_retry=True)
-                flakes.append(
-                    LogMatch(MatchRole.TEST, failure, log_match.first_line, log_match.last_line)
-                )
+                flakes.append(replace(log_match, failure=failure, output=None))
         return flakes
 
 

@@ -99,13 +99,11 @@ class Tracebacks(LogFormat):
         start = next((n for n, line in enumerate(near) if line.lstrip().startswith("at ")), None)
         if start is None or any(_OTHER_OUTPUT.found_in(line.lstrip("- ")) for line in near[:start]):
             return False
-        failure = parse_error_lines(
-            [cursor.text, *cursor.take(start), *cursor.take_until(_JVM_END, 600)], cursor.number
-        )
+        lines = [cursor.text, *cursor.take(start), *cursor.take_until(_JVM_END, 600)]
         died = any(line.startswith("Node.js v") for line in cursor.lines_after(12))
-        self.add(MatchRole.EXCEPTION, failure, cursor).fatal = died or cursor.text.startswith(
-            ("Exception in thread", "Unhandled", "Uncaught")
-        )
+        uncaught = cursor.text.startswith(("Exception in thread", "Unhandled", "Uncaught"))
+        failure = parse_error_lines(lines, cursor.number)
+        self.add(MatchRole.EXCEPTION, failure, cursor).fatal = died or uncaught
         return True
 
 
@@ -149,9 +147,10 @@ def _split_by_process(lines: list[str]) -> list[list[str]]:
     """Split the interleaved tracebacks of processes that crashed at once, keeping line numbers."""
     first = next(_exception_lines(lines, 0), 0)
     writers = 1 + sum(TRACEBACK_HEADER in line for line in lines[:first])
-    if writers == 1 or any(
+    is_chain = any(
         line.startswith(_CHAIN_MARKERS) or TRACEBACK_HEADER in line for line in lines[first:]
-    ):
+    )
+    if writers == 1 or is_chain:
         return [lines]
     starts = [first] + [
         n
@@ -198,9 +197,8 @@ def _message_length(exception: str, following: list[str]) -> int:
         in_stack = line.endswith("(most recent call last):") or (in_stack and not line[:1].strip())
         is_frame = line.startswith("frame #") or (in_stack and TRACEBACK_HEADER not in line)
         follows_colon = index == 0 and message.rstrip().endswith(":") and line[:1].isalpha()
-        is_foreign = _OTHER_OUTPUT.found_in(line) and not (
-            follows_colon or _NCCL_DETAIL.match(line)
-        )
+        continues = follows_colon or _NCCL_DETAIL.match(line)
+        is_foreign = not continues and _OTHER_OUTPUT.found_in(line)
         if not is_frame and (taken == _MAX_MESSAGE_LINES or is_foreign):
             break
         if line.strip():

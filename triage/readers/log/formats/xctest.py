@@ -30,9 +30,8 @@ class XCTest(TestRunner):
         test, self._running = _dotted(match[1]), ""
         self.record(test, cursor)
         # With `-retry-tests-on-failure`, the next iteration follows at once.
-        following = [
-            line for line in cursor.lines_after(200) if line.lower().startswith("test case ")
-        ][:2]
+        lines = cursor.lines_after(200)
+        following = [line for line in lines if line.lower().startswith("test case ")][:2]
         repeated = following and f"'{match[1]}' started (Iteration " in following[0]
         if repeated and f"'{match[1]}' passed" in following[-1]:
             self.mark_passed_on_retry(test)
