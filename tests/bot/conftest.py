@@ -9,7 +9,7 @@ import pytest
 
 from tests.bot.in_process import InProcessBot
 from tests.server.conftest import checked_github
-from triage.github.logins import GitHubApp
+from triage.github.app import GitHubApp
 from triage.store.database import Database
 
 _NUMBERS = itertools.count(1)

@@ -19,7 +19,7 @@ from tests.server.runs import (
 from triage import bot
 from triage.bot import tasks
 from triage.github.api import Api
-from triage.github.logins import FixedToken
+from triage.github.auth import FixedToken
 from triage.store import installed, task_queue
 
 RED = log_of_tests({LOAD: SHAPE})

@@ -12,15 +12,15 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from triage.analysis.pipeline import Classifier
-from triage.bot.posts import Posts
-from triage.bot.sync.collect import Collector
-from triage.bot.tracker import Tracker
+from triage.bot.issue_publisher import IssuePublisher
+from triage.bot.pull_request_publisher import PullRequestPublisher
+from triage.bot.sync.importer import RunImporter
 from triage.core.actions import WorkflowRun
 from triage.core.context import Repository
 from triage.core.settings import parse_settings
 from triage.github.api import Api
-from triage.github.logins import GitHubApp
-from triage.github.remote import Remote
+from triage.github.app import AccessibleRepository, GitHubApp
+from triage.github.repository import RepositoryClient
 from triage.store import installed, posted, repositories, task_queue
 from triage.store.database import Connection, Database
 from triage.store.neighbours import Neighbours
@@ -56,6 +56,10 @@ class TokenClient:
     def as_installation(self, installation: int) -> Api:
         return self.api
 
+    def repository(self, full_name: str) -> AccessibleRepository:
+        found = self.api.get(f"/repos/{full_name}")
+        return AccessibleRepository(found["id"], found["full_name"], found["archived"])
+
 
 @dataclass(frozen=True)
 class BotContext:
@@ -82,24 +86,31 @@ class RepoTask:
         self.home = found  # FORWARD
         self.settings = parse_settings(found.settings)
         api = self.context.github.as_installation(found.installation)
-        self.remote = Remote(api, found.full_name)
+        self.client = RepositoryClient(api, found.full_name)
 
     @property
-    def collector(self) -> Collector:
+    def importer(self) -> RunImporter:
         model = None
         if self.settings.model and self.installed.trained:
             with self.database.reading() as connection:
                 model = installed.model(connection, self.repo)
         classifier = _classifier(self.installed.settings, model)
-        return Collector(self.remote, self.database, self.repo, self.settings, classifier)
+        return RunImporter(self.client, self.database, self.repo, self.settings, classifier)
 
     @cached_property
-    def tracker(self) -> Tracker:
+    def issue_publisher(self) -> IssuePublisher:
         labels = self.settings.issues.labels
-        return Tracker(self.remote, self.context.github.bot, self.database, self.repo, labels)
+        return IssuePublisher(
+            self.client, self.context.github.bot, self.database, self.repo, labels
+        )
 
-    def posts(self, number: int) -> Posts:
-        return Posts(self.remote, self.context.github.bot, self.database, self.repo, number)
+    remote = property(lambda self: self.client)  # FORWARD
+    tracker = property(lambda self: self.issue_publisher)  # FORWARD
+
+    def posts(self, number: int) -> PullRequestPublisher:
+        return PullRequestPublisher(
+            self.client, self.context.github.bot, self.database, self.repo, number
+        )
 
     @contextmanager
     def writing(self) -> Iterator[tuple[Connection, Repository]]:
@@ -117,9 +128,9 @@ class RepoTask:
 
     def defer_if_rate_limit_low(self) -> None:
         """Raise RetryLater if few of this hour's requests are left. For work that can wait."""
-        budget, now = self.remote.api.budget, datetime.now(UTC)
-        if budget and budget.remaining < budget.limit * _RESERVED_SHARE and budget.reset > now:
-            raise RetryLater((budget.reset - now).total_seconds())
+        rate, now = self.client.api.rate_limit, datetime.now(UTC)
+        if rate and rate.remaining < rate.limit * _RESERVED_SHARE and rate.reset > now:
+            raise RetryLater((rate.reset - now).total_seconds())
 
     def refresh_comments(self, after: float = 0, like: WorkflowRun | None = None) -> None:
         """Queue an update of each open pull request's comment, `after` seconds from now.

@@ -12,11 +12,11 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from triage.bot.context import BotContext, TokenClient
-from triage.bot.sync.configure import SETTINGS_FILES
+from triage.bot.sync.repo_settings import SETTINGS_FILES
 from triage.core.context import Repository
 from triage.github import payloads
 from triage.github.payloads import Payload
-from triage.store import installed, posted, repositories, run_queries, runs
+from triage.store import installed, posted, repositories, runs
 from triage.store.database import Connection
 from triage.store.installed import InstalledRepo
 from triage.store.task_queue import NO_INSTALLATION, enqueue
@@ -86,27 +86,31 @@ def _on_installation(event: WebhookEvent) -> None:
 
 def _on_workflow_job(event: WebhookEvent) -> None:
     target, repo = event.lock_repository()
-    job = runs.note_job(event.connection, repo, payloads.job(event.payload["workflow_job"]))
+    job = runs.upsert_job(
+        event.connection, repo, payloads.job_from_webhook(event.payload["workflow_job"])
+    )
     if job.conclusion and not job.is_read:
         enqueue(event.connection, "job", target, id=job.id)
 
 
 def _on_workflow_run(event: WebhookEvent) -> None:
     target, repo = event.lock_repository()
-    run = runs.note_run(event.connection, repo, payloads.run(event.payload["workflow_run"]))
+    run = runs.upsert_run(
+        event.connection, repo, payloads.run_from_webhook(event.payload["workflow_run"])
+    )
     enqueue(event.connection, "run", target, id=run.id, attempt=run.attempt)
 
 
 def _on_pull_request(event: WebhookEvent) -> None:
     target, repo = event.lock_repository()
-    pull = payloads.pull(event.payload["pull_request"])
-    runs.note_pull(event.connection, repo, pull)
+    pull = payloads.pull_from_webhook(event.payload["pull_request"])
+    runs.upsert_pull(event.connection, repo, pull)
     if not pull.is_open:
         return
     # The branch may have been pushed, and tested, before the pull request was opened.
-    for run in run_queries.push_runs_without_pull(event.connection, repo, pull.head):
+    for run in runs.push_runs_without_pull(event.connection, repo, pull.head):
         enqueue(event.connection, "run", target, id=run.id, attempt=run.attempt)
-    if posted.post(event.connection, repo, pull.number, "comment"):
+    if posted.get_post(event.connection, repo, pull.number, "comment"):
         enqueue(event.connection, "comment", target, number=pull.number)
 
 

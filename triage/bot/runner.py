@@ -12,7 +12,7 @@ from datetime import UTC, datetime
 
 from triage.bot import tasks, telemetry
 from triage.bot.context import BotContext, RepoTask, RetryLater, UninstalledError
-from triage.github.errors import GitHubError, RateLimitError
+from triage.github.api import GitHubError, RateLimitError
 from triage.store import installed, task_queue
 from triage.store.database import UnavailableError
 from triage.store.task_queue import TaskAttempt
@@ -52,7 +52,9 @@ def run_task(context: BotContext, attempt_id: str) -> None:
     except UnavailableError:
         raise
     except Exception as error:
-        is_github_fault = isinstance(error, GitHubError) and (error.may_pass or error.is_refusal)
+        is_github_fault = isinstance(error, GitHubError) and (
+            error.is_transient or error.is_access_denied
+        )
         max_tries = _TRIES_IF_GITHUB_FAILS if is_github_fault else _TRIES_OTHERWISE
         if attempt.failures + 1 < max_tries:
             delay, has_failed = min(2.0**attempt.failures, _MAX_DELAY_SECONDS), True
@@ -65,9 +67,9 @@ def run_task(context: BotContext, attempt_id: str) -> None:
         else:
             task_queue.reschedule(connection, attempt_id, delay, has_failed)
         if attempt.repo_id is not None:
-            budget = context.github.as_installation(attempt.installation).budget
-            if budget and installed.get(connection, attempt.repo_id):
-                installed.save_requests_left(connection, attempt.installation, budget.remaining)
+            rate_limit = context.github.as_installation(attempt.installation).rate_limit
+            if rate_limit and installed.get(connection, attempt.repo_id):
+                installed.save_requests_left(connection, attempt.installation, rate_limit.remaining)
 
 
 def _run(context: BotContext, attempt: TaskAttempt) -> float | None:

@@ -10,8 +10,8 @@ from pathlib import Path
 from dotenv import dotenv_values
 
 from triage.core.failure import InputError
-from triage.github.api import PUBLIC_API, checked_url
-from triage.github.logins import GitHubApp
+from triage.github.app import GitHubApp
+from triage.github.urls import PUBLIC_API, parse_api_url
 
 ENV_FILE = Path("triage.env")
 
@@ -34,7 +34,7 @@ def load_env_file(file: Path | None) -> None:
 
 
 def github_url(option: str | None = None) -> str:
-    return checked_url(option or _variable("TRIAGE_GITHUB_URL") or PUBLIC_API)
+    return parse_api_url(option or _variable("TRIAGE_GITHUB_URL") or PUBLIC_API)
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
 from pathlib import Path
 
 from triage.core.failure import InputError
-from triage.github.api import Json
-from triage.github.errors import GitHubError
-from triage.github.logins import GitHubApp
+from triage.github.api import GitHubError
+from triage.github.app import AppInstallation, AppRegistration, GitHubApp
 from triage.server.config import Config
 from triage.server.manifest import manifest
 from triage.store import installed, workers
 from triage.store.database import Database, database_url
 
-_PERMISSION_LEVELS = (None, "read", "write", "admin")
+_LEVELS = (None, "read", "write", "admin")
 _IN_APP_SETTINGS = "in the App's settings on GitHub"
 
 
@@ -31,13 +29,13 @@ class CheckResult:
 def examine(config: Config) -> Iterator[CheckResult]:
     try:
         app = config.app()
-        details = app.api.get("/app")
+        registration = app.registration()
     except InputError as error:
         yield CheckResult("credentials", str(error), _remedy_for_login(error))
     else:
-        yield CheckResult("credentials", f"logged in as {details['slug']} at {app.api.url}")
+        yield CheckResult("credentials", f"logged in as {registration.slug} at {app.api.url}")
         try:
-            yield from _check_permissions(app, details)
+            yield from _check_permissions(app, registration)
             yield _check_webhook(app)
         except InputError as error:
             yield CheckResult("GitHub", str(error), "Try again later.")
@@ -58,59 +56,54 @@ def _remedy_for_login(error: InputError) -> str:
     )
 
 
-def _check_permissions(app: GitHubApp, details: Json) -> Iterator[CheckResult]:
-    if missing := _missing_access(details):
+def _check_permissions(app: GitHubApp, registration: AppRegistration) -> Iterator[CheckResult]:
+    if missing := _missing_access(registration):
         remedy = f"Add them under Permissions & events, {_IN_APP_SETTINGS}."
         yield CheckResult("permissions", f"the App lacks {missing}", remedy)
     else:
-        may_rerun = details["permissions"].get("actions") == "write"
+        may_rerun = registration.permissions.get("actions") == "write"
         reruns = "re-runs too" if may_rerun else "re-runs would need `actions: write`"
         yield CheckResult("permissions", f"all that is needed; {reruns}")
-    listed = list(app.api.pages("/app/installations"))
+    listed = app.installations()
     if not listed:
-        remedy = f"Install it at {details['html_url']}/installations/new"
+        remedy = f"Install it at {registration.html_url}/installations/new"
         yield CheckResult("installations", "the App is not installed anywhere", remedy)
     for each in listed:
-        account = (each["account"] or {}).get("login", each["id"])
-        if each.get("suspended_at"):
-            yield CheckResult("installations", f"{account} is suspended", f"See {each['html_url']}")
+        if each.is_suspended:
+            yield CheckResult(
+                "installations", f"{each.account} is suspended", f"See {each.html_url}"
+            )
         elif not missing and (not_granted := _missing_access(each)):
-            remedy = f"An owner must accept them at {each['html_url']}"
-            yield CheckResult("installations", f"{account} has not granted {not_granted}", remedy)
+            remedy = f"An owner must accept them at {each.html_url}"
+            yield CheckResult(
+                "installations", f"{each.account} has not granted {not_granted}", remedy
+            )
         else:
-            yield CheckResult("installations", f"installed on {account}")
+            yield CheckResult("installations", f"installed on {each.account}")
 
 
-def _missing_access(grantee: Json) -> str:
+def _missing_access(grantee: AppRegistration | AppInstallation) -> str:
     """List the needed permissions and events that the App, or an installation, does not have."""
     needed = manifest()
     permissions = [
         f"{name}: {level}"
         for name, level in needed["default_permissions"].items()
-        if _PERMISSION_LEVELS.index(grantee["permissions"].get(name))
-        < _PERMISSION_LEVELS.index(level)
+        if _LEVELS.index(grantee.permissions.get(name)) < _LEVELS.index(level)
     ]
     events = [
-        f"the event {name}" for name in needed["default_events"] if name not in grantee["events"]
+        f"the event {name}" for name in needed["default_events"] if name not in grantee.events
     ]
     return ", ".join(permissions + events)
 
 
 def _check_webhook(app: GitHubApp) -> CheckResult:
-    try:
-        hook = app.api.get("/app/hook/config")
-    except GitHubError as error:
-        if not error.is_gone:
-            raise
-        hook = {}
-    if not (url := hook.get("url")):
+    if not (url := app.webhook_url()):
         return CheckResult(
             "webhook", "the App has none", f"Set https://HOST/webhook {_IN_APP_SETTINGS}."
         )
-    last = next(islice(app.api.pages("/app/hook/deliveries"), 1), None)
-    if last is None:
+    if (status := app.last_delivery_status()) is None:
         return CheckResult("webhook", f"GitHub has sent nothing to {url} yet")
-    if 200 <= (status := last["status_code"]) < 300:
+    if 200 <= status < 300:
         return CheckResult("webhook", f"the last event reached {url}")
     remedy = {
         401: f"TRIAGE_WEBHOOK_SECRET differs from the secret {_IN_APP_SETTINGS}: make them equal.",

@@ -17,8 +17,9 @@ import yaml
 
 from triage.core.bundled import bundled
 from triage.core.failure import InputError
-from triage.github.api import Api, Json, web_url
-from triage.github.logins import FixedToken
+from triage.github.api import Api
+from triage.github.auth import FixedToken
+from triage.github.urls import web_url
 
 # GitHub's own limit for the escaped flow.
 _TIMEOUT_SECONDS = 3600
@@ -53,7 +54,7 @@ def create_app(
     org: str | None,
     port: int,
     visit: Callable[[str], None],
-) -> Json:
+) -> Any:
     """Return the new App, with its key and secret. `visit` is called with the URL to open."""
     state, codes = secrets.token_urlsafe(24), SimpleQueue[str]()
     owner = f"/organizations/{quote(org, safe='')}" if org else ""

@@ -9,7 +9,7 @@ from prometheus_client.core import GaugeMetricFamily as Gauge
 from prometheus_client.registry import Collector
 
 from classifiers.verdict import WORST_FIRST
-from triage.store import installed, run_queries, task_queue, workers
+from triage.store import metrics, workers
 from triage.store.database import Database
 from triage.store.inbox import Inbox
 
@@ -22,10 +22,10 @@ class Metrics(Collector):
         # An event leaves the inbox only after its tasks are added, so this order misses no work.
         queues = {"inbox": self._inbox.backlog()}
         with self._database.reading() as connection:
-            queues |= task_queue.backlog(connection)
+            queues |= metrics.task_backlog(connection)
             jobs = dict.fromkeys((*WORST_FIRST, "passed"), 0)
-            jobs |= run_queries.count_by_verdict(connection)
-            budgets = {str(id): left for id, left in installed.requests_left(connection).items()}
+            jobs |= metrics.jobs_by_verdict(connection)
+            budgets = metrics.requests_left(connection)
             alive = workers.alive(connection)
         now = datetime.now(UTC)
         sizes = {name: size for name, (size, _) in queues.items()}

@@ -134,9 +134,3 @@ def pause_installation(connection: Connection, installation: int, until: datetim
 
 def save_requests_left(connection: Connection, installation: int, requests: int) -> None:
     put(connection, installations, {"id": installation, "budget": requests})
-
-
-def requests_left(connection: Connection) -> dict[int, int]:
-    """Return what was last seen to be left of each installation's hourly rate limit."""
-    query = select(installations).where(installations.c.budget.is_not(None))
-    return {row.id: row.budget for row in connection.execute(query)}

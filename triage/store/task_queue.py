@@ -179,13 +179,6 @@ def count(connection: Connection, repo_id: int, kind: TaskKind) -> int:
     return connection.execute(query).scalar_one()
 
 
-def backlog(connection: Connection) -> dict[str, tuple[int, datetime | None]]:
-    """Return, for each queue, how many tasks are due and when the oldest became due."""
-    query = select(tasks.c.queue, func.count(), func.min(tasks.c.due)).group_by(tasks.c.queue)
-    rows = connection.execute(query.where(tasks.c.due <= datetime.now(UTC)))
-    return dict.fromkeys(QUEUES, (0, None)) | {name: (size, oldest) for name, size, oldest in rows}
-
-
 def _set_dispatched(connection: Connection, which: ColumnElement[bool], value: bool) -> None:
     # Waiting for locked rows could deadlock. A row left unmarked is just dispatched again.
     unlocked = select(tasks.c.key).where(which).with_for_update(skip_locked=True)

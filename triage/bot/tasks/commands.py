@@ -8,7 +8,7 @@ from typing import TypedDict
 from triage.bot.context import RepoTask
 from triage.bot.tasks.comment import standings_of
 from triage.bot.tasks.rerun import rerun
-from triage.github.errors import GitHubError
+from triage.github.api import GitHubError
 from triage.history import curate
 from triage.render.github import replies
 from triage.store import posted
@@ -32,7 +32,7 @@ def run_command(
     task: RepoTask, id: int, number: int, is_pull: bool, user: str, words: list[str]
 ) -> None:
     """Carry out the command in comment `id` on issue or pull request `number`, and react to it."""
-    if not task.remote.may_write(user):
+    if not task.client.has_write_access(user):
         return
     key = f"command {id}"
     with exclusively(task.database, key):
@@ -50,8 +50,8 @@ def run_command(
             task.enqueue("issues")
             if is_pull:
                 task.enqueue("comment", number=number)
-        path = f"{task.remote.path}/issues/comments/{id}/reactions"
-        task.remote.api.write("POST", path, {"content": "confused" if refusal else "+1"})
+        reaction = {"content": "confused" if refusal else "+1"}
+        task.client.write("POST", f"issues/comments/{id}/reactions", reaction)
 
 
 def _apply(
@@ -108,7 +108,7 @@ def _rerun_all(task: RepoTask, attempts: list[tuple[int, int]]) -> str | None:
         for run_id, attempt in attempts:
             rerun(task, run_id, attempt)
     except GitHubError as error:
-        if error.may_pass:
+        if error.is_transient:
             raise
         return replies.rerun_refused(str(error))
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 
 from triage.bot.context import RepoTask, RetryLater
-from triage.bot.sync.backfill import HISTORY_DAYS, unread_attempts
+from triage.bot.sync.importer import HISTORY_DAYS, attempts_to_import
 from triage.bot.tasks.installations import ensure_settings_loaded
 from triage.store import installed, posted, task_queue
 from triage.store.task_queue import enqueue
@@ -25,7 +25,7 @@ def load_history(task: RepoTask) -> None:
     with task.database.reading() as connection:
         is_listed = posted.completed_action(connection, task.repo, _LISTED)
     if not is_listed:
-        unread = unread_attempts(task.collector, datetime.now(UTC) - timedelta(days=HISTORY_DAYS))
+        unread = attempts_to_import(task.importer, datetime.now(UTC) - timedelta(days=HISTORY_DAYS))
         with task.writing() as (connection, repo):
             posted.save_completed_action(connection, repo, _LISTED, True)
             for run in unread:
@@ -37,13 +37,13 @@ def load_history(task: RepoTask) -> None:
 
 def read_past_run(task: RepoTask, id: int, attempt: int) -> None:
     task.defer_if_rate_limit_low()
-    collector = task.collector
-    run = collector.attempt(id, attempt, may_have_ended=True)
+    importer = task.importer
+    run = importer.attempt(id, attempt, may_have_ended=True)
     if run.created >= max(task.installed.live_since, datetime.now(UTC) - _RECENT):
         # Its events were missed while the server was down, so it still gets its comment.
         task.enqueue("run", id=id, attempt=attempt)
     else:
-        collector.take_run(run)
+        importer.import_run(run)
     if not task.installed.has_history:
         _finish_if_all_read(task, own_tasks=1)
 

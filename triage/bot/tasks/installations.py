@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import UTC, datetime
 
 from triage.bot.context import BotContext, RepoTask, TokenClient
-from triage.bot.sync.configure import read_codeowners, read_configuration
+from triage.bot.sync.repo_settings import fetch_codeowners, fetch_settings
 from triage.core.settings import parse_settings
-from triage.github.api import Api, Json
-from triage.github.errors import GitHubError
+from triage.github.api import GitHubError
+from triage.github.app import AccessibleRepository, GitHubApp
 from triage.store import installed, repositories
 from triage.store.database import Database
 from triage.store.task_queue import enqueue
@@ -16,47 +16,45 @@ from triage.store.task_queue import enqueue
 
 def sync_all_installations(context: BotContext, _: int) -> None:
     """Queue a sync of each installation that GitHub or the database knows."""
-    has_token = isinstance(context.github, TokenClient)
-    listed = set() if has_token else _installation_ids(context.github.api)
+    listed = context.github.installations() if isinstance(context.github, GitHubApp) else []
     with context.database.writing() as connection:
         stored = {repo.installation for repo in installed.all_repos(connection)}
-        for installation in sorted(listed | stored):
+        for installation in sorted(stored | {each.id for each in listed}):
             enqueue(connection, "installation", installation)
 
 
 def sync_installation(context: BotContext, installation: int) -> None:
     """Add, rename and delete the installation's repositories, and queue a sweep of each."""
-    database, app_api = context.database, context.github.api
-    api = context.github.as_installation(installation)
+    database, github = context.database, context.github
     now = datetime.now(UTC).replace(microsecond=0)
     with database.reading() as connection:
         stored = installed.of_installation(connection, installation)
-    if isinstance(context.github, TokenClient):
+    if isinstance(github, TokenClient):
         # A token has no installation to list, so its repositories are those that events named.
         for repo in stored:
-            _save_repository(database, installation, api.get(f"/repos/{repo.full_name}"), now)
+            _save_repository(database, installation, github.repository(repo.full_name), now)
         return
     try:
-        details = app_api.get(f"/app/installations/{installation}")
+        details = github.installation(installation)
     except GitHubError as error:
         # A wrong API URL answers 404 too, so data is deleted only if the list agrees.
-        if not error.is_gone or installation in _installation_ids(app_api):
+        if not error.is_gone or any(each.id == installation for each in github.installations()):
             raise
         with database.writing() as connection:
             installed.delete_installation(connection, installation)
         return
-    if details.get("suspended_at"):
+    if details.is_suspended:
         return
-    listed = _list_repositories(api)
+    listed = github.repositories(installation)
     # GitHub says when an installation was created, but not when a repository was added later.
     is_new = not any(repo.has_history for repo in stored)
-    since = min(now, datetime.fromisoformat(details["created_at"])) if is_new else now
+    since = min(now, details.created) if is_new else now
     for each in listed:
         _save_repository(database, installation, each, since)
-    removed = {repo.github_id for repo in stored} - {each["id"] for each in listed}
+    removed = {repo.github_id for repo in stored} - {each.id for each in listed}
     if removed:
         # A change between two pages can hide a repository, and deleting is final, so list again.
-        removed -= {each["id"] for each in _list_repositories(api)}
+        removed -= {each.id for each in github.repositories(installation)}
     for github_id in removed:
         with database.writing() as connection:
             current = installed.by_github_id(connection, github_id)
@@ -64,21 +62,15 @@ def sync_installation(context: BotContext, installation: int) -> None:
                 installed.delete_repo(connection, current)
 
 
-def _installation_ids(app_api: Api) -> set[int]:
-    return {each["id"] for each in app_api.pages("/app/installations")}
-
-
-def _list_repositories(api: Api) -> list[Json]:
-    return list(api.pages("/installation/repositories", "repositories"))
-
-
-def _save_repository(database: Database, installation: int, listed: Json, since: datetime) -> None:
+def _save_repository(
+    database: Database, installation: int, listed: AccessibleRepository, since: datetime
+) -> None:
     with database.writing() as connection:
-        repo = installed.save(connection, listed["id"], installation, listed["full_name"], since)
+        repo = installed.save(connection, listed.id, installation, listed.full_name, since)
         if not repo.has_history:
             installed.change(connection, repo.repo_id, live_since=min(since, repo.live_since))
             enqueue(connection, "history", repo)
-        if not listed.get("archived"):
+        if not listed.is_archived:
             enqueue(connection, "sweep", repo)
 
 
@@ -87,8 +79,8 @@ def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
     before = task.installed
     # `as_of` is a time on GitHub's clock, which may be ahead of this machine's.
     loaded_at = max(datetime.now(UTC), as_of or before.live_since)
-    found = read_configuration(task.remote, before.settings)
-    codeowners = read_codeowners(task.remote)
+    found = fetch_settings(task.client, before.settings)
+    codeowners = fetch_codeowners(task.client)
     with task.writing() as (connection, repo):
         watched = parse_settings(found.settings).watch
         repositories.set_branches(connection, repo, found.default_branch, watched)

@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 from triage.bot.context import RepoTask, RetryLater
 from triage.bot.tasks.installations import ensure_settings_loaded
 from triage.core.actions import WorkflowJob, WorkflowRun
-from triage.github.errors import GitHubError, LogLateError
+from triage.github.api import GitHubError
+from triage.github.repository import LogNotReadyError
 from triage.store import runs
 
 # After this many failures the job is shown as unread, although the retries go on.
@@ -26,8 +27,8 @@ def read_job(task: RepoTask, id: int) -> None:
     was_shown_unread = task.attempt.failures > _FAILURES_BEFORE_SHOWN_UNREAD
     if not job.is_read or was_shown_unread:
         try:
-            task.collector.take_job(run, job, is_patient=True)
-        except LogLateError:
+            task.importer.import_job(run, job, is_patient=True)
+        except LogNotReadyError:
             waited = (datetime.now(UTC) - (job.completed or run.started)).total_seconds()
             raise RetryLater(max(1, waited / 2)) from None
         except GitHubError:
@@ -45,7 +46,7 @@ def skip_job(task: RepoTask, id: int) -> None:
     if job := _stored_job(task, id):
         if not job.is_read:
             run = _fetch_run(task, job.run_id, job.attempt)
-            task.collector.take_unread_job(run, job, _UNREAD_REASON)
+            task.importer.import_job_without_files(run, job, _UNREAD_REASON)
         _enqueue_after_job(task, job)
 
 
@@ -56,8 +57,8 @@ def read_run(task: RepoTask, id: int, attempt: int, ask_github: bool = False) ->
     """
     run = _fetch_run(task, id, attempt, may_have_ended=ask_github)
     if (run.conclusion or ask_github) and not run.is_read:
-        collector = task.collector
-        unread = collector.list_jobs(run)
+        importer = task.importer
+        unread = importer.list_unread_jobs(run)
         if ended := [job for job in unread if job.conclusion]:
             # The last of these tasks to finish queues this one again.
             for job in ended:
@@ -66,8 +67,8 @@ def read_run(task: RepoTask, id: int, attempt: int, ask_github: bool = False) ->
         if run.conclusion:
             if unread and task.attempt.failures < _RETRIES_FOR_JOB_LIST:
                 raise GitHubError("a run has ended, and a job of it is still listed as running")
-            collector.take_artifacts(run)
-            collector.mark_read(run)
+            importer.import_artifacts(run)
+            importer.mark_read(run)
     if attempt > 1:
         previous = _stored_run(task, id, attempt - 1)
         if previous is None or not previous.is_read:
@@ -98,7 +99,7 @@ def _fetch_run(
 ) -> WorkflowRun:
     """Return the attempt, from GitHub if need be, and load the settings that apply to it."""
     ensure_settings_loaded(task)
-    run = task.collector.attempt(run_id, attempt, may_have_ended)
+    run = task.importer.attempt(run_id, attempt, may_have_ended)
     if run.event == "push" and run.branch == task.repo.default_branch:
         # The push may have changed the settings, and its own event may be late or lost.
         ensure_settings_loaded(task, run.created)
@@ -107,7 +108,7 @@ def _fetch_run(
 
 def _set_run_read(task: RepoTask, run: WorkflowRun, is_read: bool) -> None:
     with task.writing() as (connection, repo):
-        runs.change_run(connection, repo, run, is_read=is_read)
+        runs.update_run(connection, repo, run, is_read=is_read)
 
 
 def _enqueue_after_job(task: RepoTask, job: WorkflowJob) -> None:

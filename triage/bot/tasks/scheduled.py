@@ -12,10 +12,10 @@ from tempfile import TemporaryDirectory
 
 from triage.bot import telemetry
 from triage.bot.context import RepoTask
-from triage.bot.sync.backfill import HISTORY_DAYS, unread_attempts
+from triage.bot.sync.importer import HISTORY_DAYS, attempts_to_import
 from triage.bot.tasks import report
 from triage.bot.tasks.installations import ensure_settings_loaded
-from triage.store import inputs, run_queries, runs
+from triage.store import inputs, runs
 
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
@@ -38,7 +38,7 @@ def sweep(task: RepoTask, days: int = 0) -> None:
     task.defer_if_rate_limit_low()
     slow_interval = _SWEEPS_PER_SLOW_INTERVAL * timedelta(seconds=task.context.sweep_seconds)
     with task.database.reading() as connection:
-        is_active = run_queries.has_run_since(connection, task.repo, now - _INACTIVE_AFTER)
+        is_active = runs.has_run_since(connection, task.repo, now - _INACTIVE_AFTER)
     # Most repositories of a large installation are inactive, and all share its rate limit.
     if is_active or days or not last_sweep:
         ensure_settings_loaded(task, now - slow_interval)
@@ -58,10 +58,10 @@ def sweep(task: RepoTask, days: int = 0) -> None:
 
 def _enqueue_unread_runs(task: RepoTask, since: datetime) -> None:
     """Queue, oldest first, the unread attempts that GitHub lists or that are stored."""
-    listed = unread_attempts(task.collector, since)
+    listed = attempts_to_import(task.importer, since)
     created = {(each.run, each.attempt): each.created for each in listed}
     with task.database.reading() as connection:
-        for run in run_queries.unread_runs(connection, task.repo):
+        for run in runs.unread_runs(connection, task.repo):
             created[run.id, run.attempt] = run.created
     for run_id, attempt in sorted(created, key=lambda key: (created[key], key)):
         if created[run_id, attempt] < task.installed.live_since:
@@ -80,8 +80,8 @@ def prune(task: RepoTask) -> None:
 def train(task: RepoTask) -> None:
     """Train the repository's own model. With too few examples, keep the one that it has."""
     # Imported here: scikit-learn is slow to load, and few repositories opt in.
-    from classifiers.learning.example import TrainingError
     from classifiers.learning.fit import fit
+    from classifiers.learning.model import TrainingError
     from classifiers.learning.model_file import save_model
     from triage.analysis.training import example_of
     from triage.history.examples import labelled_jobs
