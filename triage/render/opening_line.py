@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, WORST_FIRST, Attribution
 from triage.render.words import count
-from triage.views.findings import Summary
+from triage.views.findings import Finding, Summary
 
 if TYPE_CHECKING:
     # Importing it would load the database code each time that `triage classify` starts.
@@ -30,8 +30,8 @@ def opening_line(summary: Summary) -> str:
             verdict = finding.example.verdict
             if attribution in EXCUSED:
                 label = attribution.value.label
-            elif attribution is Attribution.DOUBTFUL:
-                label = f"likely {verdict.outcome}" if verdict.is_guess else verdict.outcome
+            elif _is_only_a_guess(finding):
+                label = f"likely {verdict.outcome}"
             else:
                 phrases[attribution.value.says] += 1
                 continue
@@ -79,6 +79,12 @@ def pull_request_opening_line(summary: PullRequestSummary) -> str:
     if checks.running:
         return "No failures so far"
     return "No failures in the jobs that triage reads" if checks.ignored else "All jobs passed"
+
+
+def _is_only_a_guess(finding: Finding) -> bool:
+    """Return whether a model gave the verdict, and no evidence points at the change."""
+    suspects_change = any(each.verdict.suspects_change for each in finding.members)
+    return finding.example.verdict.is_guess and not suspects_change
 
 
 def _clause(number: int, noun: str, phrase: _Phrase) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
 
-from classifiers.verdict import WORST_FIRST, Attribution, Verdict
+from classifiers.verdict import EXCUSED, WORST_FIRST, Attribution, Verdict
 from triage.analysis.results import Classification, Diagnosis, JobResult
 from triage.core.safe_text import safe_line
 from triage.environment.difference import (
@@ -67,10 +67,7 @@ class Summary:
         self.findings = findings_of(classification)
         self.by_attribution: dict[Attribution, list[Finding]] = {each: [] for each in Attribution}
         for finding in self.findings:
-            self.by_attribution[self.attribution_of_finding(finding)].append(finding)
-
-    def attribution_of_finding(self, finding: Finding) -> Attribution:
-        return self.attribution_of(finding.example.verdict)
+            self.by_attribution[self.attribution_of(finding.example.verdict)].append(finding)
 
     def attribution_of(self, verdict: Verdict) -> Attribution:
         return verdict.attribution
@@ -109,6 +106,10 @@ def _group_by_cause(results: list[JobResult]) -> list[Finding]:
             finding = findings.setdefault(_cause_key(cause), Finding(cause, result))
             finding.members.append(diagnosis)
             finding.jobs[label] = None
+            # A failure that the change may have caused must not hide behind an excused one.
+            is_doubtful = diagnosis.verdict.attribution is Attribution.DOUBTFUL
+            if is_doubtful and finding.example.verdict.attribution in EXCUSED:
+                finding.example, finding.job = diagnosis, result
             if diagnosis is worst:
                 main_finding[id(result)] = finding
     for result in results:

@@ -33,12 +33,6 @@ class PullRequestSummary(Summary):
         if not new:
             self.untested += checks.not_run
 
-    def attribution_of_finding(self, finding: Finding) -> Attribution:
-        if finding.example.verdict.attribution in EXCUSED:
-            doubtful = (m for m in finding.members if m.verdict.attribution is Attribution.DOUBTFUL)
-            finding.example = next(doubtful, finding.example)
-        return self.attribution_of(finding.example.verdict)
-
     def attribution_of(self, verdict: Verdict) -> Attribution:
         attribution = verdict.attribution
         is_downstream = attribution is Attribution.UNEXPLAINED and verdict.cause == "downstream"
