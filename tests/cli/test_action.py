@@ -13,6 +13,8 @@ import yaml
 from tests.past import died, green, red
 from tests.support import github_log, step
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 PYTHON = f"""#!/bin/sh

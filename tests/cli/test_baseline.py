@@ -28,7 +28,7 @@ def compare(tmp_path):
     return classify
 
 
-def test_it_says_what_moved_and_joins_what_that_broke(compare):
+def test_it_shows_the_version_change_and_groups_the_failures_it_caused(compare):
     failed = {TEST: ERROR, "tests/test_ops.py::test_add": "KeyError: 'axis'"}
     job = compare(
         red(failed, installed="onnxruntime-1.24.0.dev six-1.1"),
@@ -60,7 +60,7 @@ def test_an_error_that_the_green_run_prints_gives_way_to_the_new_one(compare):
     assert failure["reasons"][-1].endswith(f"prints it too: {NOISE.format(1)}")
 
 
-def test_an_excuse_that_the_green_run_prints_is_none(compare):
+def test_an_infra_error_that_the_green_run_also_prints_excuses_nothing(compare):
     failed = log(BUG, traceback(OOM))
     assert compare(failed)["verdict"] == "infra"
     job = compare(failed, log("Checking", traceback(OOM), code=0))
@@ -97,7 +97,7 @@ def test_a_failed_test_is_never_discounted(compare):
     assert job["warnings"][0] == f"the baseline does not look green: {ERROR}"
 
 
-def test_each_job_is_compared_with_its_namesake(compare):
+def test_each_job_is_compared_with_the_green_job_of_the_same_name(compare):
     def named(name, content):
         return f"Complete job name: {name}\n{content}"
 

@@ -37,11 +37,12 @@ def test_links(path, numbers):
 
 
 @pytest.mark.parametrize("text", ["job.log", "https://github.com/a/b", "https://[/a/b/pull/1"])
-def test_what_is_no_link(text):
+def test_text_that_is_no_link_is_refused(text):
     with pytest.raises(InputError, match="is not the address of a run"):
         parse_link(text)
 
 
+@pytest.mark.slow
 def test_a_pull_request_with_its_base(repo):
     ci(repo, test=log_of_tests({SAVE: KEY}), gpu=GREEN)
     pull = repo.open_pr("outsider", fork=True)
@@ -55,6 +56,7 @@ def test_a_pull_request_with_its_base(repo):
     assert run("check", url, "--fail-on", "real").exit_code == 1
 
 
+@pytest.mark.slow
 def test_a_run_an_attempt_and_a_job(repo):
     made = rerun(ci(repo, test=RED, gpu=NO_DRIVER, docs=GREEN), test=GREEN, gpu=GREEN)
     first = made.attempts[0].jobs
@@ -67,6 +69,7 @@ def test_a_run_an_attempt_and_a_job(repo):
     assert verdicts(first[1].html_url) == {"gpu": "infra"}
 
 
+@pytest.mark.slow
 def test_the_login_of_gh_is_used_where_there_is_no_token(gh, repo, tmp_path):
     made, token = ci(repo, test=RED), os.environ.pop("GH_TOKEN")
     assert "set GH_TOKEN, or `gh auth login`" in run("check", made.html_url).stderr
@@ -75,6 +78,7 @@ def test_the_login_of_gh_is_used_where_there_is_no_token(gh, repo, tmp_path):
     assert verdicts(made.html_url) == {"test": "real"}
 
 
+@pytest.mark.slow
 def test_a_host_that_only_the_link_names_gets_no_token(gh, repo):
     del os.environ["TRIAGE_GITHUB_URL"]
     result = run("check", ci(repo, test=RED).html_url)
@@ -82,6 +86,7 @@ def test_a_host_that_only_the_link_names_gets_no_token(gh, repo):
     assert f"set TRIAGE_GITHUB_URL={gh.api_url}" in result.stderr
 
 
+@pytest.mark.slow
 def test_refusals_name_their_cause(gh, repo):
     assert "no repository acme/gone" in run("check", f"{gh.web_url}/acme/gone/pull/1").stderr
     assert "404 to GET /repos/acme/models/pulls/9" in run("check", f"{repo.html_url}/pull/9").stderr

@@ -61,6 +61,7 @@ def test_other_forms_give_the_same_result(log, content):
     assert run_json("classify", log(REAL)) == run_json("classify", log(content))
 
 
+@pytest.mark.slow
 def test_standard_input():
     result = in_a_shell("classify", "-", "--json", input=INFRA)
     assert json.loads(result.stdout)["jobs"][0]["cause"] == "oom"
@@ -93,13 +94,22 @@ def test_a_refused_path_leaves_the_others_classified(log, tmp_path, content, cau
     assert str(bad) in result.stderr
 
 
-def test_own_rules(log):
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_own_rules(log, encoding):
     job = log(github_log(step("./ci.sh", "the licence server is down", 1)))
-    rules = log("- {id: licence, cause: runner, patterns: licence server is down}", "rules.yaml")
+    text = "# Café\n- {id: licence, cause: runner, patterns: licence server is down}"
+    rules = log(text.encode(encoding), "rules.yaml")
     assert run_json("classify", job)["jobs"][0]["verdict"] == "real"
     assert run_json("classify", job, "--rules", rules)["jobs"][0]["cause"] == "runner"
 
 
+def test_a_rule_file_over_the_limit_is_refused_although_its_text_is_shorter(log):
+    text = "- {id: licence, cause: runner, patterns: licence server}\n" + "# padding\n" * 60_000
+    result = run("classify", log(REAL), "--rules", log(text.encode("utf-16"), "rules.yaml"))
+    assert (result.exit_code, "larger than 1 MB" in result.stderr) == (2, True)
+
+
+@pytest.mark.slow
 def test_a_bad_rule_file_is_a_usage_error_without_a_traceback(log):
     result = in_a_shell("classify", log(REAL), "--rules", log("rules: [", "rules.yaml"))
     assert (result.returncode, result.stdout) == (2, "")
@@ -108,6 +118,7 @@ def test_a_bad_rule_file_is_a_usage_error_without_a_traceback(log):
 
 
 @pytest.mark.parametrize(("no_color", "coloured"), [("", True), ("1", False)])
+@pytest.mark.slow
 def test_colour_only_on_a_terminal_that_wants_it(log, no_color, coloured):
     controller, terminal = pty.openpty()
     environment = os.environ | {"NO_COLOR": no_color, "TERM": "xterm"}
@@ -116,6 +127,7 @@ def test_colour_only_on_a_terminal_that_wants_it(log, no_color, coloured):
     assert "\x1b" not in run("classify", log(INFRA)).stdout
 
 
+@pytest.mark.slow
 def test_classify_loads_no_heavy_library(log):
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
     imports = in_a_shell("classify", log(INFRA), env=environment).stderr

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.support import run
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_shows_each_kind_of_failure_and_writes_the_samples(tmp_path):

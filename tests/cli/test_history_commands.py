@@ -109,7 +109,7 @@ def test_a_ref_names_its_branch(ingest):
     assert ingest(red(), "--pr", 1, "--branch", "topic", sha="b")["failures"][0]["preexisting"]
 
 
-def test_the_strip_shows_a_jobs_worst_verdict(ingest, db):
+def test_recent_results_show_a_jobs_worst_verdict(ingest, db):
     other = "tests/test_io.py::test_save"
     cluster = cluster_of(ingest(red({TEST: ERROR, other: ERROR})))
     ingest(red({TEST: ERROR}, passed=[other]))

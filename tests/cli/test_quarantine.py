@@ -40,6 +40,7 @@ def db(tmp_path):
     return str(tmp_path / "triage.db")
 
 
+@pytest.mark.slow
 def test_real_pytest_leaves_out_the_flakes_and_nothing_else(tmp_path, past, db):
     def pytest_(*arguments, **variables):
         command = [sys.executable, "-m", "pytest", "-v", "--color=no", *arguments]

@@ -10,6 +10,8 @@ from tests.server.processes import variables_for
 from tests.server.test_first_day import confirm_in_a_browser
 from tests.support import run
 
+pytestmark = pytest.mark.slow
+
 HOOK = "https://triage.example/webhook"
 
 

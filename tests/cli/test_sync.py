@@ -1,8 +1,12 @@
 import os
 
+import pytest
+
 from tests.server.processes import variables_for
 from tests.server.runs import GREEN, LOAD, SHAPE, ci, days_ago, flake, log_of_tests
 from tests.support import run, run_json
+
+pytestmark = pytest.mark.slow
 
 
 def test_it_loads_history_waits_out_limits_and_resumes(gh, db):

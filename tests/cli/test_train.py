@@ -48,6 +48,7 @@ def refusal(*arguments):
     return result.stderr
 
 
+@pytest.mark.slow
 def test_from_labels(labels):
     printed = run("train", "--labels", labels, "--out", "model.npz").stdout
     assert "the first 14 jobs" in printed
@@ -76,6 +77,7 @@ def test_no_models_verdict_gets_past_fail_on_real(model, tmp_path):
             assert result.exit_code == 1
 
 
+@pytest.mark.slow
 def test_using_a_model_loads_neither_scikit_learn_nor_numpy(model):
     command = [sys.executable, "-m", "triage", "classify", "quiet.log", "bug.log", "--model", model]
     environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}

@@ -16,6 +16,7 @@ texts = pytest.mark.parametrize("text", TEXTS.values(), ids=TEXTS)
 
 
 @texts
+@pytest.mark.slow
 def test_a_comment_with_a_thousand_findings_of_every_attribution(text):
     pull_summary = posts.every_attribution(text, 1000)
     issues = {

@@ -40,7 +40,7 @@ def test_a_step_that_is_known_to_have_failed_does_not_pass_by_its_log(past, gate
     assert gate(green(), "--fail-on", "infra", "--conclusion", "failure").exit_code == 1
 
 
-def test_a_pull_request_cannot_vouch_for_itself(past, gate):
+def test_flakes_on_open_pull_requests_do_not_excuse_an_unknown_one(past, gate):
     past.flake("a", 1, pr=7, author="ann")
     past.flake("b", 2, pr=7, author="ann")
     assert gate(red()).exit_code == gate(red(), "--pr", 7, "--author", "ann").exit_code == 1
