@@ -4,7 +4,7 @@ from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
 from triage.history.refresh import refresh_verdicts
-from triage.render.changes import what_changed
+from triage.render.words import what_changed
 
 OTHER = "tests/test_ops.py::test_add"
 BOTH = {TEST: ERROR, OTHER: "KeyError: 'axis'"}

@@ -15,11 +15,11 @@ from triage.analysis.results import Diagnosis, JobResult
 from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
 from triage.environment.difference import (
-    Cleared,
     Difference,
     Doubt,
     EnvironmentChange,
     VersionChange,
+    VersionSet,
     compare,
 )
 from triage.environment.naming import name_of
@@ -167,7 +167,7 @@ class _ChangeFinder:
     def _compare_jobs(self, passed_job_id: int, failed_job_id: int) -> Difference | None:
         return compare(self._packages(passed_job_id), self._packages(failed_job_id))
 
-    def _load_versions(self, job_id: int) -> Cleared:
+    def _load_versions(self, job_id: int) -> VersionSet:
         return {(name_of(key), version) for key, version in self._packages(job_id).items()}
 
 

@@ -14,7 +14,7 @@ from classifiers.flakes import FLAKE_WINDOW
 from triage.analysis.results import Diagnosis
 from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
-from triage.environment.difference import changes, relevant
+from triage.environment.difference import changed_versions, relevant_changes
 from triage.fingerprint.match import match
 from triage.history.cache import HistoryCache
 from triage.history.outcomes import JobOutcomes, is_same_test
@@ -85,8 +85,8 @@ class EvidenceCollector:
         passes = []
         for job in self._others_on_commit:
             if _is_rerun(job.context, self._context) and job.has_passed(failure.test, trust_green):
-                changed = relevant(changes(self._job.packages, job.stored.packages), failure)
-                named = tuple(map(str, changed[:_MAX_PACKAGES_NAMED]))
+                changes = changed_versions(self._job.packages, job.stored.packages)
+                named = tuple(map(str, relevant_changes(changes, failure)[:_MAX_PACKAGES_NAMED]))
                 same_run = job.context.run == self._context.run
                 passes.append(LaterPass(job.context.attempt, same_run, named))
         return min(passes, key=lambda each: bool(each.changed_packages), default=None)

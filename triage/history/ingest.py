@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
-from triage.analysis.pipeline import Classifier, Progress, refusal, watched
+from triage.analysis.pipeline import Classifier, PathProgress, refusal, with_progress
 from triage.analysis.results import Classification
 from triage.core.context import JobContext
 from triage.core.document import JobFiles
@@ -44,7 +44,7 @@ def ingest(
     options: IngestOptions,
     context: JobContext,
     classifier: Classifier,
-    progress: Progress | None = None,
+    progress: PathProgress | None = None,
 ) -> Classification:
     """Record the jobs in these paths, and return their verdicts.
 
@@ -64,7 +64,9 @@ def ingest(
             return classification
         for path, files, job_context in _group_into_jobs(opened, context):
             try:
-                prepared = prepare(path, watched(files, path, progress), job_context, classifier)
+                prepared = prepare(
+                    path, with_progress(files, path, progress), job_context, classifier
+                )
                 name = job_context.name or prepared.result.job.name or safe_line(path)
                 prepared_jobs.append((replace(job_context, name=name), prepared))
             except Exception as error:
