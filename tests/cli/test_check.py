@@ -5,7 +5,7 @@ import pytest
 from tests.server.runs import GREEN, KEY, LOAD, NO_DRIVER, SAVE, SHAPE, ci, log_of_tests, rerun
 from tests.support import run, run_json
 from triage.core.failure import InputError
-from triage.github.link import GitHubLink, parse_link
+from triage.github.urls import GitHubLink, parse_link
 
 RED = log_of_tests({LOAD: SHAPE})
 

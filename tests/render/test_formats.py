@@ -1,7 +1,7 @@
 import pytest
 from markdown_it import MarkdownIt
 
-from tests.support import OOM, judged, pytest_run, rules, traceback
+from tests.support import OOM, diagnose_log, pytest_run, rules, traceback
 from triage.analysis.diagnose import diagnose
 from triage.analysis.results import Classification, Refusal
 from triage.core.failure import Failure, ParsedJob
@@ -18,7 +18,7 @@ HOSTILE = [
 
 
 def classification_of(*logs):
-    return Classification([judged(log) for log in logs])
+    return Classification([diagnose_log(log) for log in logs])
 
 
 def hostile_classification(text):

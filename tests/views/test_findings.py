@@ -2,8 +2,8 @@ import json
 from dataclasses import replace
 
 from tests.past import red
-from tests.support import github_log, judged, step
-from triage.analysis.pipeline import cluster
+from tests.support import diagnose_log, github_log, step
+from triage.analysis.pipeline import assign_clusters
 from triage.analysis.results import Classification
 from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.render.as_json import render_json
@@ -18,7 +18,7 @@ FAILED = {f"tests/test_ops.py::test_{name}": e for name, e in zip("abc", ERRORS,
 
 
 def leg(name, failed=FAILED, environment_change=None):
-    job = judged(red(failed))
+    job = diagnose_log(red(failed))
     job.job.name = name and f"test ({name})"
     for each in job.failures:
         each.environment_change = environment_change
@@ -26,7 +26,7 @@ def leg(name, failed=FAILED, environment_change=None):
 
 
 def together(*jobs):
-    cluster(list(jobs))
+    assign_clusters(list(jobs))
     return Classification(list(jobs))
 
 
@@ -88,7 +88,7 @@ def test_a_job_without_a_name_may_be_any_leg():
 
 
 def test_a_gate_whose_cause_comes_from_the_store():
-    gate = judged(github_log(step('[ "failure" = "success" ]', "", 1)))
+    gate = diagnose_log(github_log(step('[ "failure" = "success" ]', "", 1)))
     gate.job.name, gate.caused_by = "gate", leg("a")
     assert [each.example.verdict.cause for each in findings_of(together(gate))] == ["downstream"]
     assert [each.downstream for each in findings_of(together(gate, leg("a")))] == [["gate"], []]

@@ -40,28 +40,27 @@ def check(
     """
     from tempfile import TemporaryDirectory
 
-    from triage.bot.sync.configure import collector_for
-    from triage.bot.sync.look import look_at
-    from triage.github.api import PUBLIC_API, checked_url
-    from triage.github.link import parse_link
-    from triage.github.logins import personal_api
-    from triage.github.remote import Remote
+    from triage.bot.sync.check import check_link
+    from triage.bot.sync.importer import importer_for_command
+    from triage.github.auth import personal_api
+    from triage.github.repository import RepositoryClient
+    from triage.github.urls import PUBLIC_API, parse_api_url, parse_link
     from triage.render.github.comment import render_comment
     from triage.store.database import Database
     from triage.views.pull_request import PullRequestSummary
 
     link, configured = parse_link(url), os.environ.get("TRIAGE_GITHUB_URL", "").strip()
-    api_url = checked_url(configured) if configured else link.api_url
-    # The link could name any host, so only github.com and a configured server are trusted.
+    api_url = parse_api_url(configured) if configured else link.api_url
+    # The link could name any host: send GH_TOKEN only to github.com or the configured server.
     is_trusted = bool(configured) or api_url == PUBLIC_API
-    remote = Remote(personal_api(api_url, is_trusted), link.repo)
+    client = RepositoryClient(personal_api(api_url, is_trusted), link.repo)
     with (
         TemporaryDirectory() as folder,
         Database(db or str(Path(folder, "check.db")), create=True) as database,
         status_line() as update,
     ):
-        collector = collector_for(remote, database, print_error)
-        checks = look_at(collector, link, lambda job: update(f"Reading {job.name}"))
+        importer = importer_for_command(client, database, print_error)
+        checks = check_link(importer, link, lambda job: update(f"Reading {job.name}"))
     classification = checks.classification
     if output_format == "markdown" and not as_json:
         print(render_comment(PullRequestSummary(checks), {}))

@@ -16,7 +16,7 @@ from triage.cli.load import load_classifier, only_repository
 from triage.cli.output import CommandError, exit_status, print_classification, reading_progress
 
 if TYPE_CHECKING:
-    from triage.analysis.pipeline import Classifier, Progress
+    from triage.analysis.pipeline import Classifier, PathProgress
     from triage.analysis.results import Classification
 
 
@@ -79,7 +79,7 @@ def classify(
         if db:
             classification = _classify_with_history(paths, db, job, classifier, progress)
         elif baselines:
-            from triage.analysis.baseline.classifier import with_baselines
+            from triage.analysis.baselines import with_baselines
 
             with with_baselines(classifier, baselines) as baseline_classifier:
                 classification = pipeline.classify(paths, baseline_classifier, progress)
@@ -104,11 +104,15 @@ def _check_usage(
 
 
 def _classify_with_history(
-    paths: tuple[str, ...], db: str, job: dict[str, Any], classifier: Classifier, progress: Progress
+    paths: tuple[str, ...],
+    db: str,
+    job: dict[str, Any],
+    classifier: Classifier,
+    progress: PathProgress,
 ) -> Classification:
     """Classify as `triage ingest` does, but without keeping the job."""
     from triage.core.context import JobContext
-    from triage.history.ingest import Target, ingest
+    from triage.history.ingest import IngestOptions, ingest
     from triage.store import repositories
     from triage.store.database import Database
 
@@ -129,5 +133,5 @@ def _classify_with_history(
             # Treat the job as that of an unknown PR. Flakes seen on open PRs then excuse nothing,
             # since one of those PRs could be this one.
             context = replace(context, pr=MAX_NUMBER)
-        target = Target(repo.name, next_attempt=not job["attempt"], keep=False)
-        return ingest(database, paths, target, context, classifier, progress)
+        ingest_options = IngestOptions(repo.name, next_attempt=not job["attempt"], keep=False)
+        return ingest(database, paths, ingest_options, context, classifier, progress)

@@ -67,7 +67,7 @@ def show(name: str, db: str, repo: str | None, as_json: bool) -> None:
     from triage.views.clusters import overview_of_cluster, overview_of_test
 
     with refreshed_history(db, repo) as (connection, repos):
-        if curate.candidates(connection, repo, name):
+        if curate.clusters_with_prefix(connection, repo, name):
             overview = overview_of_cluster(connection, *curate.find_cluster(connection, repo, name))
         else:
             overview = overview_of_test(connection, *_find_test(connection, repos, name))

@@ -15,7 +15,7 @@ from triage.core.context import JobContext, Repository
 from triage.core.failure import InputError
 from triage.core.settings import IssueSettings, Settings
 from triage.history.cache import HistoryCache
-from triage.history.ingest import Target, ingest
+from triage.history.ingest import IngestOptions, ingest
 from triage.history.refresh import refresh_verdicts
 from triage.render.github.comment import render_comment
 from triage.render.github.issue import render_issue
@@ -23,12 +23,11 @@ from triage.render.markdown import code
 from triage.render.report import render_report
 from triage.store.database import Database
 from triage.views.checks import Checks
-from triage.views.issues import find_topics
-from triage.views.issues.details import Stories
-from triage.views.issues.plan import PlannedIssue, plan_issues
+from triage.views.issues import find_problems
+from triage.views.issues.plan import DetailsLookup, PlannedIssue, plan_issues
 from triage.views.pull_request import PullRequestSummary
 from triage.views.records import IssueLink
-from triage.views.weekly.weekly import weekly_report
+from triage.views.weekly.build import weekly_report
 
 _DAYS = 14
 _FOLDER = bundled("data/demo")
@@ -37,12 +36,12 @@ _FOLDER = bundled("data/demo")
 def record_sample_history(database: Database, now: datetime) -> tuple[Repository, Checks]:
     """Ingest every job of history.yaml. Return the repository and the checks of the last run."""
     history = yaml.safe_load((_FOLDER / "history.yaml").read_bytes())
-    classifier, target = Classifier(), Target(history["repo"])
+    classifier, options = Classifier(), IngestOptions(history["repo"])
     for number, run in enumerate(history["runs"], 1):
         checks = Checks(run["sha"])
         for log, context in _job_attempts(history["jobs"], run, number, now):
             path = str(_FOLDER / "logs" / f"{log}.log")
-            classification = ingest(database, [path], target, context, classifier)
+            classification = ingest(database, [path], options, context, classifier)
             if classification.refusals:
                 raise InputError(f"{path}: {classification.refusals[0].message}")
             [result] = classification.jobs
@@ -50,7 +49,7 @@ def record_sample_history(database: Database, now: datetime) -> tuple[Repository
                 checks.add_failed(*_github_records(context), result)
             else:
                 checks.passed.append(context.name)
-    [repo] = refresh_verdicts(database, target.repo)
+    [repo] = refresh_verdicts(database, options.repo)
     return repo, checks
 
 
@@ -81,8 +80,8 @@ def _planned_issues(
     no_daily_limit = IssueSettings(per_day=1000)
     with database.reading() as connection:
         history = HistoryCache(connection, repo)
-        problems = find_topics(history, Settings(), now)
-        details = Stories(history, codeowners)
+        problems = find_problems(history, Settings(), now)
+        details = DetailsLookup(history, codeowners)
         return plan_issues(problems, details.of, [], no_daily_limit, installed, now)
 
 

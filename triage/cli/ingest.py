@@ -83,7 +83,7 @@ def ingest(
     of one run. Recording a job twice changes nothing.
     """
     from triage.core.context import JobContext
-    from triage.history.ingest import Target
+    from triage.history.ingest import IngestOptions
     from triage.history.ingest import ingest as ingest_job
     from triage.store.database import Database
 
@@ -95,8 +95,10 @@ def ingest(
     context = JobContext(
         run=job["sha"], attempt=attempt or 1, time=time or datetime.now(UTC), **job
     )
-    target = Target(repo, default_branch, watch or None, merged, next_attempt=attempt is None)
+    ingest_options = IngestOptions(
+        repo, default_branch, watch or None, merged, next_attempt=attempt is None
+    )
     with Database(db, create=True) as database, reading_progress() as progress:
-        classification = ingest_job(database, paths, target, context, classifier, progress)
+        classification = ingest_job(database, paths, ingest_options, context, classifier, progress)
     print_classification(classification, "json" if as_json else output_format, explain, everything)
     sys.exit(exit_status(classification, fail_on))

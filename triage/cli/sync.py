@@ -39,10 +39,9 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     It logs in as the App if that is set up, and otherwise with GH_TOKEN or the `gh` login.
     It waits when it hits a rate limit. If it is stopped, run it again to continue.
     """
-    from triage.bot.sync.backfill import unread_attempts
-    from triage.bot.sync.configure import collector_for
-    from triage.github.errors import GitHubError
-    from triage.github.remote import Remote
+    from triage.bot.sync.importer import attempts_to_import, importer_for_command
+    from triage.github.api import GitHubError
+    from triage.github.repository import RepositoryClient
     from triage.history.refresh import refresh_verdicts
     from triage.render.words import count
     from triage.server.config import Config, load_env_file
@@ -50,18 +49,19 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
 
     load_env_file(env_file)
     config, missed = Config.from_environment(), 0
-    remote = Remote(_log_in(config, repo), repo)
+    client = RepositoryClient(_log_in(config, repo), repo)
     with Database(db or config.db, create=True) as database, status_line() as update:
-        collector = _with_retries(partial(collector_for, remote, database, print_error))
+        importer = _with_retries(partial(importer_for_command, client, database, print_error))
         update("Listing runs")
         since = datetime.now(UTC) - timedelta(days=days)
-        listed = _with_retries(partial(unread_attempts, collector, since))
+        listed = _with_retries(partial(attempts_to_import, importer, since))
         unread = [each for each in listed if each.has_ended]
         for number, each in enumerate(unread, 1):
             update(f"Reading run {number:,} of {len(unread):,}, of {each.created:%Y-%m-%d}")
             try:
-                run = _with_retries(partial(collector.attempt, each.run, each.attempt, True))
-                _with_retries(partial(collector.take_run, run))
+                fetch = partial(importer.attempt, each.run, each.attempt, may_have_ended=True)
+                run = _with_retries(fetch)
+                _with_retries(partial(importer.import_run, run))
             except GitHubError as error:
                 # With no connection (0) or bad credentials, every other run would fail too.
                 if error.status in (0, 401):
@@ -76,14 +76,14 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
 
 def _log_in(config: Config, repo: str) -> Api:
     from triage.core.failure import InputError
-    from triage.github.errors import GitHubError
-    from triage.github.logins import personal_api
+    from triage.github.api import GitHubError
+    from triage.github.auth import personal_api
 
     if not config.app_id:
         return personal_api(config.github_url)
     app = config.app()
     try:
-        return app.as_installation(app.api.get(f"/repos/{repo}/installation")["id"])
+        return app.as_installation(app.installation_of(repo).id)
     except GitHubError as error:
         if error.is_gone:
             raise InputError(f"the App is not installed on {repo}") from None
@@ -92,7 +92,7 @@ def _log_in(config: Config, repo: str) -> Api:
 
 def _with_retries(step: Callable[[], _T]) -> _T:
     """Call `step`, waiting out any rate limit and retrying a few times on temporary errors."""
-    from triage.github.errors import GitHubError, RateLimitError
+    from triage.github.api import GitHubError, RateLimitError
 
     failures = 0
     while True:
@@ -103,6 +103,6 @@ def _with_retries(step: Callable[[], _T]) -> _T:
             time.sleep(max(0, (limit.until - datetime.now(UTC)).total_seconds()))
         except GitHubError as error:
             failures += 1
-            if not error.may_pass or failures >= _MAX_TRIES:
+            if not error.is_transient or failures >= _MAX_TRIES:
                 raise
             time.sleep(failures)

@@ -12,9 +12,8 @@ from triage.cli.load import load_rules
 from triage.cli.output import CommandError, print_error, status_line
 
 if TYPE_CHECKING:
-    from classifiers.learning.example import Example
-    from classifiers.learning.fit import Trial
-    from classifiers.learning.model import Model
+    from classifiers.learning.fit import Evaluation
+    from classifiers.learning.model import Example, Model
 
 _MAX_NOTES = 20
 
@@ -37,8 +36,8 @@ def train(
     \b
       {"file": "path relative to FILE", "verdict": "real|infra|flaky"}
     """
-    from classifiers.learning.example import TrainingError
     from classifiers.learning.fit import fit
+    from classifiers.learning.model import TrainingError
 
     if (labels is None) == (db is None):
         raise click.UsageError("Give either --labels or --db.")
@@ -97,8 +96,7 @@ def _examples_from_database(db: str, repo: str | None) -> list[Example]:
 
 
 def _save(model: Model, out: Path) -> None:
-    from classifiers.learning.arrays import ModelError
-    from classifiers.learning.model_file import save_model
+    from classifiers.learning.model_file import ModelError, save_model
 
     try:
         save_model(model, out)
@@ -108,7 +106,7 @@ def _save(model: Model, out: Path) -> None:
         raise CommandError(f"cannot write {out}: {error}") from None
 
 
-def _report(model: Model, trial: Trial, out: Path) -> str:
+def _report(model: Model, trial: Evaluation, out: Path) -> str:
     precision = "-" if trial.precision is None else f"{trial.precision:.2f}"
     lines = [
         f"Trained on the first {trial.earlier:,} jobs, and chose the threshold "

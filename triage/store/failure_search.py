@@ -1,7 +1,8 @@
-"""Queries that find stored failures by cluster or by test, for `triage clusters` and `show`."""
+"""Queries that find stored failures by cluster, by test or by workflow run."""
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple
 
@@ -84,6 +85,16 @@ def latest_job_ids(connection: Connection, repo: Repository, leg: str, limit: in
     query = select(jobs.c.id).where(jobs.c.repo_id == repo.id, jobs.c.leg == leg)
     query = query.order_by(jobs.c.time.desc(), jobs.c.attempt.desc())
     return list(connection.scalars(query.limit(limit)))
+
+
+def verdicts_of_failed_jobs(
+    connection: Connection, repo: Repository, run_ids: Iterable[int]
+) -> dict[int, str]:
+    """Return the verdict of each job of these runs that has failures, by the job's stored id."""
+    query = select(jobs.c.id, jobs.c.verdict).where(
+        jobs.c.repo_id == repo.id, jobs.c.run.in_(map(str, run_ids)), jobs.c.verdict != "passed"
+    )
+    return {row.id: row.verdict for row in connection.execute(query)}
 
 
 def _has_test(test: str) -> ColumnElement[bool]:

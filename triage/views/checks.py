@@ -13,8 +13,8 @@ from triage.core.context import Repository
 from triage.core.failure import ParsedJob
 from triage.core.names import JobName
 from triage.history.cache import HistoryCache
-from triage.history.onset import add_shifts
-from triage.store import commit_runs, jobs, runs
+from triage.history.environment_changes import add_environment_changes
+from triage.store import failure_search, jobs, runs
 from triage.store.database import Connection
 
 _NOT_FAILED = (None, "success", "skipped", "neutral")
@@ -62,10 +62,10 @@ class Checks:
 
 def checks_of_pull(connection: Connection, repo: Repository, pull: PullRequest) -> Checks:
     """Return the checks of a pull request's head commit."""
-    attempts = commit_runs.attempts_for_pull_head(connection, repo, pull)
+    attempts = runs.runs_of_pull(connection, repo, pull)
     run_ids = {run.id for run in attempts}
     others = []
-    for run in commit_runs.attempts_awaiting_pull_lookup(connection, repo, pull.head):
+    for run in runs.runs_awaiting_pull_lookup(connection, repo, pull.head):
         if run.id in run_ids:
             attempts.append(run)
         else:
@@ -112,7 +112,7 @@ class _Workflow:
             for job in runs.jobs_of(connection, repo, run_id)
             if (job.run_id, job.attempt) in self._attempts
         ]
-        self._verdicts = commit_runs.verdicts_of_failed_jobs(connection, repo, run_ids)
+        self._verdicts = failure_search.verdicts_of_failed_jobs(connection, repo, run_ids)
 
     def add_to(self, checks: Checks, ambiguous_names: set[str]) -> None:
         """Add its jobs to `checks`. `ambiguous_names` are job names that several workflows use."""
@@ -159,7 +159,7 @@ class _Workflow:
     def _result(self, job: WorkflowJob, name: str) -> JobResult:
         assert job.job_id
         result = jobs.load(self._history.connection, job.job_id).result
-        add_shifts(self._history, job.job_id, result)
+        add_environment_changes(self._history, job.job_id, result)
         result.job.name = name
         return result
 
@@ -208,7 +208,7 @@ class _Workflow:
         if not (skipped and any(job.is_red for job in current)):
             return []
         connection, repo = self._history.connection, self._history.repo
-        if (green_run := runs.last_green_like(connection, repo, self._latest)) is None:
+        if (green_run := runs.last_successful_run_id(connection, repo, self._latest)) is None:
             return skipped
         green_jobs = runs.jobs_of(connection, repo, green_run)
         usually_run = {_base_name(job) for job in green_jobs if job.conclusion == "success"}

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from classifiers.verdict import WORST_FIRST
 from triage.analysis.results import Diagnosis
 from triage.core.context import Repository
-from triage.environment.platforms import platforms
+from triage.environment.matrix import platforms
 from triage.history.outcomes import JobOutcomes
 from triage.store import clusters, corrections, failure_search, jobs
 from triage.store.database import Connection, StoreError

@@ -15,7 +15,7 @@ from triage.environment.difference import (
     VersionChange,
     common_environment_change,
 )
-from triage.environment.matrix import separating
+from triage.environment.matrix import failing_matrix_values
 
 _SHOWN_DETAILS = ("op", "status", "signal", "versions", "reproduce")
 
@@ -178,7 +178,7 @@ def _set_only_on(findings: list[Finding], results: list[JobResult]) -> None:
     if not passed:
         return
     job_names = {id(each): result.job.name or "" for result in results for each in result.failures}
-    only_on = cache(lambda failed: separating(failed, passed))
+    only_on = cache(lambda failed: failing_matrix_values(failed, passed))
     for finding in findings:
         if finding.example.verdict.outcome != "real":
             continue

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution, Verdict
 from triage.analysis.results import Diagnosis, JobResult
-from triage.environment.matrix import separating
+from triage.environment.matrix import failing_matrix_values
 from triage.views.checks import Checks as Checks  # FORWARD: make this a plain import
 from triage.views.checks import checks_of_runs
 from triage.views.findings import Finding, Summary
@@ -71,7 +71,7 @@ class PullRequestSummary(Summary):
         # Which job a flake or an infra fault hits is chance.
         if finding.example.verdict.outcome in ("flaky", "infra"):
             return None
-        return separating(self.job_urls(finding), self.checks.passed)
+        return failing_matrix_values(self.job_urls(finding), self.checks.passed)
 
     def is_only_in_merge_queue(self, finding: Finding) -> bool:
         return all(self._check_of[id(member)].run.queue for member in finding.members)

@@ -15,9 +15,15 @@ from triage.core.failure import Failure, Frame, ParsedJob
 from triage.environment.difference import EnvironmentChange, VersionChange
 from triage.fingerprint.signature import signature_of
 from triage.views.checks import Checks
-from triage.views.issues.details import ProblemDetails
 from triage.views.issues.plan import PlannedIssue
-from triage.views.issues.problem import Occurrence, Pass, Problem, fingerprint_tags, tag
+from triage.views.issues.problem import (
+    GreenCommit,
+    Occurrence,
+    Problem,
+    ProblemDetails,
+    fingerprint_tags,
+    tag,
+)
 from triage.views.pull_request import PullRequestSummary
 
 URL = "https://github.example/acme/models"
@@ -25,7 +31,7 @@ NOW = datetime(2026, 1, 2, tzinfo=UTC)
 RUN = WorkflowRun(
     1, 1, "ci.yml", "CI", "pull_request", "a" * 40, "topic", None, NOW, NOW, "failure", URL
 )
-TOPICS = ("broken", "never", "flaky", "infra", "runner")
+PROBLEM_KINDS = ("broken", "never", "flaky", "infra", "runner")
 VERDICTS = {
     "new": Verdict("real", "test", "default", ()),
     "unexplained": Verdict("unknown", "timeout", "default", ()),
@@ -104,13 +110,13 @@ def every_attribution(text, each=1):
         for attribution in VERDICTS
         for leg in ("linux", "macos")
     }
-    unlike = [
+    after_update = [
         failure("new", text, each, update(text, doubt="only-here"), test=None),
         failure("new", text, each + 1, update(text, other_prs=2), details={"reproduce": text}),
         failure("new", text, each + 2, update(text, other_prs=2), line=f"other {text}"),
     ]
     return summary_of(
-        {text: unlike} | jobs | {f"after {text}": [downstream_failure()]},
+        {text: after_update} | jobs | {f"after {text}": [downstream_failure()]},
         [f"the artifact {text} was not read"] * each,
         passed=[f"{text} (green, windows)"],
         running=[f"{n}{text}" for n in range(each)],
@@ -118,11 +124,11 @@ def every_attribution(text, each=1):
     )
 
 
-def story(kind, text, number=0, environment_change=None):
+def problem_details(kind, text, number=0, environment_change=None):
     example = failure(
         "infra" if kind in ("infra", "runner") else "new", text, number, environment_change
     )
-    seen = Occurrence(
+    occurrence = Occurrence(
         **dict.fromkeys(("run", "leg", "workflow", "name", "branch", "runner"), text),
         **dict.fromkeys(("event", "pr", "author")),
         **dict.fromkeys(("position", "attempt", "job_id"), number),
@@ -140,11 +146,11 @@ def story(kind, text, number=0, environment_change=None):
         cluster=example.cluster,
         fingerprint=f"{number:016x}",
     )
-    tags = fingerprint_tags(kind, text, [seen.fingerprint])
-    topic = Problem(kind, text, [seen], tags, last_green=Pass("b" * 40, NOW))
-    return ProblemDetails(topic, example, [], text)
+    tags = fingerprint_tags(kind, text, [occurrence.fingerprint])
+    problem = Problem(kind, text, [occurrence], tags, last_green=GreenCommit("b" * 40, NOW))
+    return ProblemDetails(problem, example, [], text)
 
 
-def wanted(stories, summary=None):
-    tags = {tag("run", "1")}.union(*(each.topic.tags for each in stories))
-    return PlannedIssue(None, stories, {summary} if summary else tags, summary)
+def planned_issue(problems, summary=None):
+    tags = {tag("run", "1")}.union(*(each.problem.tags for each in problems))
+    return PlannedIssue(None, problems, {summary} if summary else tags, summary)

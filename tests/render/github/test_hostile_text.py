@@ -91,24 +91,26 @@ def test_in_a_check_run(text):
 
 
 @hostile
-@pytest.mark.parametrize("kind", posts.TOPICS)
+@pytest.mark.parametrize("kind", posts.PROBLEM_KINDS)
 @pytest.mark.parametrize("size", [1, 2, 12])
 def test_in_an_issue_and_its_title(text, kind, size):
     environment_change = posts.update(text, other_prs=2) if size == 2 else None
-    wanted = posts.wanted([posts.story(kind, text, n, environment_change) for n in range(size)])
-    issue = render_issue(wanted, posts.URL, mention_owners=True)
-    assert_inert(issue.body, [marker.issue(wanted.tags)])
-    assert set(marker.tags_of(issue.body)) == wanted.tags
+    planned = posts.planned_issue(
+        [posts.problem_details(kind, text, n, environment_change) for n in range(size)]
+    )
+    issue = render_issue(planned, posts.URL, mention_owners=True)
+    assert_inert(issue.body, [marker.issue(planned.tags)])
+    assert set(marker.tags_of(issue.body)) == planned.tags
     # GitHub shows a title as text, but for code, mentions and references.
     assert not re.search(r"@|#\d|GH-\d|`|^[/!]", issue.title)
     assert issue.title.splitlines() == [issue.title]
 
 
 @hostile
-@pytest.mark.parametrize("kinds", [posts.TOPICS, ["never"] * 12])
+@pytest.mark.parametrize("kinds", [posts.PROBLEM_KINDS, ["never"] * 12])
 def test_in_a_summary_issue(text, kinds):
-    stories = [posts.story(kind, text, n) for n, kind in enumerate(kinds)]
-    issue = render_issue(posts.wanted(stories, "baseline"), posts.URL, mention_owners=True)
+    problems = [posts.problem_details(kind, text, n) for n, kind in enumerate(kinds)]
+    issue = render_issue(posts.planned_issue(problems, "baseline"), posts.URL, mention_owners=True)
     assert_inert(issue.body, [marker.issue(["baseline"])])
     assert not ACTIVE.search(issue.title)
 

@@ -54,10 +54,10 @@ def test_a_comment_on_thousands_of_jobs(text):
 @pytest.mark.parametrize("summary", [None, "baseline"])
 def test_an_issue_with_5000_clusters(text, summary):
     environment_change = posts.update(text)
-    wanted = posts.wanted(
-        [posts.story("broken", text, n, environment_change) for n in range(5000)], summary
+    planned = posts.planned_issue(
+        [posts.problem_details("broken", text, n, environment_change) for n in range(5000)], summary
     )
-    issue = render_issue(wanted, posts.URL, mention_owners=True)
+    issue = render_issue(planned, posts.URL, mention_owners=True)
 
     assert len(issue.body.encode()) < LIMIT
     assert len(issue.title) <= 256
@@ -66,4 +66,4 @@ def test_an_issue_with_5000_clusters(text, summary):
     assert f"{5000 - shown:,} more failures not shown" in issue.body
     assert shown > 0
     # The group's own tag is what keeps a lost database from filing a twin.
-    assert min(wanted.tags, key=len) in marker.tags_of(issue.body)
+    assert min(planned.tags, key=len) in marker.tags_of(issue.body)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from triage.bot.service import RepoTask
-from triage.github.errors import GitHubError
+from triage.bot.context import RepoTask
+from triage.github.api import GitHubError
 from triage.history.refresh import refresh_verdicts
 from triage.render.github.annotations import annotations_of
 from triage.render.github.comment import render_body, render_comment
 from triage.render.opening_line import pull_request_opening_line
-from triage.store import posted, repositories, runs
+from triage.store import posted, runs
 from triage.store.workers import exclusively
 from triage.views.checks import checks_of_pull
 from triage.views.pull_request import PullRequestSummary
@@ -35,7 +35,7 @@ standings_of = load_summary  # FORWARD
 
 def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
     """Return None if there is nothing to post or to update."""
-    last_post = task.posts(number).known("comment" if task.settings.comment else "check")
+    last_post = task.posts(number).last_post("comment" if task.settings.comment else "check")
     if (summary := load_summary(task, number)) is None:
         return None
     checks = summary.checks
@@ -50,18 +50,22 @@ def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
     if not is_first_for_commit:
         return summary
     # Webhooks arrive out of order, so ask GitHub which commit is really the head.
-    pull = task.remote.pull(number)
-    with task.database.writing() as connection:
-        runs.note_pull(connection, repositories.hold(connection, task.repo), pull)
+    pull = task.client.pull(number)
+    with task.writing() as (connection, repo):
+        runs.upsert_pull(connection, repo, pull)
     return load_summary(task, number) or summary
 
 
 def _post(task: RepoTask, number: int, summary: PullRequestSummary) -> None:
     with task.database.reading() as connection:
         pull = runs.get_pull(connection, task.repo, number)
-        issues = posted.links(connection, task.repo)
-        changed_files = set(runs.changed_files(connection, task.repo, number)[1])
-    posts, sha, settings_error = task.posts(number), summary.checks.sha, task.home.settings_error
+        issues = posted.issue_links(connection, task.repo)
+        _, changed_files = runs.changed_files(connection, task.repo, number)
+    posts, sha, settings_error = (
+        task.posts(number),
+        summary.checks.sha,
+        task.installed.settings_error,
+    )
     may_create = summary.is_worth_a_comment and pull is not None and pull.is_open
     comment_error = None
     if task.settings.comment:
@@ -73,6 +77,6 @@ def _post(task: RepoTask, number: int, summary: PullRequestSummary) -> None:
     if task.settings.check_run:
         title = pull_request_opening_line(summary)
         body = render_body(summary, issues, settings_error)
-        posts.check_run(sha, title, body, annotations_of(summary, changed_files), may_create)
+        posts.check_run(sha, title, body, annotations_of(summary, set(changed_files)), may_create)
     if comment_error:
         raise comment_error

@@ -5,10 +5,10 @@ from __future__ import annotations
 from datetime import UTC, datetime, timedelta
 
 from triage.bot import telemetry
-from triage.bot.service import RepoTask
-from triage.github.errors import GitHubError
+from triage.bot.context import RepoTask
+from triage.github.api import GitHubError
 from triage.history.refresh import refresh_verdicts
-from triage.store import commit_runs, runs
+from triage.store import runs
 from triage.store.workers import exclusively
 from triage.views.checks import Checks, checks_of_runs
 
@@ -26,7 +26,7 @@ def rerun_if_safe(task: RepoTask, id: int) -> None:
         if run.pr and (pull := runs.get_pull(connection, task.repo, run.pr)):
             is_current = pull.is_open and pull.head == run.pr_head
         else:
-            is_current = not commit_runs.has_newer_run(connection, task.repo, run)
+            is_current = not runs.has_newer_run(connection, task.repo, run)
         checks = checks_of_runs(connection, task.repo, run.sha, [run])
     ends = (check.job.completed or run.started for check in checks.failed)
     is_recent = datetime.now(UTC) - max(ends, default=run.started) < _MAX_AGE
@@ -34,17 +34,17 @@ def rerun_if_safe(task: RepoTask, id: int) -> None:
         try:
             rerun(task, id, 1)
         except GitHubError as error:
-            if not error.is_refusal:
+            if not error.is_access_denied:
                 raise
-            telemetry.report("re-run refused", error, repo_id=task.repo.id)
+            telemetry.report_error("re-run refused", error, repo_id=task.repo.id)
 
 
 def rerun(task: RepoTask, run_id: int, attempt: int) -> None:
     """Re-run the attempt's failed jobs unless a later attempt exists, so a repeat is harmless."""
     with exclusively(task.database, f"rerun {run_id}"):
-        latest = task.remote.run(run_id)
+        latest = task.client.run(run_id)
         if latest.attempt == attempt and latest.conclusion:
-            task.remote.rerun_failed_jobs(latest)
+            task.client.rerun_failed_jobs(latest)
 
 
 def _all_failures_allow_rerun(checks: Checks) -> bool:
