@@ -13,7 +13,7 @@ from junitparser.xunit2 import InterimResult, TestCase
 
 from triage.core.failure import Failure
 from triage.readers.error_text import parse_error_text
-from triage.readers.results.junit.elements import JunitCase, LocatedElement
+from triage.readers.results.junit.elements import OUTPUT_TAGS, JunitCase, LocatedElement
 
 AttemptOutcome = Literal["passed", "failed", "flaky", "skipped", "expected failure", "unknown"]
 
@@ -63,7 +63,8 @@ class _Rerun(InterimResult):
 def read_attempt(case: JunitCase) -> CaseAttempt:
     status = case.element.get("status", "").lower()
     skips = []
-    if len(case.element) or status in _FAILED_STATUSES:
+    # Most cases passed and hold at most their output. Not wrapping those saves time.
+    if status in _FAILED_STATUSES or any(child.tag not in OUTPUT_TAGS for child in case.element):
         test = TestCase.fromelem(case.element)  # type: ignore[no-untyped-call]
         results = test.result
         skips = [result for result in results if isinstance(result, junitparser.Skipped)]

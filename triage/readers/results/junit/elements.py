@@ -21,7 +21,7 @@ _MAX_CHILDREN_PER_TAG = 2000
 
 _NAMELESS_CASE = "nameless"
 _SUITES = ("testsuites", "testsuite")
-_OUTPUTS = ("system-out", "system-err")
+OUTPUT_TAGS = ("system-out", "system-err")
 _RETRIES = ("flakyFailure", "flakyError", "rerunFailure", "rerunError", "rerun")
 
 
@@ -142,7 +142,7 @@ class CaseReader:
     def _start_child(self, tag: XmlTag) -> None:
         # Only the elements for retries have children. Any other open element has lost its end tag.
         while self._open_children and not (
-            self._open_children[-1][0].tag in _RETRIES and tag.name in ("stackTrace", *_OUTPUTS)
+            self._open_children[-1][0].tag in _RETRIES and tag.name in ("stackTrace", *OUTPUT_TAGS)
         ):
             self._record_damage(f"the XML has an unclosed tag before line {tag.line}")
             self._end_child()
@@ -162,7 +162,7 @@ class CaseReader:
         suite = self._suites[-1]
         if self._case:
             self._case_text_length += len(element.text)
-        elif element.tag in _OUTPUTS and suite.cases == 1 and len(suite.output) < _CLIP_SIZE:
+        elif element.tag in OUTPUT_TAGS and suite.cases == 1 and len(suite.output) < _CLIP_SIZE:
             suite.output += element.text + "\n"
         return element.tag
 
