@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 import click
 
 from triage.cli import options
+from triage.cli.load import only_repository
 from triage.cli.output import CommandError, status_line
 from triage.core.text import decode_text
 
@@ -75,7 +76,7 @@ def report(
         if out and out.exists() and database.is_sqlite and out.samefile(database.label):
             raise CommandError(f"--out {out} is the database")
         repos = refresh_verdicts(database, repo, lambda n: update(f"Revised {n:,} jobs"))
-        weekly = weekly_report(database, options.the_repository(repos).name, end, zone, owners)
+        weekly = weekly_report(database, only_repository(repos).name, end, zone, owners)
     format_name = format_name or _FORMAT_BY_SUFFIX.get(
         out.suffix.lower() if out else "", "markdown"
     )

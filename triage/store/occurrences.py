@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sqlalchemy import ColumnElement, Connection, select
 
 from triage.core.context import Repository
-from triage.store.rows import as_record
+from triage.store.database import as_record
 from triage.store.schema import failures, jobs, merged_pulls, signatures
 
 

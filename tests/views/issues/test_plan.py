@@ -21,12 +21,11 @@ from tests.server.runs import (
     log_of_tests,
 )
 from tests.support import github_log, pytest_run, step
-from triage.bot.sync.backfill import unread_attempts
-from triage.bot.sync.configure import collector_for
+from triage.bot.sync.importer import attempts_to_import, importer_for_command
 from triage.core.settings import Settings
 from triage.github.api import Api
-from triage.github.logins import FixedToken
-from triage.github.remote import Remote
+from triage.github.auth import FixedToken
+from triage.github.repository import RepositoryClient
 from triage.history.cache import HistoryCache
 from triage.history.refresh import refresh_verdicts
 from triage.store.database import Database
@@ -49,15 +48,17 @@ def repo():
 @pytest.fixture
 def review(repo, db):
     """Return a function that reads new runs, and returns problems and plan `later` days on."""
-    remote = Remote(Api(repo.gh.api_url, FixedToken(repo.gh.personal_token())), repo.full_name)
+    client = RepositoryClient(
+        Api(repo.gh.api_url, FixedToken(repo.gh.personal_token())), repo.full_name
+    )
 
     def problems_and_plan(later=0, issues=(), installed=100):
-        for each in unread_attempts(collector, days_ago(60)):
-            collector.take_run(collector.attempt(each.run, each.attempt))
+        for each in attempts_to_import(importer, days_ago(60)):
+            importer.import_run(importer.attempt(each.run, each.attempt))
         refresh_verdicts(database, None)
         now, settings = datetime.now(UTC) + timedelta(days=later), Settings(green_logs="all")
         with database.reading() as connection:
-            cache = HistoryCache(connection, collector.repo)
+            cache = HistoryCache(connection, importer.repo)
             problems, details = find_problems(cache, settings, now), DetailsLookup(cache, "")
             since = days_ago(installed)
             return problems, plan_issues(
@@ -66,7 +67,7 @@ def review(repo, db):
 
     repo.add_file(".github/triage.yml", "green_logs: all")
     with Database(db, create=True) as database:
-        collector = collector_for(remote, database, print)
+        importer = importer_for_command(client, database, print)
         yield problems_and_plan
 
 

@@ -6,8 +6,8 @@ from datetime import UTC, datetime
 
 from triage.bot import telemetry
 from triage.bot.context import RepoTask
-from triage.github.api import web_url
-from triage.github.errors import GitHubError
+from triage.github.api import GitHubError
+from triage.github.urls import web_url
 from triage.history import curate
 from triage.history.cache import HistoryCache
 from triage.history.refresh import refresh_verdicts
@@ -36,19 +36,19 @@ def review_issues(task: RepoTask) -> None:
 
 
 def _update_issues(task: RepoTask) -> None:
-    issues, now = task.tracker.refresh(), datetime.now(UTC)
+    issues, now = task.issue_publisher.refresh(), datetime.now(UTC)
     has_changed = _mark_fixed_flakes(task)
     _update_settings_issue(task, issues, now)
-    repo_url = f"{web_url(task.remote.api.url)}/{task.installed.full_name}"
+    repo_url = f"{web_url(task.client.api.url)}/{task.installed.full_name}"
     for planned in _plan(task, issues, now):
         text = render_issue(planned, repo_url, task.settings.issues.mention_owners)
         try:
-            has_changed |= task.tracker.publish(
+            has_changed |= task.issue_publisher.publish(
                 planned.posted, text, planned.tags, planned.clusters, planned.closed
             )
         except GitHubError as error:
             # One issue that GitHub rejects must not hold up the others.
-            if not (error.status == 422 or (planned.posted and error.is_refusal)):
+            if not (error.status == 422 or (planned.posted and error.is_access_denied)):
                 raise
             telemetry.report_error("issue refused", error, repo_id=task.repo.id)
     # Publishing may have closed a flaky test's issue, so check those again.
@@ -71,7 +71,7 @@ def _mark_fixed_flakes(task: RepoTask) -> bool:
 
     Flakes from before the fix then no longer excuse new failures.
     """
-    if task.remote.api.is_dry:
+    if task.client.api.is_dry_run:
         return False
     has_changed = False
     with task.writing() as (connection, repo):
@@ -91,6 +91,8 @@ def _update_settings_issue(task: RepoTask, issues: list[PostedIssue], now: datet
     issue = next((each for each in issues if _SETTINGS_TAG in each.tags), None)
     if error := task.installed.settings_error:
         if issue is None or issue.state != "dismissed":
-            task.tracker.publish(issue, settings_issue(_SETTINGS_TAG, error), [_SETTINGS_TAG])
+            task.issue_publisher.publish(
+                issue, settings_issue(_SETTINGS_TAG, error), [_SETTINGS_TAG]
+            )
     elif issue and issue.state == "open":
-        task.tracker.close(issue, now)
+        task.issue_publisher.close(issue, now)

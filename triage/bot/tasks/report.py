@@ -10,7 +10,7 @@ from triage.core.settings import ReportSettings
 from triage.history.refresh import refresh_verdicts
 from triage.render.github import marker
 from triage.render.github.issue import IssueText
-from triage.store import posted, run_queries
+from triage.store import posted, runs
 from triage.store.workers import exclusively
 
 _TAG_PREFIX = "report:"
@@ -31,14 +31,11 @@ def last_due(schedule: ReportSettings, now: datetime) -> datetime:
 def is_due(task: RepoTask) -> bool:
     """Return whether the latest report has yet to be posted."""
     due = last_due(task.settings.report, datetime.now(UTC))
-    if not (
-        task.settings.report.enabled
-        and task.installed.has_history
-        and due > task.installed.live_since
-    ):
+    is_enabled = task.settings.report.enabled and task.installed.has_history
+    if not is_enabled or due <= task.installed.live_since:
         return False
     with task.database.reading() as connection:
-        has_runs = run_queries.has_run_since(connection, task.repo, due - _TWO_WEEKS)
+        has_runs = runs.has_run_since(connection, task.repo, due - _TWO_WEEKS)
         is_skipped = posted.completed_action(connection, task.repo, _tag(due))
         is_posted = _is_posted(posted.all_issues(connection, task.repo), due)
     return has_runs and not (is_skipped or is_posted)
@@ -60,22 +57,21 @@ def post_report(task: RepoTask) -> None:
 
     due = last_due(task.settings.report, datetime.now(UTC))
     with task.database.reading() as connection:
-        unread = run_queries.unread_runs(connection, task.repo)
-    if any(run.conclusion and run.created < due for run in unread):
-        raise RetryLater(_RETRY_SECONDS)
+        if runs.has_unread_completed_run(connection, task.repo, before=due):
+            raise RetryLater(_RETRY_SECONDS)
     with exclusively(task.database, f"issues {task.repo.id}"):
-        issues, tag = task.tracker.refresh(), _tag(due)
+        issues, tag = task.issue_publisher.refresh(), _tag(due)
         if not _is_posted(issues, due):
             zone = ZoneInfo(task.settings.report.timezone)
             refresh_verdicts(task.database, task.repo.name)
             report = weekly_report(task.database, task.repo.name, due, zone)
             text = render_report(report, "markdown").removeprefix(f"# {title(report)}").lstrip()
             body = f"{marker.issue([tag])}\n\n{text}"
-            task.tracker.publish(None, IssueText(title(report), body), [tag])
+            task.issue_publisher.publish(None, IssueText(title(report), body), [tag])
         for issue in issues:
             is_older = any(each.startswith(_TAG_PREFIX) and each < tag for each in issue.tags)
             if is_older and issue.state == "open" and not issue.reopened:
-                task.tracker.close(issue, due)
+                task.issue_publisher.close(issue, due)
 
 
 def _tag(due: datetime) -> str:

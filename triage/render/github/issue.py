@@ -62,7 +62,7 @@ def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> 
     example = problems[0].example
     owners = list(dict.fromkeys(owner for each in problems for owner in each.owners))
     facts = _facts(problems, repo_url)
-    facts["Owners"] = parts.some(owners, 10) if mention_owners else parts.names(owners, 10)
+    facts["Owners"] = parts.join_first(owners, 10) if mention_owners else parts.names(owners, 10)
     if example.cluster and len(problems) == 1:
         facts["ID"] = parts.name(example.cluster)
     opening = f"**{_opening(problems)}**"
@@ -170,7 +170,7 @@ def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | Non
         latest_logs.setdefault(each.name, each.url)
     only_on = first.only_on if all(each.only_on == first.only_on for each in problems) else None
     return {
-        "What changed": parts.moved(change) if change else None,
+        "What changed": parts.version_changes(change) if change else None,
         "Commits": _commit_range(problem, repo_url) if problem.kind == "broken" else None,
         "Only on": only_on and parts.name(only_on),
         "Tests" if len(tests) > 1 else "Test": parts.names(tests, 10) if len(problems) == 1 else "",
@@ -242,7 +242,7 @@ def _problem_list(problems: list[ProblemDetails], room: int, with_kinds: bool = 
         _list_item(each, with_kind=with_kinds and not has_shared_kind, with_log=len(logs) > 1)
         for each in problems
     )
-    text = parts.fitting(lines, len(problems), room, "failure")
+    text = parts.join_within(lines, len(problems), room, "failure")
     if is_long:
         text = parts.folded(f"{len(problems):,} different errors", text)
     shared = []

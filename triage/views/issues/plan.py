@@ -12,9 +12,9 @@ from typing import Literal
 from triage.analysis.results import JobResult
 from triage.core.owners import Owners
 from triage.core.settings import IssueSettings
-from triage.environment.matrix import separating
+from triage.environment.matrix import failing_matrix_values
 from triage.history.cache import HistoryCache
-from triage.history.onset import add_shifts
+from triage.history.environment_changes import add_environment_changes
 from triage.store import jobs
 from triage.store.occurrences import green_job_names
 from triage.store.posted import PostedIssue
@@ -63,7 +63,7 @@ class DetailsLookup:
         only_on = None
         if problem.kind == "broken":
             failed_names = {each.name for each in problem.occurrences}
-            only_on = separating(failed_names, self._green_job_names(best.run))
+            only_on = failing_matrix_values(failed_names, self._green_job_names(best.run))
         return ProblemDetails(problem, example, self._owners.of(example.failure), only_on)
 
     def _best_example(self, problem: Problem) -> Occurrence:
@@ -82,7 +82,7 @@ class DetailsLookup:
     def _load_job(self, job_id: int, with_environment_changes: bool) -> JobResult:
         result = jobs.load(self._history_cache.connection, job_id).result
         if with_environment_changes:
-            add_shifts(self._history_cache, job_id, result)
+            add_environment_changes(self._history_cache, job_id, result)
         return result
 
 

@@ -16,7 +16,7 @@ from triage.store.occurrences import (
     RecentJob,
     cluster_fingerprints,
 )
-from triage.store.run_queries import unread_runs
+from triage.store.runs import unread_runs
 
 _LOOK_BACK = timedelta(days=90)
 # A run counts only once all its jobs are read. But one job may run for hours or never get a

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from functools import lru_cache
 
-from triage.environment.platforms import platforms
+from triage.environment.matrix import platforms
 from triage.history.outcomes import PASSING, OutcomeInJob, outcome_in_job
 from triage.store import test_sets, weekly
 from triage.store.weekly import BranchJob, FailedTestRow

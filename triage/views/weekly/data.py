@@ -67,7 +67,7 @@ class ReportData:
         self, connection: Connection, repo: Repository, period: ReportPeriod, codeowners: str
     ) -> None:
         self.connection, self.repo, self.period = connection, repo, period
-        self._issues = posted.links(connection, repo)
+        self._issues = posted.issue_links(connection, repo)
         self._owners = Owners(codeowners)
         since = period.start - _LOOK_BACK
         self.jobs = _job_frame(weekly.job_rows(connection, repo, since, period.end), period)

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from triage.environment.platforms import platforms
+from triage.environment.matrix import platforms
 from triage.store import weekly
 from triage.views.weekly.data import EARLIER, THIS_WEEK, ReportData, microseconds, rows
 from triage.views.weekly.per_test import PerTestResults
