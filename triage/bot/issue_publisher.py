@@ -11,7 +11,7 @@ from triage.github.api import GitHubError
 from triage.github.payloads import GitHubIssue
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
-from triage.render.github.issue import Text
+from triage.render.github.issue import IssueText
 from triage.store import installed, posted, repositories
 from triage.store.database import Database
 from triage.store.posted import IssueState, PostedIssue
@@ -40,7 +40,7 @@ class IssuePublisher:
         since = last_listed - _LISTING_OVERLAP if last_listed else None
         listed = self.client.issues_by(self.bot_login, since)
         with self.database.writing() as connection:
-            repositories.hold(connection, self.repo)
+            repositories.lock_existing(connection, self.repo)
             stored = {issue.number: issue for issue in posted.all_issues(connection, self.repo)}
             for on_github in listed:
                 issue = _updated(stored.get(on_github.number), on_github)
@@ -54,7 +54,7 @@ class IssuePublisher:
     def publish(
         self,
         issue: PostedIssue | None,
-        text: Text,
+        text: IssueText,
         tags: Iterable[str],
         clusters: Iterable[str] = (),
         closed: datetime | None = None,
@@ -101,7 +101,7 @@ class IssuePublisher:
 
     def _save(self, issue: PostedIssue) -> None:
         with self.database.writing() as connection:
-            posted.save_issue(connection, repositories.hold(connection, self.repo), issue)
+            posted.save_issue(connection, repositories.lock_existing(connection, self.repo), issue)
 
 
 def _updated(stored: PostedIssue | None, on_github: GitHubIssue) -> PostedIssue | None:

@@ -12,7 +12,7 @@ from triage.core.context import Repository, short_key
 from triage.github.api import GitHubError
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
-from triage.render.github.notes import MOST, Annotation
+from triage.render.github.annotations import MAX_ANNOTATIONS, Annotation
 from triage.store import posted, repositories
 from triage.store.database import Database
 from triage.store.posted import Post, PostKind
@@ -72,7 +72,7 @@ class PullRequestPublisher:
         if check_id and not (last and last.digest):
             sent |= {_key(asdict(each)) for each in self.client.annotations(check_id)}
         new = [each for each in annotations if _key(each) not in sent]
-        new = new[: max(0, MOST - len(sent))]
+        new = new[: max(0, MAX_ANNOTATIONS - len(sent))]
         if check_id and new:
             # If the write fails, the empty digest makes the retry ask GitHub which ones arrived.
             self._save(Post(self.number, "check", check_id, sha, "", tuple(sent)))
@@ -111,7 +111,7 @@ class PullRequestPublisher:
 
     def _save(self, post: Post) -> None:
         with self.database.writing() as connection:
-            posted.save_post(connection, repositories.hold(connection, self.repo), post)
+            posted.save_post(connection, repositories.lock_existing(connection, self.repo), post)
 
 
 def _key(annotation: Annotation) -> str:

@@ -16,7 +16,6 @@ from typing import Any, Protocol
 from urllib.parse import urlsplit
 
 import requests
-from github.PaginatedList import PaginatedList  # FORWARD
 from github.Requester import Requester
 
 from triage.core.failure import InputError
@@ -108,10 +107,6 @@ class Api:
     def get(self, path: str, **query: object) -> Any:
         """Return the JSON of an endpoint that PyGithub has no method for."""
         return self.requester.send("GET", path, query).body
-
-    def pages(self, path: str, key: str = "items") -> Any:  # FORWARD
-        item: Any = lambda _, __, data: data  # noqa: E731  # FORWARD
-        return iter(PaginatedList(item, self.requester, path, list_item=key))  # FORWARD
 
     def write(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         """Send a change, and return the JSON of the response.

@@ -12,9 +12,8 @@ from typing import Any, Literal
 from sqlalchemy import Connection, Row, delete, insert, select, update
 
 from triage.core.context import Repository, short_key
-from triage.store.app_schema import deeds, installed, issues, posts, pulls
-from triage.store.database import put
-from triage.store.rows import as_record
+from triage.store.app_schema import completed_actions, installed, issues, posts, pulls
+from triage.store.database import as_record, insert_or_update
 from triage.store.schema import clusters, signatures
 
 # `dismissed` is closed as not planned or as a duplicate, or deleted. Triage never reopens those.
@@ -80,7 +79,7 @@ def all_issues(connection: Connection, repo: Repository) -> list[PostedIssue]:
 
 
 def save_issue(connection: Connection, repo: Repository, issue: PostedIssue) -> None:
-    put(connection, issues, asdict(issue) | {"repo_id": repo.id})
+    insert_or_update(connection, issues, asdict(issue) | {"repo_id": repo.id})
 
 
 def clusters_of(connection: Connection, repo: Repository, issue: PostedIssue) -> list[Row[Any]]:
@@ -109,7 +108,7 @@ def get_post(connection: Connection, repo: Repository, pr: int, kind: PostKind) 
 
 
 def save_post(connection: Connection, repo: Repository, post: Post) -> None:
-    put(connection, posts, asdict(post) | {"repo_id": repo.id})
+    insert_or_update(connection, posts, asdict(post) | {"repo_id": repo.id})
 
 
 def open_pulls_with_posts(connection: Connection, repo: Repository, since: datetime) -> list[int]:
@@ -122,14 +121,16 @@ def open_pulls_with_posts(connection: Connection, repo: Repository, since: datet
 
 def completed_action(connection: Connection, repo: Repository, key: str) -> Any:
     """Return the JSON value saved for a one-time action, or None if it has not been done."""
-    query = select(deeds.c.facts).where(deeds.c.repo_id == repo.id, deeds.c.key == key)
+    query = select(completed_actions.c.facts).where(
+        completed_actions.c.repo_id == repo.id, completed_actions.c.key == key
+    )
     return connection.scalar(query)
 
 
 def save_completed_action(
     connection: Connection, repo: Repository, key: str, facts: object
 ) -> None:
-    connection.execute(insert(deeds), {"repo_id": repo.id, "key": key, "facts": facts})
+    connection.execute(insert(completed_actions), {"repo_id": repo.id, "key": key, "facts": facts})
 
 
 def forget_dry_runs(connection: Connection) -> None:

@@ -16,8 +16,7 @@ from triage.core.actions import PullRequest, WorkflowJob, WorkflowRun
 from triage.core.context import Repository
 from triage.store import repositories
 from triage.store.app_schema import pulls, run_jobs, runs
-from triage.store.database import put
-from triage.store.rows import as_record
+from triage.store.database import as_record, insert_or_update
 
 
 def get_run(
@@ -103,7 +102,7 @@ def upsert_run(connection: Connection, repo: Repository, reported: WorkflowRun) 
     if stored:
         run = replace(stored, conclusion=reported.conclusion or stored.conclusion)
     if run != stored:
-        put(connection, runs, asdict(run) | {"repo_id": repo.id})
+        insert_or_update(connection, runs, asdict(run) | {"repo_id": repo.id})
     return run
 
 
@@ -137,7 +136,7 @@ def upsert_job(connection: Connection, repo: Repository, reported: WorkflowJob) 
 
 
 def save_job(connection: Connection, repo: Repository, job: WorkflowJob) -> None:
-    put(connection, run_jobs, asdict(job) | {"repo_id": repo.id})
+    insert_or_update(connection, run_jobs, asdict(job) | {"repo_id": repo.id})
 
 
 def delete_unlisted_jobs(
@@ -165,7 +164,7 @@ def open_pull_at(connection: Connection, repo: Repository, sha: str) -> PullRequ
 def upsert_pull(connection: Connection, repo: Repository, reported: PullRequest) -> None:
     stored = get_pull(connection, repo, reported.number)
     if stored is None or reported.updated >= stored.updated:
-        put(connection, pulls, asdict(reported) | {"repo_id": repo.id})
+        insert_or_update(connection, pulls, asdict(reported) | {"repo_id": repo.id})
     if reported.is_merged:
         repositories.mark_merged(connection, repo, reported.number)
 
@@ -211,6 +210,5 @@ def _is_pull(repo: Repository, number: int) -> tuple[ColumnElement[bool], ...]:
     return pulls.c.repo_id == repo.id, pulls.c.number == number
 
 
-runs_where, any_run = _runs_where, _any_run  # FORWARD
 note_run, note_job, note_pull = upsert_run, upsert_job, upsert_pull  # FORWARD
 change_run, last_green_like = update_run, last_successful_run_id  # FORWARD

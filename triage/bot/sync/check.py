@@ -12,7 +12,7 @@ from triage.github.repository import RepositoryClient
 from triage.github.urls import GitHubLink
 from triage.history.refresh import refresh_verdicts
 from triage.store import jobs, runs
-from triage.views.pull_request import Checks, of_runs
+from triage.views.checks import Checks, checks_of_runs
 
 _OnJob = Callable[[WorkflowJob], None]
 _MAX_BASE_RUNS_SEARCHED = 100
@@ -43,7 +43,7 @@ def check_link(importer: RunImporter, link: GitHubLink, on_job: _OnJob) -> Check
     with importer.database.reading() as connection:
         stored = runs.attempts_of(connection, importer.repo, attempt_to_show)
         attempts = [run for run in stored if run.attempt <= attempt_to_show[run.id]]
-        checks = of_runs(connection, importer.repo, sha, attempts)
+        checks = checks_of_runs(connection, importer.repo, sha, attempts)
     return _only_jobs(checks, job_names) if job_names else checks
 
 

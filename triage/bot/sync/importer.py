@@ -6,8 +6,8 @@ Each step can be repeated safely, because the process may be killed at any point
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 
@@ -19,13 +19,12 @@ from triage.core.actions import Artifact, PullRequest, WorkflowJob, WorkflowRun
 from triage.core.context import JobContext, Repository
 from triage.core.document import JobFiles
 from triage.core.safe_text import safe_line
-from triage.core.settings import Settings, matches, parse_settings
+from triage.core.settings import Settings, matches_any_glob, parse_settings
 from triage.github.repository import RepositoryClient
-from triage.history.amend import amend
-from triage.history.record import Reading, prepare, record
+from triage.history.record import PreparedJob, prepare, record, replace_files
 from triage.store import inputs, jobs, repositories, runs
-from triage.store.database import Database
-from triage.store.neighbours import Neighbours
+from triage.store.database import Connection, Database
+from triage.store.related_jobs import RelatedJobs
 
 # How far back the App imports when it is installed on a repository.
 HISTORY_DAYS = 30
@@ -83,15 +82,17 @@ class RunImporter:
     def list_unread_jobs(self, run: WorkflowRun) -> list[WorkflowJob]:
         """Fetch and store an attempt's list of jobs, and return those not imported yet."""
         listed = self.client.jobs(run)
-        with self.database.writing() as connection:
-            repositories.hold(connection, self.repo)
-            stored = [runs.upsert_job(connection, self.repo, job) for job in listed]
+        with self._writing() as (connection, repo):
+            stored = [runs.upsert_job(connection, repo, job) for job in listed]
             if run.conclusion:
-                runs.delete_unlisted_jobs(connection, self.repo, run, listed)
+                runs.delete_unlisted_jobs(connection, repo, run, listed)
         return [job for job in stored if not job.is_read]
 
     def import_job(self, run: WorkflowRun, job: WorkflowJob, is_patient: bool = False) -> None:
-        """Classify and record a completed job. See `fetch_job_files` for `is_patient`."""
+        """Classify and record a completed job.
+
+        If the caller can retry, a log that may yet appear raises LogNotReadyError.
+        """
         has_result = job.is_red or job.conclusion == "success"
         if not has_result or job.is_copy(run) or self.settings.ignores(job.name):
             self._store(job)
@@ -128,15 +129,15 @@ class RunImporter:
         originals = list({j.execution: j for j in reversed(all_attempts) if j.runner}.values())
         by_uploader: dict[WorkflowJob | None, list[Artifact]] = defaultdict(list)
         for artifact in self.client.artifacts(run):
-            if matches(artifact.name, self.settings.artifacts.names):
+            if matches_any_glob(artifact.name, self.settings.artifacts.names):
                 by_uploader[job_files.uploader_of(artifact, originals)].append(artifact)
         for job in recorded:
             if by_uploader[job]:
                 self._add_artifacts(job, by_uploader[job])
 
     def mark_read(self, run: WorkflowRun) -> None:
-        with self.database.writing() as connection:
-            runs.update_run(connection, repositories.hold(connection, self.repo), run, is_read=True)
+        with self._writing() as (connection, repo):
+            runs.update_run(connection, repo, run, is_read=True)
 
     take_run = import_run  # FORWARD
     take_job = import_job  # FORWARD
@@ -144,9 +145,15 @@ class RunImporter:
     take_artifacts = import_artifacts  # FORWARD
     list_jobs = list_unread_jobs  # FORWARD
 
-    def _upsert_run(self, run: WorkflowRun) -> WorkflowRun:
+    @contextmanager
+    def _writing(self) -> Iterator[tuple[Connection, Repository]]:
+        """Open a transaction in which the repository is locked."""
         with self.database.writing() as connection:
-            return runs.upsert_run(connection, repositories.hold(connection, self.repo), run)
+            yield connection, repositories.lock_existing(connection, self.repo)
+
+    def _upsert_run(self, run: WorkflowRun) -> WorkflowRun:
+        with self._writing() as (connection, repo):
+            return runs.upsert_run(connection, repo, run)
 
     def _link_to_pull(self, run: WorkflowRun) -> WorkflowRun:
         """Look up and store a run's pull request, if it has one, and return the updated run."""
@@ -166,14 +173,13 @@ class RunImporter:
             pr, pr_head = pull.number, pull.head if run.queue else run.sha
             self._store_pull(pull)
         run = replace(run, pr=pr, pr_head=pr_head, is_placed=True)
-        with self.database.writing() as connection:
-            repo = repositories.hold(connection, self.repo)
+        with self._writing() as (connection, repo):
             runs.update_run(connection, repo, run, pr=pr, pr_head=pr_head, is_placed=True)
             if pull_of_push:
                 for job in runs.jobs_of(connection, repo, run.id):
                     if job.job_id:
                         context = job_context(connection, repo, run, job)
-                        jobs.join_pull(connection, repo, job.job_id, context)
+                        jobs.attach_to_pull(connection, repo, job.job_id, context)
         return run
 
     def _store_pull(self, pull: PullRequest) -> None:
@@ -181,10 +187,10 @@ class RunImporter:
         with self.database.reading() as connection:
             listed_at, _ = runs.changed_files(connection, self.repo, pull.number)
         paths = None if listed_at == pull.head else self.client.changed_files(pull.number)
-        with self.database.writing() as connection:
-            runs.upsert_pull(connection, repositories.hold(connection, self.repo), pull)
+        with self._writing() as (connection, repo):
+            runs.upsert_pull(connection, repo, pull)
             if paths is not None:
-                runs.save_changed_files(connection, self.repo, pull, list(map(safe_line, paths)))
+                runs.save_changed_files(connection, repo, pull, list(map(safe_line, paths)))
 
     def _add_artifacts(self, job: WorkflowJob, artifacts: list[Artifact]) -> None:
         """Classify a recorded job again, from its stored files and these artifacts."""
@@ -196,7 +202,7 @@ class RunImporter:
         prefixes = tuple(f"{artifact.name}/" for artifact in artifacts)
         max_bytes = self.settings.artifacts.max_megabytes << 20
         with ExitStack() as stack:
-            files = inputs.as_bundle([f for f in stored_files if not f.name.startswith(prefixes)])
+            files = inputs.unpack([f for f in stored_files if not f.name.startswith(prefixes)])
             if any(file.is_cut and file.is_log for file in stored_files):
                 files.log = job_files.fetch_job_files(self.client, job, stack).log or files.log
             files.warnings += stored_job.result.job.warnings
@@ -224,10 +230,10 @@ class RunImporter:
                 return True
         # If the same job has failed on this commit, this log may show that failure to be flaky.
         with self.database.reading() as connection:
-            job_ids = Neighbours(connection, self.repo).on_commit(context.leg, context.sha)
+            job_ids = RelatedJobs(connection, self.repo).on_commit(context.leg, context.sha)
             return any(jobs.load(connection, job_id).state != "green" for job_id in job_ids)
 
-    def _prepare(self, files: JobFiles, context: JobContext) -> Reading:
+    def _prepare(self, files: JobFiles, context: JobContext) -> PreparedJob:
         """Parse a job's files. If that fails, try without the artifacts, then without the log."""
         source = context.url or context.name
         try:
@@ -240,14 +246,16 @@ class RunImporter:
             return self._prepare(JobFiles(log=log, warnings=warnings), context)
 
     def _store(
-        self, job: WorkflowJob, context: JobContext | None = None, prepared: Reading | None = None
+        self,
+        job: WorkflowJob,
+        context: JobContext | None = None,
+        prepared: PreparedJob | None = None,
     ) -> None:
         """Mark a job as read, and add its result, if it has one, to the history."""
-        with self.database.writing() as connection:
-            repo = repositories.hold(connection, self.repo)
+        with self._writing() as (connection, repo):
             job_id = (runs.get_job(connection, repo, job.id) or job).job_id
             if job_id and prepared:
-                amend(connection, repo, job_id, prepared)
+                replace_files(connection, repo, job_id, prepared)
             elif context and prepared:
                 job_id, _ = record(connection, repo, context, prepared)
                 if job_id in (other.job_id for other in runs.jobs_of(connection, repo, job.run_id)):
@@ -277,7 +285,7 @@ def attempts_to_import(importer: RunImporter, since: datetime) -> list[AttemptTo
     unread = []
     for latest in sorted(listed, key=lambda run: (run.created, run.id)):
         with importer.database.writing() as connection:
-            repo = repositories.hold(connection, importer.repo)
+            repo = repositories.lock_existing(connection, importer.repo)
             runs.upsert_run(connection, repo, latest)
             for attempt in range(1, latest.attempt + 1):
                 stored = runs.get_run(connection, repo, latest.id, attempt)

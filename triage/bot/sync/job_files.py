@@ -31,11 +31,11 @@ _MESSAGE_FOR_CONCLUSION = {
 
 
 def fetch_job_files(
-    client: RepositoryClient, job: WorkflowJob, stack: ExitStack, is_patient: bool = False
+    client: RepositoryClient, job: WorkflowJob, stack: ExitStack, can_retry: bool = False
 ) -> JobFiles:
     """Return a job's log, and its annotations if it was cut short or has failed without a log.
 
-    A missing log becomes a warning. With `is_patient`, one that may yet appear raises
+    A missing log becomes a warning. With `can_retry`, one that may yet appear raises
     LogNotReadyError instead.
     """
     files = JobFiles()
@@ -56,7 +56,7 @@ def fetch_job_files(
                 messages = _annotation_messages(client, job)
             is_recent = job.completed and datetime.now(UTC) - job.completed < _MAX_LOG_DELAY
             may_appear = is_recent and not job_annotations.rules_out_a_log(messages or ())
-            if is_patient and may_appear and error.status == 404:
+            if can_retry and may_appear and error.status == 404:
                 raise LogNotReadyError(f"the log of job {job.id} is not there yet") from None
             has_expired = error.status == 410
             files.warnings.append("its log has expired" if has_expired else "its log is missing")

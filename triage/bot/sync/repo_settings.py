@@ -9,14 +9,14 @@ from dataclasses import dataclass
 
 from triage.core.failure import InputError
 from triage.core.safe_text import safe_line
-from triage.core.settings import PATH, parse_settings
+from triage.core.settings import SETTINGS_PATH, parse_settings
 from triage.core.text import decode_text
 from triage.github.api import GitHubError, RateLimitError
 from triage.github.repository import FileTooLargeError, RepositoryClient
 
 # In the order in which GitHub looks for them.
 _CODEOWNERS_PATHS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
-SETTINGS_FILES = (PATH, *_CODEOWNERS_PATHS)
+SETTINGS_FILES = (SETTINGS_PATH, *_CODEOWNERS_PATHS)
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +31,7 @@ class FetchedSettings:
 def fetch_settings(client: RepositoryClient, last_valid: str = "") -> FetchedSettings:
     branch = client.default_branch()
     try:
-        text = decode_text(client.file(PATH) or b"")
+        text = decode_text(client.file(SETTINGS_PATH) or b"")
         parse_settings(text)
     except (GitHubError, RateLimitError):
         raise
