@@ -23,7 +23,7 @@ from triage.github.app import AccessibleRepository, GitHubApp
 from triage.github.repository import RepositoryClient
 from triage.store import installed, posted, repositories, task_queue
 from triage.store.database import Connection, Database
-from triage.store.neighbours import Neighbours
+from triage.store.related_jobs import RelatedJobs
 from triage.store.task_queue import TaskAttempt, TaskKind
 
 # The share of the hourly rate limit that is kept for new events.
@@ -83,7 +83,6 @@ class RepoTask:
             if found is None:
                 raise UninstalledError
             self.installed, self.repo = found, repositories.get(connection, found.repo_id)
-        self.home = found  # FORWARD
         self.settings = parse_settings(found.settings)
         api = self.context.github.as_installation(found.installation)
         self.client = RepositoryClient(api, found.full_name)
@@ -116,7 +115,7 @@ class RepoTask:
     def writing(self) -> Iterator[tuple[Connection, Repository]]:
         """Open a write transaction in which the repository is locked."""
         with self.database.writing() as connection:
-            yield connection, repositories.hold(connection, self.repo)
+            yield connection, repositories.lock_existing(connection, self.repo)
 
     def enqueue(self, kind: TaskKind, delay: float = 0, **arguments: Any) -> None:
         with self.writing() as (connection, _):
@@ -142,7 +141,7 @@ class RepoTask:
         with self.writing() as (connection, repo):
             numbers = set(posted.open_pulls_with_posts(connection, repo, since))
             if like:
-                numbers &= Neighbours(connection, repo).pulls_failing_like(str(like.id), since)
+                numbers &= RelatedJobs(connection, repo).pulls_failing_like(str(like.id), since)
             for index, number in enumerate(sorted(numbers)):
                 delay = after + index * _SECONDS_BETWEEN_REFRESHES
                 task_queue.enqueue(connection, "comment", self.installed, delay, number=number)

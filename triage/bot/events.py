@@ -74,7 +74,9 @@ class WebhookEvent:
             known = installed.save(connection, github_id, installation, full_name, since)
         if not is_current:
             enqueue(connection, "installation", installation)
-        return known, repositories.hold(connection, repositories.get(connection, known.repo_id))
+        return known, repositories.lock_existing(
+            connection, repositories.get(connection, known.repo_id)
+        )
 
 
 def _on_installation(event: WebhookEvent) -> None:

@@ -77,9 +77,6 @@ def report_error(event: str, error: BaseException, **fields: object) -> None:
     sentry_sdk.capture_exception(error, tags={"event": event, "task": fields.get("task", "")})
 
 
-report = report_error  # FORWARD
-
-
 @contextmanager
 def traced(name: str, is_scheduled: bool) -> Iterator[None]:
     """Record a task as a Sentry trace and, if it is scheduled, as a check-in of its monitor."""

@@ -10,7 +10,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 from triage.core.context import Repository
 from triage.store import repositories, schema
 from triage.store.app_schema import installations, installed
-from triage.store.database import put
+from triage.store.database import insert_or_update
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +118,7 @@ def model(connection: Connection, repo: Repository) -> bytes | None:
 def delete_repo(connection: Connection, installed_repo: InstalledRepo) -> None:
     """Delete everything that is stored about the repository."""
     repo = repositories.get(connection, installed_repo.repo_id)
-    repositories.forget(connection, repositories.hold(connection, repo))
+    repositories.delete_all_data(connection, repositories.lock_existing(connection, repo))
 
 
 def delete_installation(connection: Connection, installation: int) -> None:
@@ -129,8 +129,8 @@ def delete_installation(connection: Connection, installation: int) -> None:
 
 def pause_installation(connection: Connection, installation: int, until: datetime) -> None:
     """Keep the installation's tasks from starting before that time."""
-    put(connection, installations, {"id": installation, "paused_until": until})
+    insert_or_update(connection, installations, {"id": installation, "paused_until": until})
 
 
 def save_requests_left(connection: Connection, installation: int, requests: int) -> None:
-    put(connection, installations, {"id": installation, "budget": requests})
+    insert_or_update(connection, installations, {"id": installation, "budget": requests})

@@ -12,7 +12,7 @@ from sqlalchemy import Connection, delete, func, select
 
 from triage.core.context import short_key
 from triage.store.app_schema import workers
-from triage.store.database import Database, put
+from triage.store.database import Database, insert_or_update
 
 _PRESUMED_DEAD_AFTER = timedelta(seconds=15)
 _locks: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
@@ -21,7 +21,7 @@ _locks_guard = threading.Lock()
 
 def save_heartbeat(connection: Connection, worker: str) -> None:
     now = _database_time(connection)
-    put(connection, workers, {"id": worker, "seen": now})
+    insert_or_update(connection, workers, {"id": worker, "seen": now})
     connection.execute(delete(workers).where(workers.c.seen < now - timedelta(days=1)))
 
 

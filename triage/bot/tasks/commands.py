@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from typing import TypedDict
 
 from triage.bot.context import RepoTask
-from triage.bot.tasks.comment import standings_of
+from triage.bot.tasks.comment import load_summary
 from triage.bot.tasks.rerun import rerun
 from triage.github.api import GitHubError
 from triage.history import curate
@@ -14,7 +14,7 @@ from triage.render.github import replies
 from triage.store import posted
 from triage.store.database import Connection
 from triage.store.workers import exclusively
-from triage.views.standing import Standings
+from triage.views.pull_request import PullRequestSummary
 
 _VERDICTS = ("real", "flaky", "infra")
 
@@ -36,11 +36,11 @@ def run_command(
         return
     key = f"command {id}"
     with exclusively(task.database, key):
-        standings = standings_of(task, number) if is_pull else None
+        summary = load_summary(task, number) if is_pull else None
         with task.writing() as (connection, repo):
             result: _CommandResult | None = posted.completed_action(connection, repo, key)
             if result is None:
-                result = _apply(connection, task, standings, number, user, words)
+                result = _apply(connection, task, summary, number, user, words)
                 posted.save_completed_action(connection, repo, key, result)
         refusal = result.get("refusal") or _rerun_all(task, result.get("reruns", []))
         if refusal:
@@ -57,19 +57,22 @@ def run_command(
 def _apply(
     connection: Connection,
     task: RepoTask,
-    standings: Standings | None,
+    summary: PullRequestSummary | None,
     number: int,
     user: str,
     words: list[str],
 ) -> _CommandResult:
     """Store the correction that the command makes, or choose the runs that it re-runs."""
     if words[0] == "rerun":
-        return _plan_reruns(standings)
+        return _plan_reruns(summary)
     if words[0] not in _VERDICTS:
         return {"refusal": replies.USAGE}
-    choices = _choices(connection, task, standings, number)
+    choices = _choices(connection, task, summary, number)
     if words[1:]:
-        named = [cluster for _, cluster in curate.candidates(connection, task.repo.name, words[1])]
+        named = [
+            cluster
+            for _, cluster in curate.clusters_with_prefix(connection, task.repo.name, words[1])
+        ]
         if len(named) != 1:
             return {"refusal": replies.no_such_finding(words[1], choices, words[0])}
         # A row of the comment shows only its first cluster, but the correction is for all of them.
@@ -84,17 +87,17 @@ def _apply(
 
 
 def _choices(
-    connection: Connection, task: RepoTask, standings: Standings | None, number: int
+    connection: Connection, task: RepoTask, summary: PullRequestSummary | None, number: int
 ) -> list[replies.Choice]:
     """Return the failures that a command on this pull request or issue can refer to."""
-    if standings:
-        return replies.choices_of(standings)
+    if summary:
+        return replies.choices_of(summary)
     issues = (each for each in posted.all_issues(connection, task.repo) if each.number == number)
     return [replies.Choice([cluster], "") for issue in issues for cluster in issue.clusters]
 
 
-def _plan_reruns(standings: Standings | None) -> _CommandResult:
-    latest = [run for run in standings.checks.runs if not run.queue] if standings else []
+def _plan_reruns(summary: PullRequestSummary | None) -> _CommandResult:
+    latest = [run for run in summary.checks.runs if not run.queue] if summary else []
     failed = [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]
     if failed:
         return {"reruns": [(run.id, run.attempt) for run in failed]}
