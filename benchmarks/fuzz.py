@@ -23,7 +23,7 @@ from benchmarks import fuzz_inputs as inputs
 from classifiers.rule import parse_rules
 from classifiers.rulebook import RuleBook
 from classifiers.yaml_file import RuleError
-from triage.analysis.pipeline import Classifier, cluster
+from triage.analysis.pipeline import Classifier, assign_clusters
 from triage.analysis.results import Classification
 from triage.core.failure import InputError
 from triage.core.safe_text import MAX_LINE
@@ -78,7 +78,7 @@ class Fuzzer:
             for job_files in jobs:
                 with suppress(InputError):
                     result.jobs.append(self._classifier.diagnose("input", job_files))
-        cluster(result.jobs)
+        assign_clusters(result.jobs)
         render_json(result, explain=True)
         shown = render_markdown(result, True, True) + Terminal(False, 80).render(result, True, True)
         assert not _CONTROL.search(shown), "a control character reached the output"

@@ -41,7 +41,7 @@ _BOOL_KEYS = ("weak", "outside_tests", "rerun")
 _SHARED_KEYS = ("cause", "verdict", "unless")
 
 
-def parse_rules(content: bytes | str, origin: str) -> list[Rule]:  # FORWARD: only str
+def parse_rules(content: str, origin: str) -> list[Rule]:
     """Return the rules in a YAML text. `origin` names the file in the message of a RuleError."""
     return rules_from(load_yaml(content, origin), origin)
 

@@ -24,7 +24,7 @@ class RuleError(Exception):
     """A rule or settings file cannot be used. The message says where and why."""
 
 
-def load_yaml(content: bytes | str, origin: str) -> Any:  # FORWARD: only str
+def load_yaml(content: str, origin: str) -> Any:
     """Return the loaded YAML. `origin` names the file in the message of a RuleError."""
     if len(content) > MAX_RULE_FILE_BYTES:
         raise RuleError(f"{origin}: larger than {MAX_RULE_FILE_BYTES >> 20} MB")
@@ -89,6 +89,5 @@ def _check_shape(events: Iterable[yaml.Event], origin: str) -> None:
             raise RuleError(f"{origin}: its aliases expand to more than {_MAX_EXPANDED >> 20} MB")
 
 
-def _hint(content: bytes | str) -> str:  # FORWARD: only str
-    text = content if isinstance(content, str) else content.decode(errors="replace")
+def _hint(text: str) -> str:
     return next((f"; {hint}" for sign, hint in _HINTS if sign in f"\n{text}"), "")

@@ -7,7 +7,7 @@ from tests.support import OOM, document, github_log, pytest_run, rules, step, tr
 from triage.analysis.pipeline import Classifier
 from triage.core.context import JobContext
 from triage.core.document import JobFiles
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.history.record import prepare, record
 from triage.history.refresh import load_job_result, refresh_verdicts
 from triage.store import repositories
@@ -82,4 +82,4 @@ class Past(Database):
             return change(connection, repositories.lock(connection, REPO), *arguments)
 
     def correct(self, job_id, verdict, day):
-        self.edit(curate.label, self.cluster(job_id), verdict, "maintainer", at(day))
+        self.edit(cluster_edits.label, self.cluster(job_id), verdict, "maintainer", at(day))

@@ -106,6 +106,3 @@ def run_json(*arguments):
     result = run(*arguments, "--json")
     assert result.exit_code == 0, result.output
     return json.loads(result.stdout)
-
-
-judged = diagnose_log  # FORWARD

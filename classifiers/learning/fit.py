@@ -169,6 +169,3 @@ def _fit_excuses(matrix: Any, excuses: list[str]) -> tuple[tuple[str, ...], list
     # Of two classes, scikit-learn keeps only the second's weights, relative to the first.
     rows = [zeros, *regression.coef_] if len(regression.classes_) == 2 else list(regression.coef_)
     return tuple(map(str, regression.classes_)), rows
-
-
-Trial = Evaluation  # FORWARD

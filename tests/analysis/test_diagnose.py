@@ -58,7 +58,7 @@ def test_a_test_does_not_follow_its_cause_to_a_milder_verdict():
     history = History("a", datetime.now(UTC), later_pass=LaterPass(2))
     cause.evidence = replace(cause.evidence, history=history)
     decide_again(result.failures)
-    assert (follower.follows, cause.verdict.outcome, result.outcome) == (0, "flaky", "real")
+    assert (follower.cause_index, cause.verdict.outcome, result.outcome) == (0, "flaky", "real")
 
 
 def test_a_go_parent_takes_the_worst_of_its_subtests():

@@ -7,9 +7,9 @@ import pytest
 from tests.support import (
     OOM,
     action,
+    diagnose_log,
     failed_step,
     github_log,
-    judged,
     pytest_run,
     step,
     summary,
@@ -29,7 +29,7 @@ UPLOAD = action(
 
 
 def verdict_of(*steps, conclusion=None):
-    return summary(judged(github_log(*steps), conclusion))[:2]
+    return summary(diagnose_log(github_log(*steps), conclusion))[:2]
 
 
 def test_an_echoed_script_is_not_output():
@@ -62,7 +62,7 @@ def test_the_reason_may_be_far_from_the_end():
 
 
 def test_failed_tests_in_a_green_job_are_swallowed():
-    job = judged(github_log(step("pytest || true", FAILED_TEST)))
+    job = diagnose_log(github_log(step("pytest || true", FAILED_TEST)))
     assert (job.outcome, job.job.swallowed) == ("real", True)
 
 
@@ -191,13 +191,13 @@ def test_timeouts_and_cancellations(output, expected):
     ids=["gitlab", "buildkite", "jenkins", "terminal"],
 )
 def test_logs_of_other_ci_systems(shape, error, verdict):
-    found = summary(judged(shape.format(error=traceback(error), dns=DNS)))
+    found = summary(diagnose_log(shape.format(error=traceback(error), dns=DNS)))
     assert (found[0], found[2]) == (verdict, error)
 
 
 @pytest.mark.parametrize("last_line", ["Job succeeded", "Finished: SUCCESS"])
 def test_other_systems_say_that_a_job_is_green(last_line):
-    assert judged(f"{traceback(OOM)}{last_line}\n").outcome == "passed"
+    assert diagnose_log(f"{traceback(OOM)}{last_line}\n").outcome == "passed"
 
 
 def test_the_conclusion_says_whether_the_job_failed():
@@ -217,19 +217,19 @@ def test_the_conclusion_says_whether_the_job_failed():
     ],
 )
 def test_a_log_that_was_cut_off_is_not_green(log):
-    assert judged(log).outcome in ("unknown", "real")
+    assert diagnose_log(log).outcome in ("unknown", "real")
 
 
 def test_a_fragment_that_ends_in_passed_tests_is_green():
-    assert judged(pytest_run({})).outcome == "passed"
+    assert diagnose_log(pytest_run({})).outcome == "passed"
 
 
 def test_too_many_failed_steps_are_refused(monkeypatch):
     monkeypatch.setattr("triage.analysis.log.MAX_FAILED_STEPS", 2)
     failed = step("make", "error: no rule", 1)
-    assert judged(github_log(failed, failed)).outcome == "real"
+    assert diagnose_log(github_log(failed, failed)).outcome == "real"
     with pytest.raises(InputError, match="too many failed steps: the limit is 2"):
-        judged(github_log(failed, failed, failed))
+        diagnose_log(github_log(failed, failed, failed))
 
 
 @pytest.mark.parametrize("output", [DNS, f"##[group]Fetch\n{DNS}\n##[endgroup]"])

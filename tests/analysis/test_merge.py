@@ -1,6 +1,6 @@
 """Joining a job's log to its artifacts."""
 
-from tests.support import OOM, document, github_log, judged, pytest_run, step, summary
+from tests.support import OOM, diagnose_log, document, github_log, pytest_run, step, summary
 from triage.core.safe_text import safe_line
 
 TEST = "tests/test_io.py::test_load"
@@ -36,32 +36,32 @@ def junit(error="KeyError: 'weights'"):
 
 
 def test_a_failure_reported_twice_is_one_and_keeps_its_line_in_the_log():
-    job = judged(pytest_run({TEST: "KeyError: 'weights'"}), artifacts=[junit()])
+    job = diagnose_log(pytest_run({TEST: "KeyError: 'weights'"}), artifacts=[junit()])
     (only,) = job.failures
     assert (only.failure.test, only.failure.line_number, only.failure.document) == (TEST, 11, None)
 
 
 def test_junit_completes_a_summary_line_that_was_cut():
-    job = judged(f"FAILED {TEST} - torch.OutOfMe...\n", artifacts=[junit(OOM)])
+    job = diagnose_log(f"FAILED {TEST} - torch.OutOfMe...\n", artifacts=[junit(OOM)])
     assert summary(job) == ("infra", "oom", OOM)
 
 
 def test_an_infra_error_in_the_log_does_not_hide_another_error_of_that_test():
-    assert judged(pytest_run({TEST: OOM}), artifacts=[junit()]).outcome == "real"
+    assert diagnose_log(pytest_run({TEST: OOM}), artifacts=[junit()]).outcome == "real"
 
 
 def test_junit_explains_a_silent_step():
-    job = judged(github_log(step("./ci.sh", exit_code=1)), artifacts=[junit()])
+    job = diagnose_log(github_log(step("./ci.sh", exit_code=1)), artifacts=[junit()])
     assert [each.failure.test for each in job.failures] == [TEST]
 
 
 def test_failed_results_turn_a_green_job_real():
-    job = judged(github_log(step("./ci.sh || true")), artifacts=[junit()])
+    job = diagnose_log(github_log(step("./ci.sh || true")), artifacts=[junit()])
     assert (job.outcome, job.job.swallowed) == ("real", True)
 
 
 def test_a_report_alone_leaves_a_green_job_green():
-    job = judged(github_log(step("nox")), artifacts=[document(REPORT, "report.md")])
+    job = diagnose_log(github_log(step("nox")), artifacts=[document(REPORT, "report.md")])
     assert job.outcome == "passed"
 
 
@@ -70,7 +70,7 @@ def test_a_report_adds_its_facts_to_its_test():
         f"::{METHOD}", f"::Ops::{METHOD}"
     )
     log = log.replace(f"____ {METHOD}", f"____ Ops.{METHOD}")
-    (only,) = judged(log, artifacts=[document(REPORT, "report.md")]).failures
+    (only,) = diagnose_log(log, artifacts=[document(REPORT, "report.md")]).failures
     details = only.failure.details
     assert (details["op"], details["status"]) == ("Gather", "INVALID_ARGUMENT")
     assert details["versions"] == "onnxruntime 1.23.0"
@@ -78,12 +78,16 @@ def test_a_report_adds_its_facts_to_its_test():
 
 
 def test_a_report_given_by_itself_is_classified():
-    assert summary(judged(None, artifacts=[document(REPORT, "r.md")])) == ("real", "test", ERROR)
+    assert summary(diagnose_log(None, artifacts=[document(REPORT, "r.md")])) == (
+        "real",
+        "test",
+        ERROR,
+    )
 
 
 def test_unreadable_results_keep_a_job_from_being_called_passed():
     broken = document('<?xml version="1.0"?><!DOCTYPE a [<!ENTITY b "c">]><testsuite>', "junit.xml")
-    job = judged(github_log(step("pytest")), artifacts=[broken])
+    job = diagnose_log(github_log(step("pytest")), artifacts=[broken])
     assert job.outcome == "unknown"
     assert "entit" in job.job.warnings[0].lower()
 
@@ -91,14 +95,14 @@ def test_unreadable_results_keep_a_job_from_being_called_passed():
 def test_a_secret_is_redacted_before_its_line_is_cut():
     token = "ghp_" + "a1B2" * 9
     assert "ghp_" not in safe_line("x " * 245 + token)
-    (only,) = judged(pytest_run({TEST: f"ValueError: bad {token}"})).failures
+    (only,) = diagnose_log(pytest_run({TEST: f"ValueError: bad {token}"})).failures
     assert token not in repr(only)
 
 
 def test_a_result_file_that_is_cut_off_excuses_nothing():
     starved = f'<testsuite><testcase name="a"><failure message="{OOM}"/></testcase>'
-    assert judged(None, artifacts=[document(starved + "</testsuite>")]).outcome == "infra"
-    assert judged(None, artifacts=[document(starved + "<testcase na")]).outcome == "unknown"
+    assert diagnose_log(None, artifacts=[document(starved + "</testsuite>")]).outcome == "infra"
+    assert diagnose_log(None, artifacts=[document(starved + "<testcase na")]).outcome == "unknown"
 
 
 def test_a_model_that_the_log_and_a_status_table_name_is_one_failure():
@@ -108,7 +112,7 @@ def test_a_model_that_the_log_and_a_status_table_name_is_one_failure():
     )
     output = "Test models/cnn failed [mismatch]\nTest models/rnn failed [model-run]"
     log = github_log(step("python run.py", output))
-    job = judged(log, artifacts=[document(table, "statusreport.md")])
+    job = diagnose_log(log, artifacts=[document(table, "statusreport.md")])
     assert [each.failure.test for each in job.failures] == [
         "models/rnn",
         "models/cnn[onnx-llvm-cpu]",

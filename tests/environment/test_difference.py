@@ -2,7 +2,7 @@ import pytest
 
 from triage.core.failure import Failure, Frame
 from triage.environment.difference import VersionChange, changed_versions, compare, relevant_changes
-from triage.render.changes import what_changed
+from triage.render.words import what_changed
 
 
 def test_changes_that_matter_come_first_and_others_not_at_all():

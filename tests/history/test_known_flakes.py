@@ -7,7 +7,7 @@ import pytest
 from classifiers.evidence import Suggestion
 from tests.past import ERROR, TEST, at, classifier, died, green, red
 from tests.support import github_log, step
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.render import words
 from triage.store import repositories
 
@@ -114,7 +114,7 @@ def test_build_and_lint_failures_are_never_known_flakes(past, line):
 def test_a_fix_ends_the_excuse(past):
     first, _ = flake_twice(past)
     before = past.add(red(), "p", 3, **MINE)
-    past.edit(curate.mark_fixed, past.cluster(first), at(4))
+    past.edit(cluster_edits.mark_fixed, past.cluster(first), at(4))
     assert past.verdict(before) == KNOWN
     assert past.verdict(past.add(red(), "q", 5, **MINE)) == REAL
 

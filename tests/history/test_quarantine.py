@@ -1,7 +1,7 @@
 import pytest
 
 from tests.past import ERROR, TEST, at, green, red
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.history.cache import HistoryCache
 from triage.history.quarantine import longer_names, proven_flaky_tests
 from triage.history.refresh import refresh_verdicts
@@ -61,7 +61,7 @@ def test_how_a_quarantine_ends(past, end):
         for day in (3, 4, 5):
             past.add(red(), f"c{day}", day)
     elif end == "fixed":
-        past.edit(curate.mark_fixed, past.cluster(first), at(3))
+        past.edit(cluster_edits.mark_fixed, past.cluster(first), at(3))
     else:
         past.correct(first, "real", 3)
     assert listed(past) == []

@@ -6,7 +6,7 @@ from tests.past import ERROR, REPO, at, classifier, died, red
 from tests.support import github_log, step
 from triage.analysis.pipeline import Classifier
 from triage.fingerprint import signature
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.history.reclassify import Selection, reclassify
 from triage.store import clusters, inputs
 
@@ -64,8 +64,8 @@ def test_a_new_fingerprint_algorithm_keeps_corrections_merges_and_splits(past, m
         died(LICENCE),
     ]
     jobs = [past.add(log, f"c{day}", day) for day, log in enumerate(logs)]
-    past.edit(curate.split, past.cluster(jobs[0]), [], ["test_save"])
-    past.edit(curate.merge, past.cluster(jobs[2]), past.cluster(jobs[3]))
+    past.edit(cluster_edits.split, past.cluster(jobs[0]), [], ["test_save"])
+    past.edit(cluster_edits.merge, past.cluster(jobs[2]), past.cluster(jobs[3]))
     past.correct(jobs[0], "flaky", 5)
     before = [(past.cluster(job), past.verdict(job)) for job in jobs]
     fingerprint = past.job(jobs[0]).worst.signature.fingerprint

@@ -4,7 +4,7 @@
 
 import pytest
 
-from tests.support import OOM, failed_step, judged, pytest_run, summary, traceback
+from tests.support import OOM, diagnose_log, failed_step, pytest_run, summary, traceback
 
 BUG = "ValueError: bad shape (3, 4)"
 CONTEXT = "\nDuring handling of the above exception, another exception occurred:\n\n"
@@ -309,7 +309,7 @@ def telling_line(output):
     return output.partition("»")[2].partition("\n")[0]
 
 
-@pytest.mark.parametrize("read", [failed_step, judged])
+@pytest.mark.parametrize("read", [failed_step, diagnose_log])
 @pytest.mark.parametrize("name", INFRA)
 def test_infra_is_found_with_its_line(name, read):
     cause, output = INFRA[name]
@@ -318,7 +318,7 @@ def test_infra_is_found_with_its_line(name, read):
     assert telling_line(output) in line
 
 
-@pytest.mark.parametrize("read", [failed_step, judged])
+@pytest.mark.parametrize("read", [failed_step, diagnose_log])
 @pytest.mark.parametrize("name", REAL)
 def test_a_real_failure_is_not_excused(name, read):
     verdict, _, line = summary(read(REAL[name].replace("»", "")))

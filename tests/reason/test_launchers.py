@@ -4,7 +4,7 @@
 
 import pytest
 
-from tests.support import OOM, failed_step, judged, prefixed, summary, traceback
+from tests.support import OOM, diagnose_log, failed_step, prefixed, summary, traceback
 
 BUG = "RuntimeError: mat1 and mat2 shapes cannot be multiplied (4x8 and 16x2)"
 ECC = "RuntimeError: CUDA error: uncorrectable ECC error encountered"
@@ -153,7 +153,7 @@ LAUNCHERS = [
 ]
 
 
-@pytest.mark.parametrize("read", [failed_step, judged])
+@pytest.mark.parametrize("read", [failed_step, diagnose_log])
 @pytest.mark.parametrize("launcher", LAUNCHERS)
 @pytest.mark.parametrize(
     ("error", "verdict", "cause"),

@@ -4,7 +4,7 @@
 
 import pytest
 
-from tests.support import OOM, failed_step, judged, prefixed, pytest_run, summary, traceback
+from tests.support import OOM, diagnose_log, failed_step, prefixed, pytest_run, summary, traceback
 
 BUG = "AttributeError: 'LlamaConfig' object has no attribute 'head_size'"
 NO_GPU = "RuntimeError: No CUDA GPUs are available"
@@ -89,7 +89,7 @@ def alone(output):
     ids=["oom", "driver", "bug"],
 )
 def test_the_servers_error_decides(server, runner, error, verdict):
-    for job in (failed_step(runner(server(error))), judged(runner(server(error)))):
+    for job in (failed_step(runner(server(error))), diagnose_log(runner(server(error)))):
         assert (job.outcome, job.worst.failure.line) == (verdict, error)
 
 

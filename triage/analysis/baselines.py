@@ -15,12 +15,12 @@ from dataclasses import dataclass, replace
 from classifiers.verdict import WORST_FIRST, Reason
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import Diagnosis, JobResult
+from triage.core.clean_log import clean_chunks
 from triage.core.document import Document, JobFiles
 from triage.core.failure import Conclusion, Failure, InputError
 from triage.environment.difference import compare
 from triage.environment.reader import EnvironmentReader
 from triage.inputs import open_source
-from triage.readers.log.clean import clean_chunks
 
 # Times, sizes, addresses, ids and temporary names, which are replaced by "0" to compare two lines.
 # Short whole numbers stay, so that a 404 differs from a 503.

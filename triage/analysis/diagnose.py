@@ -85,10 +85,10 @@ def _link_secondary_failures(diagnoses: list[Diagnosis]) -> None:
             continue
         breaking = breaking_in_step.get(failure.step)
         if breaking and found_in((breaking[1],), failure.errors[:1]):
-            diagnosis.follows = breaking[0]
+            diagnosis.cause_index = breaking[0]
         elif rule and rule.weak and rule.cause in _SECONDARY_CAUSES and not failure.test:
-            diagnosis.follows = first_in_step.get(failure.step)
-        if diagnosis.follows is None:
+            diagnosis.cause_index = first_in_step.get(failure.step)
+        if diagnosis.cause_index is None:
             first_in_step.setdefault(failure.step, index)
             if rule and rule.breaks:
                 breaking_in_step.setdefault(failure.step, (index, rule.breaks))
@@ -97,9 +97,9 @@ def _link_secondary_failures(diagnoses: list[Diagnosis]) -> None:
 def _inherit_from_causes(diagnoses: list[Diagnosis]) -> None:
     """Give each secondary failure the verdict of the failure that caused it."""
     for diagnosis in diagnoses:
-        if diagnosis.follows is None or diagnosis.verdict.basis in ("correction", "retry"):
+        if diagnosis.cause_index is None or diagnosis.verdict.basis in ("correction", "retry"):
             continue
-        cause = diagnoses[diagnosis.follows]
+        cause = diagnoses[diagnosis.cause_index]
         # A failed test never inherits a milder verdict, since that could excuse a real failure.
         if _mildness(cause) <= _mildness(diagnosis) or diagnosis.evidence.kind != "test":
             reason = Reason.of("fall-out", cause=cause.failure.test or cause.shown.line)

@@ -10,10 +10,10 @@ import re
 from dataclasses import dataclass, field
 
 from triage.analysis.steps import failures_in_step
+from triage.core.clean_log import clean_chunks
 from triage.core.document import Document
 from triage.core.failure import Conclusion, Failure, FailureKind, InputError
 from triage.core.patterns import Phrases
-from triage.readers.log.clean import clean_chunks
 from triage.readers.log.matches import MatchRole
 from triage.readers.log.steps import LogStep, StepSplitter
 from triage.reason.finder import ReasonFinder

@@ -39,7 +39,7 @@ def read_job(
     except InputError as error:
         if not (files.log and (results.failures or results.passed)):
             raise
-        results.note_gap(files.log, str(error))
+        results.mark_incomplete(files.log, str(error))
     failures = _merge(log or LogOutcome(), results.failures)
     has_results = results.failures or results.passed or results.expected_failures
     if log is None and conclusion != "success" and not has_results:
@@ -79,7 +79,7 @@ def _read_artifacts(files: JobFiles) -> Results:
         if files.log is None:
             raise
         results = Results()
-        results.note_gap(files.artifacts[0], str(error))
+        results.mark_incomplete(files.artifacts[0], str(error))
         return results
 
 

@@ -120,8 +120,3 @@ def _classify_path(classifier: Classifier, path: str, on_read: BytesProgress) ->
     jobs = [each for each in results if isinstance(each, JobResult)]
     link_downstream(jobs)
     return Classification(jobs, [each for each in results if isinstance(each, Refusal)])
-
-
-Progress = PathProgress  # FORWARD
-watched = with_progress  # FORWARD
-cluster = assign_clusters  # FORWARD

@@ -34,7 +34,7 @@ class Diagnosis:
     signature: Signature
     evidence: Evidence
     verdict: Verdict
-    follows: int | None = None
+    cause_index: int | None = None
     """Index, in its job's `failures`, of the failure that caused this one."""
     cluster: str | None = None
     """The id that it shares with other occurrences of this failure. None for a generic error."""
@@ -114,6 +114,8 @@ class Classification:
 def _rank(diagnosis: Diagnosis) -> tuple[bool, int, bool, bool]:
     """Return a sort key that puts first the failure that best explains a job."""
     verdict, failure = diagnosis.verdict, diagnosis.shown
-    is_secondary = diagnosis.follows is not None or failure.has_subtests or is_wrapper(failure.line)
+    is_secondary = (
+        diagnosis.cause_index is not None or failure.has_subtests or is_wrapper(failure.line)
+    )
     rank = WORST_FIRST.index(verdict.outcome)
     return verdict.cause == "downstream", rank, verdict.preexisting, is_secondary

@@ -113,7 +113,7 @@ def _is_unexplained(diagnosis: Diagnosis) -> bool:
     History is left aside because it may change later. `decide` weighs it against a suggestion.
     """
     evidence, verdict = diagnosis.evidence, diagnosis.verdict
-    if evidence.history or verdict.basis != "default" or diagnosis.follows is not None:
+    if evidence.history or verdict.basis != "default" or diagnosis.cause_index is not None:
         verdict = decide(replace(evidence, suggestion=None, history=None))
     return (verdict.outcome, verdict.basis) == ("real", "default")
 

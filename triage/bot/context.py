@@ -103,9 +103,6 @@ class RepoTask:
             self.client, self.context.github.bot, self.database, self.repo, labels
         )
 
-    remote = property(lambda self: self.client)  # FORWARD
-    tracker = property(lambda self: self.issue_publisher)  # FORWARD
-
     def posts(self, number: int) -> PullRequestPublisher:
         return PullRequestPublisher(
             self.client, self.context.github.bot, self.database, self.repo, number

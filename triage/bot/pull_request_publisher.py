@@ -32,8 +32,6 @@ class PullRequestPublisher:
         with self.database.reading() as connection:
             return posted.get_post(connection, self.repo, self.number, kind)
 
-    known = last_post  # FORWARD
-
     def comment(self, sha: str, body: str, may_create: bool) -> None:
         """Update triage's comment. If there is none, create it only if `may_create`."""
         last, digest = self.last_post("comment"), posted.digest_of(body, self.client.api.is_dry_run)

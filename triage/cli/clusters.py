@@ -61,14 +61,16 @@ def show(name: str, db: str, repo: str | None, as_json: bool) -> None:
 
     The start of a cluster's id, or a part of a test's name, is enough.
     """
-    from triage.history import curate
+    from triage.history import cluster_edits
     from triage.render.as_json import SCHEMA
     from triage.render.history import overview_json, overview_text
     from triage.views.clusters import overview_of_cluster, overview_of_test
 
     with refreshed_history(db, repo) as (connection, repos):
-        if curate.clusters_with_prefix(connection, repo, name):
-            overview = overview_of_cluster(connection, *curate.find_cluster(connection, repo, name))
+        if cluster_edits.clusters_with_prefix(connection, repo, name):
+            overview = overview_of_cluster(
+                connection, *cluster_edits.find_cluster(connection, repo, name)
+            )
         else:
             overview = overview_of_test(connection, *_find_test(connection, repos, name))
     if as_json:

@@ -24,7 +24,7 @@ def _editing_cluster(
     db: str, repo: str | None, prefix: str
 ) -> Iterator[tuple[Connection, Repository, str]]:
     """Yield a write transaction, the locked repository and the id that starts with `prefix`."""
-    from triage.history.curate import find_cluster
+    from triage.history.cluster_edits import find_cluster
     from triage.store import repositories
     from triage.store.database import Database
 
@@ -73,7 +73,7 @@ def label(
     cluster has now. `fixed` says that a flaky test has been fixed: its earlier flakes then no
     longer excuse a failure.
     """
-    from triage.history import curate
+    from triage.history import cluster_edits
 
     if not (verdict or undo):
         raise click.UsageError("Give a verdict, or --undo.")
@@ -82,20 +82,20 @@ def label(
     who, time = who or _login(), time or datetime.now(UTC)
     with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
         if undo and verdict == "fixed":
-            curate.mark_fixed(connection, repository, cluster, None)
+            cluster_edits.mark_fixed(connection, repository, cluster, None)
             message = f"Cluster {cluster} is not marked as fixed now."
         elif undo:
-            undone = curate.undo_label(connection, repository, cluster, who, time)
+            undone = cluster_edits.undo_label(connection, repository, cluster, who, time)
             if verdict not in (None, undone):
                 raise CommandError(f"the latest correction of {cluster} is {undone}, not {verdict}")
             message = f"Cluster {cluster} is no longer labelled {undone}."
         elif verdict == "fixed":
-            curate.mark_fixed(connection, repository, cluster, time)
+            cluster_edits.mark_fixed(connection, repository, cluster, time)
             message = (
                 f"Cluster {cluster} is marked as fixed. Its earlier flakes excuse nothing now."
             )
         else:
-            curate.label(connection, repository, cluster, str(verdict), who, time, cause)
+            cluster_edits.label(connection, repository, cluster, str(verdict), who, time, cause)
             message = f"Cluster {cluster} is now {verdict}. To take that back, add --undo."
     print(message)
 
@@ -107,12 +107,12 @@ def label(
 @options.repo
 def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> None:
     """Merge the OTHER clusters into CLUSTER. Their ids keep working, as aliases."""
-    from triage.history import curate
+    from triage.history import cluster_edits
 
     with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
         for other in others:
-            _, other_id = curate.find_cluster(connection, repository.name, other)
-            curate.merge(connection, repository, cluster, other_id)
+            _, other_id = cluster_edits.find_cluster(connection, repository.name, other)
+            cluster_edits.merge(connection, repository, cluster, other_id)
     print(f"Merged into cluster {cluster}.")
 
 
@@ -134,12 +134,12 @@ def split(
     cluster: str, tests: tuple[str, ...], fingerprints: tuple[str, ...], db: str, repo: str | None
 ) -> None:
     """Move part of CLUSTER to a new cluster. `triage show CLUSTER` lists what can be moved."""
-    from triage.history import curate
+    from triage.history import cluster_edits
 
     if not (tests or fingerprints):
         raise click.UsageError("Say what to move, with --test or --fingerprint.")
     with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
-        new = curate.split(connection, repository, cluster, fingerprints, tests)
+        new = cluster_edits.split(connection, repository, cluster, fingerprints, tests)
     print(f"Moved to cluster {new}. Corrections stay with {cluster}.")
 
 

@@ -9,9 +9,6 @@ from pathlib import Path
 import click
 
 from classifiers.verdict import WORST_FIRST
-from triage.cli.load import only_repository
-
-the_repository = only_repository  # FORWARD
 
 
 def parse_time(text: str) -> datetime:

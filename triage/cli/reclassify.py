@@ -47,7 +47,7 @@ def reclassify(
 
     Corrections and cluster ids are kept. It is safe to interrupt, and to run again.
     """
-    from triage.history import curate
+    from triage.history import cluster_edits
     from triage.history.reclassify import Selection
     from triage.history.reclassify import reclassify as reclassify_jobs
     from triage.render.history import reclassified_json, reclassified_text
@@ -57,7 +57,7 @@ def reclassify(
     with Database(db) as database, status_line() as update:
         if cluster:
             with database.reading() as connection:
-                repository, cluster = curate.find_cluster(connection, repo, cluster)
+                repository, cluster = cluster_edits.find_cluster(connection, repo, cluster)
             repo = repository.name
         result = reclassify_jobs(
             database,

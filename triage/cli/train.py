@@ -90,7 +90,7 @@ def _print_line_notes(file: Path, notes: dict[int, str]) -> None:
 
 def _examples_from_database(db: str, repo: str | None) -> list[Example]:
     from triage.analysis.training import example_of
-    from triage.history.examples import labelled_jobs
+    from triage.history.training_examples import labelled_jobs
 
     return [example_of(job, verdict) for job, verdict in labelled_jobs(db, repo)]
 

@@ -9,14 +9,8 @@ import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from triage.core.names import JobName  # FORWARD
-
 _CLOCK_SKEW = timedelta(seconds=60)
 _QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<base>.+)/pr-(?P<pr>\d{1,9})-(?P<sha>[0-9a-f]+)")
-
-
-def stem(job_name: str) -> str:  # FORWARD
-    return JobName.parse(job_name).base
 
 
 @dataclass(frozen=True, slots=True)

@@ -67,6 +67,3 @@ def function_of_test(test: str) -> str:
     """Return the test's function name, without parameters or PyTorch's device and dtype suffix."""
     function = name_parts(test)[-1]
     return _DEVICE_AND_TYPE.sub("", function.partition("[")[0] or function)
-
-
-family = function_of_test  # FORWARD

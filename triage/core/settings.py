@@ -16,7 +16,6 @@ from classifiers.rulebook import RuleBook
 from classifiers.yaml_file import RuleError, load_yaml
 from triage.core.context import WATCHED_BY_DEFAULT, Repository
 from triage.core.failure import InputError
-from triage.core.text import decode_text  # FORWARD
 
 SETTINGS_PATH = ".github/triage.yml"
 Weekday = Literal["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
@@ -115,9 +114,6 @@ def matches_any_glob(name: str, globs: Iterable[str]) -> bool:
     return any(fnmatchcase(name.lower(), glob.lower().replace("[", "[[]")) for glob in globs)
 
 
-decoded = decode_text  # FORWARD
-
-
 @lru_cache(maxsize=64)
 def parse_settings(text: str) -> Settings:
     """Return the settings, or raise InputError with a message that names the bad one."""
@@ -145,7 +141,3 @@ def _describe_error(error: ErrorDetails) -> str:
     if error["type"] == "model_type":
         return f"`{name}` must be true, false or a group of settings"
     return f"`{name}`: {error['msg'].removeprefix('Value error, ')}"
-
-
-PATH = SETTINGS_PATH  # FORWARD
-matches = matches_any_glob  # FORWARD

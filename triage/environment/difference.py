@@ -207,8 +207,3 @@ def _default_rank(change: VersionChange, uses_toolchain: bool) -> int | None:
         return _FRAMEWORK + (numerical.lastindex or 0)
     is_prerelease = _UNRELEASED.search(f"{change.old} {change.new}")
     return _PRERELEASE if is_prerelease and not _ONLY_TYPES.search(change.name) else None
-
-
-Cleared = VersionSet  # FORWARD
-changes = changed_versions  # FORWARD
-relevant = relevant_changes  # FORWARD

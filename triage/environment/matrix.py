@@ -81,6 +81,3 @@ def _alternatives(red_values: list[list[str]], green_values: list[list[str]]) ->
         if is_few and in_green.isdisjoint(values):
             return " or ".join(values)
     return None
-
-
-separating = failing_matrix_values  # FORWARD

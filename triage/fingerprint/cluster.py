@@ -16,7 +16,7 @@ CANDIDATES_PER_KEY = 16
 class ClusterLink:
     """Why a failure is in a cluster."""
 
-    ground: MatchedBy
+    matched_by: MatchedBy
     """What the two failures have in common."""
     other: Signature
     """The earlier failure that it matched."""
@@ -53,9 +53,9 @@ class Clusters:
         for key in signature.index_keys():
             for other in self._index[key]:
                 if self.id_of(other) != self.id_of(signature) and (
-                    ground := match(signature, other)
+                    matched_by := match(signature, other)
                 ):
-                    link = link or ClusterLink(ground, other)
+                    link = link or ClusterLink(matched_by, other)
                     self._merge(signature, other)
             self._index[key].append(signature)
         return link

@@ -19,12 +19,8 @@ import requests
 from github.Requester import Requester
 
 from triage.core.failure import InputError
-from triage.github.urls import PUBLIC_API as PUBLIC_API  # FORWARD
-from triage.github.urls import is_enterprise_server, parse_api_url
-from triage.github.urls import web_url as web_url  # FORWARD
+from triage.github.urls import is_enterprise_server
 
-checked_url = parse_api_url  # FORWARD
-Json = Any  # FORWARD
 _MAX_REDIRECTS = 4
 # GitHub asks for this pause to stay under its secondary rate limits.
 _SECONDS_BETWEEN_WRITES = 1.0
@@ -48,9 +44,6 @@ class GitHubError(InputError):
     @property
     def is_transient(self) -> bool:
         return self.status in (0, 408) or self.status >= 500
-
-    may_pass = is_transient  # FORWARD
-    is_refusal = is_access_denied  # FORWARD
 
 
 class RateLimitError(InputError):
@@ -84,8 +77,6 @@ class Api:
     """GitHub's API at one URL, with one set of credentials. Threads may share it."""
 
     is_dry_run = False
-    is_dry = property(lambda self: self.is_dry_run)  # FORWARD
-    budget = property(lambda self: self.rate_limit)  # FORWARD
 
     def __init__(self, url: str, credentials: Credentials) -> None:
         self.url = url.rstrip("/")

@@ -151,6 +151,3 @@ def _required(value: _Value | None) -> _Value:
     if value is None:
         raise ValueError("GitHub's JSON lacks a required field")
     return value
-
-
-run, job, pull = run_from_webhook, job_from_webhook, pull_from_webhook  # FORWARD

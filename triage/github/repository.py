@@ -89,8 +89,6 @@ class RepositoryClient:
                 return False
             raise
 
-    may_write = has_write_access  # FORWARD
-
     def run(self, run_id: int, attempt: int | None = None) -> WorkflowRun:
         """Return an attempt of a workflow run, by default the latest."""
         run = self._repo.get_workflow_run(run_id)

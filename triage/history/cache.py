@@ -18,7 +18,6 @@ class HistoryCache:
         self.connection, self.repo = connection, repo
         self.related_jobs = RelatedJobs(connection, repo)
         self.job = cache(partial(JobOutcomes, connection, repo))
-        self.result = self.job  # FORWARD
         self.test_set = cache(
             lambda digest: ExecutedTests(test_sets.load(connection, repo, digest))
         )

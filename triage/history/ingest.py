@@ -35,9 +35,6 @@ class IngestOptions:
     """If false, the jobs are decided as if recorded, and the transaction is rolled back."""
 
 
-Target = IngestOptions  # FORWARD
-
-
 def ingest(
     database: Database,
     paths: Sequence[str],

@@ -52,9 +52,6 @@ def is_same_test(one: str | None, other: str | None) -> bool:
     return bool(one and other and same_test(name_parts(one), name_parts(other)))
 
 
-is_same_subject = is_same_test  # FORWARD
-
-
 class ExecutedTests:
     """A job's test set. `name in tests` holds however the log or report spells the name."""
 
@@ -109,8 +106,6 @@ class JobOutcomes:
     def has_passed(self, test: str | None, trust_green: bool = True) -> bool:
         """Return whether the test passed here, at once or on a retry."""
         return self.outcome_of(test, trust_green) in PASSING
-
-    shows_pass_of = has_passed  # FORWARD
 
     def failures_of(self, test: str | None) -> list[Diagnosis]:
         """Return the test's failures, except those that passed on a retry within the job."""

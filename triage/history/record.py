@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import Diagnosis, JobResult
+from triage.core.clean_log import clean_chunks
 from triage.core.context import JobContext, Repository
 from triage.core.document import JobFiles
 from triage.core.failure import InputError
@@ -20,7 +21,6 @@ from triage.environment.reader import EnvironmentReader
 from triage.history.cache import HistoryCache
 from triage.history.evidence import BASE_FIX_WINDOW
 from triage.history.refresh import decide_job, update_after_recording
-from triage.readers.log.clean import clean_chunks
 from triage.readers.log.passes import read_passes
 from triage.store import clusters, codec, inputs, jobs, stale, test_sets
 from triage.store.database import Connection
@@ -36,9 +36,6 @@ class PreparedJob:
     tests: test_sets.PackedTests | None
     """The tests that it ran, if its files name those that passed."""
     files: list[inputs.CompressedFile] = field(default_factory=list)
-
-
-Reading = PreparedJob  # FORWARD
 
 
 def prepare(

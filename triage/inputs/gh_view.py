@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+from triage.core.clean_log import clean, with_line_feeds
 from triage.core.document import Document, JobFiles
 from triage.core.failure import InputError
 from triage.inputs import limits
 from triage.inputs.storage import CHUNK_BYTES, Spool
 from triage.inputs.text import TIMESTAMP
-from triage.readers.log.clean import clean, with_line_feeds
 
 # The job and step columns. A line that starts with a timestamp is from an ordinary log instead.
 _COLUMNS = rb"(?!%b)[^\t\n]{1,1000}+\t[^\t\n]{0,1000}+\t" % TIMESTAMP

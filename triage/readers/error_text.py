@@ -57,9 +57,6 @@ def parse_error_text(text: str, summary: str = "") -> Failure:
     return replace(parse_error_lines(lines or [_NO_MESSAGE]), line_number=None, error_numbers=())
 
 
-describe = parse_error_text  # FORWARD
-
-
 def parse_error_lines(lines: list[str], first_number: int = 1) -> Failure:
     """Parse an error from lines of a log, the first of which is line `first_number`."""
     chain = _drop_handled(read_python_chain(lines)) if _is_python(lines) else []

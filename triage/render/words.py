@@ -185,4 +185,4 @@ def explanation(finding: Finding) -> list[str]:
 def why_joined(link: ClusterLink) -> str:
     """Say why a failure was put in the same cluster as another."""
     test = f" in {link.other.test}" if link.other.test else ""
-    return f"joined to {link.other.fingerprint}{test}: {_WHY_JOINED[link.ground]}"
+    return f"joined to {link.other.fingerprint}{test}: {_WHY_JOINED[link.matched_by]}"

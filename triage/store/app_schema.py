@@ -15,7 +15,7 @@ from sqlalchemy import (
     Text,
 )
 
-from triage.store.schema import Id, Moment, metadata, repo_id
+from triage.store.schema import Id, Timestamp, metadata, repo_id
 
 # Import `metadata` from here to get one that holds these tables as well as those of `schema`.
 __all__ = ["metadata"]
@@ -25,7 +25,7 @@ installations = Table(
     "installations",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
-    Column("paused_until", Moment),
+    Column("paused_until", Timestamp),
     Column("budget", Integer),
 )
 
@@ -37,15 +37,15 @@ installed = Table(
     Column("github_id", BigInteger, nullable=False, unique=True),
     Column("installation", BigInteger, nullable=False),
     Column("full_name", Text, nullable=False),
-    Column("live_since", Moment, nullable=False),
-    Column("configured", Moment),
+    Column("live_since", Timestamp, nullable=False),
+    Column("configured", Timestamp),
     Column("settings", Text, nullable=False),
     Column("settings_error", Text),
     Column("codeowners", Text, nullable=False),
     Column("has_history", Boolean, nullable=False),
-    Column("swept", Moment),
-    Column("issues_listed", Moment),
-    Column("trained", Moment),
+    Column("swept", Timestamp),
+    Column("issues_listed", Timestamp),
+    Column("trained", Timestamp),
     Column("model", LargeBinary),
 )
 
@@ -62,8 +62,8 @@ runs = Table(
     Column("sha", Text, nullable=False),
     Column("branch", Text, nullable=False),
     Column("fork_owner", Text),
-    Column("created", Moment, nullable=False),
-    Column("started", Moment, nullable=False),
+    Column("created", Timestamp, nullable=False),
+    Column("started", Timestamp, nullable=False),
     Column("conclusion", Text),
     Column("url", Text, nullable=False),
     Column("candidates", JSON, nullable=False),
@@ -86,8 +86,8 @@ run_jobs = Table(
     Column("attempt", Integer, nullable=False),
     Column("name", Text, nullable=False),
     Column("conclusion", Text),
-    Column("started", Moment),
-    Column("completed", Moment),
+    Column("started", Timestamp),
+    Column("completed", Timestamp),
     Column("runner", Text),
     Column("labels", JSON, nullable=False),
     Column("url", Text),
@@ -107,7 +107,7 @@ pulls = Table(
     Column("author", Text),
     Column("is_open", Boolean, nullable=False),
     Column("is_merged", Boolean, nullable=False),
-    Column("updated", Moment, nullable=False),
+    Column("updated", Timestamp, nullable=False),
     Column("files", JSON),
     Column("files_of", Text),
 )
@@ -133,9 +133,9 @@ issues = Table(
     Column("number", BigInteger, primary_key=True),
     Column("url", Text, nullable=False),
     Column("state", Text, nullable=False),
-    Column("created", Moment, nullable=False),
-    Column("closed", Moment),
-    Column("reopened", Moment),
+    Column("created", Timestamp, nullable=False),
+    Column("closed", Timestamp),
+    Column("reopened", Timestamp),
     Column("tags", JSON, nullable=False),
     Column("clusters", JSON, nullable=False),
     Column("digest", Text, nullable=False),
@@ -150,7 +150,6 @@ completed_actions = Table(
     Column("facts", JSON, nullable=False),
 )
 
-deeds = completed_actions  # FORWARD
 
 # Pending tasks. Equal tasks have the same `key`. `again` is when a running task is due once more.
 tasks = Table(
@@ -162,8 +161,8 @@ tasks = Table(
     Column("kind", Text, nullable=False),
     Column("arguments", JSON, nullable=False),
     Column("lane", Text, key="queue", nullable=False),
-    Column("due", Moment, nullable=False),
-    Column("again", Moment),
+    Column("due", Timestamp, nullable=False),
+    Column("again", Timestamp),
     Column("ticket", Text, key="attempt_id", nullable=False, unique=True),
     Column("is_queued", Boolean, key="is_dispatched", nullable=False),
     Column("is_running", Boolean, nullable=False),
@@ -177,7 +176,7 @@ workers = Table(
     "workers",
     metadata,
     Column("id", Text, primary_key=True),
-    Column("seen", Moment, nullable=False),
+    Column("seen", Timestamp, nullable=False),
 )
 
 # Webhook events that are waiting for a worker. On SQLite they are kept in a separate file.
@@ -186,6 +185,6 @@ inbox = Table(
     metadata,
     Column("id", Id, primary_key=True),
     Column("event", Text, nullable=False),
-    Column("received", Moment, nullable=False),
+    Column("received", Timestamp, nullable=False),
     Column("body", LargeBinary, nullable=False),
 )

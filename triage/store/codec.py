@@ -30,7 +30,7 @@ def facts_of(diagnosis: Diagnosis) -> _JsonObject:
         "failure": {name: value for name, value in values.items() if value or name == "line"},
         "rule": rule and {name: getattr(rule, name) for name in _RULE_FIELDS},
         "suggestion": suggestion and asdict(suggestion),
-        "follows": diagnosis.follows,
+        "follows": diagnosis.cause_index,
     }
     if diagnosis.headline:
         facts["headline"] = asdict(diagnosis.headline)

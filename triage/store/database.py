@@ -160,9 +160,6 @@ def insert_or_update(connection: Connection, table: Table, row: dict[str, Any]) 
     connection.execute(insert.on_conflict_do_update(index_elements=keys, set_=values), row)
 
 
-put = insert_or_update  # FORWARD
-
-
 def as_record(cls: type[_Dataclass], row: Row[Any]) -> _Dataclass:
     """Build a dataclass from the row's columns of the same names. JSON lists become tuples."""
     values = {field.name: row._mapping[field.name] for field in fields(cls)}

@@ -94,9 +94,6 @@ def unpack(packed: list[CompressedFile]) -> JobFiles:
     return files
 
 
-as_bundle = unpack  # FORWARD
-
-
 def prune(connection: Connection, repo: Repository, before: datetime) -> int:
     """Delete the files of jobs older than `before`, and return how many files there were."""
     old = select(jobs.c.id).where(jobs.c.repo_id == repo.id, jobs.c.time < before)

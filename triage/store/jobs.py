@@ -107,9 +107,6 @@ def attach_to_pull(
     connection.execute(update(jobs).where(jobs.c.repo_id == repo.id, jobs.c.id == job_id), values)
 
 
-join_pull = attach_to_pull  # FORWARD
-
-
 def save_verdicts(connection: Connection, stored: StoredJob, positions: list[int]) -> None:
     """Store the verdicts of the job and of its failures at these positions, as no longer stale."""
     rows = [

@@ -141,6 +141,3 @@ def forget_dry_runs(connection: Connection) -> None:
     connection.execute(delete(issues).where(issues.c.number < 0))
     connection.execute(update(issues).where(from_dry_run), {"digest": ""})
     connection.execute(delete(posts).where(posts.c.digest.startswith(_DRY_RUN_PREFIX)))
-
-
-links, post = issue_links, get_post  # FORWARD

@@ -40,9 +40,6 @@ def lock_existing(connection: Connection, repo: Repository) -> Repository:
     return _repository(row)
 
 
-hold = lock_existing  # FORWARD
-
-
 def find(connection: Connection, name: str | None) -> list[Repository]:
     """Return the named repository, or all if `name` is None. Raise if the name is unknown."""
     stored = [_repository(row) for row in connection.execute(select(repositories).order_by("name"))]
@@ -91,9 +88,6 @@ def delete_all_data(connection: Connection, repo: Repository) -> None:
         if "repo_id" in table.c:
             connection.execute(delete(table).where(table.c.repo_id == repo.id))
     connection.execute(delete(repositories).where(repositories.c.id == repo.id))
-
-
-forget = delete_all_data  # FORWARD
 
 
 def _repository(row: Row[Any]) -> Repository:

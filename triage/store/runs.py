@@ -208,7 +208,3 @@ def _any_run(connection: Connection, repo: Repository, *conditions: ColumnElemen
 
 def _is_pull(repo: Repository, number: int) -> tuple[ColumnElement[bool], ...]:
     return pulls.c.repo_id == repo.id, pulls.c.number == number
-
-
-note_run, note_job, note_pull = upsert_run, upsert_job, upsert_pull  # FORWARD
-change_run, last_green_like = update_run, last_successful_run_id  # FORWARD

@@ -28,7 +28,7 @@ _MICROSECOND = timedelta(microseconds=1)
 Id = BigInteger().with_variant(Integer(), "sqlite")
 
 
-class Moment(TypeDecorator[datetime]):
+class Timestamp(TypeDecorator[datetime]):
     """A time, stored as microseconds since 1970 so that SQLite and PostgreSQL compare it alike."""
 
     impl = BigInteger
@@ -85,7 +85,7 @@ jobs = Table(
     Column("attempt", Integer, nullable=False),
     Column("sha", Text, nullable=False),
     Column("branch", Text, nullable=False),
-    Column("time", Moment, nullable=False),
+    Column("time", Timestamp, nullable=False),
     Column("event", Text),
     Column("conclusion", Text),
     Column("pr", Integer),
@@ -145,7 +145,7 @@ clusters = Table(
     Column("merged_into", Text),
     # A maintainer has labelled, merged or split it, so it is never merged automatically.
     Column("pinned", Boolean, nullable=False),
-    Column("fixed_at", Moment),
+    Column("fixed_at", Timestamp),
     Index("clusters_by_target", "repo_id", "merged_into"),
 )
 
@@ -178,7 +178,7 @@ failures = Table(
     Column("job_id", Id, ForeignKey("jobs.id"), primary_key=True),
     Column("position", Integer, primary_key=True),
     repo_id(),
-    Column("time", Moment, nullable=False),
+    Column("time", Timestamp, nullable=False),
     Column("test", Text),
     # The key of its test or, if it has none, of its job: see `subject_of` in jobs.py.
     Column("subject", Text, nullable=False),
@@ -208,13 +208,13 @@ corrections = Table(
     Column("verdict", Text, nullable=False),
     Column("cause", Text),
     Column("who", Text, nullable=False),
-    Column("time", Moment, nullable=False),
+    Column("time", Timestamp, nullable=False),
     # When it was made: the newest job, and the test names and legs that the cluster had.
     Column("last_job_id", Id, nullable=False),
     Column("subjects", JSON, nullable=False),
     Column("legs", JSON, nullable=False),
     Column("undone_by", Text),
-    Column("undone_at", Moment),
+    Column("undone_at", Timestamp),
     Index("corrections_by_cluster", "repo_id", "cluster"),
 )
 
@@ -225,5 +225,5 @@ stale_marks = Table(
     repo_id(primary_key=True),
     Column("kind", Text, primary_key=True),
     Column("key", Text, primary_key=True),
-    Column("since", Moment, nullable=False),
+    Column("since", Timestamp, nullable=False),
 )

@@ -22,7 +22,7 @@ from sqlalchemy import ColumnElement, Connection, case, delete, func, literal, s
 from triage.store.app_schema import installations, tasks
 from triage.store.database import upsert
 from triage.store.installed import InstalledRepo
-from triage.store.schema import Moment
+from triage.store.schema import Timestamp
 
 # These names are stored, and the queues' names are also labels of metrics.
 QueueName = Literal["read", "write", "background"]
@@ -191,7 +191,7 @@ def _is_paused() -> ColumnElement[bool]:
 
 
 def _earliest(column: ColumnElement[datetime], time: datetime) -> ColumnElement[datetime]:
-    return case((column < time, column), else_=literal(time, Moment()))
+    return case((column < time, column), else_=literal(time, Timestamp()))
 
 
 def _new_attempt() -> dict[str, Any]:

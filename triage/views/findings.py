@@ -100,7 +100,11 @@ def _group_by_cause(results: list[JobResult]) -> list[Finding]:
         for diagnosis in result.failures:
             if diagnosis.failure.has_subtests and diagnosis is not worst:
                 continue
-            cause = diagnosis if diagnosis.follows is None else result.failures[diagnosis.follows]
+            cause = (
+                diagnosis
+                if diagnosis.cause_index is None
+                else result.failures[diagnosis.cause_index]
+            )
             if cause.verdict.outcome != diagnosis.verdict.outcome:
                 cause = diagnosis
             finding = findings.setdefault(_cause_key(cause), Finding(cause, result))

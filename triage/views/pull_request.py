@@ -5,11 +5,8 @@ from __future__ import annotations
 from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution, Verdict
 from triage.analysis.results import Diagnosis, JobResult
 from triage.environment.matrix import failing_matrix_values
-from triage.views.checks import Checks as Checks  # FORWARD: make this a plain import
-from triage.views.checks import checks_of_runs
+from triage.views.checks import Checks
 from triage.views.findings import Finding, Summary
-
-of_runs = checks_of_runs  # FORWARD
 
 
 class PullRequestSummary(Summary):

@@ -3,7 +3,7 @@ import pytest
 from tests.past import TEST, at, died, green, red
 from tests.support import document
 from tests.views.weekly.weeks import HOUR, flakes, passes, report
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.store import posted
 from triage.views.weekly.report import DayResults, RelatedIssue
 
@@ -91,7 +91,7 @@ def test_a_flaky_test_that_now_always_fails_is_not_fixed(history):
 
 def test_a_closed_issue_means_fixed_until_it_flakes_again(history):
     cluster = history.cluster(flakes(history, 2, day=8))
-    history.edit(curate.mark_fixed, cluster, at(9))
+    history.edit(cluster_edits.mark_fixed, cluster, at(9))
     assert report(history).flaky[0].status == "fixed"
     flakes(history, 1, day=10)
     assert report(history).flaky[0].status == "new"

@@ -88,7 +88,7 @@ class RunImporter:
                 runs.delete_unlisted_jobs(connection, repo, run, listed)
         return [job for job in stored if not job.is_read]
 
-    def import_job(self, run: WorkflowRun, job: WorkflowJob, is_patient: bool = False) -> None:
+    def import_job(self, run: WorkflowRun, job: WorkflowJob, can_retry: bool = False) -> None:
         """Classify and record a completed job.
 
         If the caller can retry, a log that may yet appear raises LogNotReadyError.
@@ -101,7 +101,7 @@ class RunImporter:
         with ExitStack() as stack:
             files = JobFiles()
             if job.is_red or self._needs_green_log(context):
-                files = job_files.fetch_job_files(self.client, job, stack, is_patient)
+                files = job_files.fetch_job_files(self.client, job, stack, can_retry)
             if run.event == "pull_request":
                 context = replace(context, base_sha=job_files.base_sha_from_log(files, run.sha))
             prepared = self._prepare(files, context)
@@ -138,12 +138,6 @@ class RunImporter:
     def mark_read(self, run: WorkflowRun) -> None:
         with self._writing() as (connection, repo):
             runs.update_run(connection, repo, run, is_read=True)
-
-    take_run = import_run  # FORWARD
-    take_job = import_job  # FORWARD
-    take_unread_job = import_job_without_files  # FORWARD
-    take_artifacts = import_artifacts  # FORWARD
-    list_jobs = list_unread_jobs  # FORWARD
 
     @contextmanager
     def _writing(self) -> Iterator[tuple[Connection, Repository]]:

@@ -9,7 +9,7 @@ from triage.bot.context import RepoTask
 from triage.bot.tasks.comment import load_summary
 from triage.bot.tasks.rerun import rerun
 from triage.github.api import GitHubError
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.render.github import replies
 from triage.store import posted
 from triage.store.database import Connection
@@ -71,7 +71,9 @@ def _apply(
     if words[1:]:
         named = [
             cluster
-            for _, cluster in curate.clusters_with_prefix(connection, task.repo.name, words[1])
+            for _, cluster in cluster_edits.clusters_with_prefix(
+                connection, task.repo.name, words[1]
+            )
         ]
         if len(named) != 1:
             return {"refusal": replies.no_such_finding(words[1], choices, words[0])}
@@ -82,7 +84,7 @@ def _apply(
     else:
         return {"refusal": replies.which_finding(choices, words[0])}
     for cluster in chosen:
-        curate.label(connection, task.repo, cluster, words[0], user, datetime.now(UTC))
+        cluster_edits.label(connection, task.repo, cluster, words[0], user, datetime.now(UTC))
     return {}
 
 

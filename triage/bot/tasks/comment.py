@@ -30,9 +30,6 @@ def load_summary(task: RepoTask, number: int) -> PullRequestSummary | None:
         return PullRequestSummary(checks_of_pull(connection, task.repo, pull))
 
 
-standings_of = load_summary  # FORWARD
-
-
 def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
     """Return None if there is nothing to post or to update."""
     last_post = task.posts(number).last_post("comment" if task.settings.comment else "check")

@@ -8,7 +8,7 @@ from triage.bot import telemetry
 from triage.bot.context import RepoTask
 from triage.github.api import GitHubError
 from triage.github.urls import web_url
-from triage.history import curate
+from triage.history import cluster_edits
 from triage.history.cache import HistoryCache
 from triage.history.refresh import refresh_verdicts
 from triage.render.github.issue import render_issue, settings_issue
@@ -81,7 +81,7 @@ def _mark_fixed_flakes(task: RepoTask) -> bool:
                 continue
             for cluster in posted.clusters_of(connection, repo, issue):
                 if cluster.fixed_at is None or cluster.fixed_at < issue.closed:
-                    curate.mark_fixed(connection, repo, cluster.id, issue.closed)
+                    cluster_edits.mark_fixed(connection, repo, cluster.id, issue.closed)
                     has_changed = True
     return has_changed
 

@@ -27,7 +27,7 @@ def read_job(task: RepoTask, id: int) -> None:
     was_shown_unread = task.attempt.failures > _FAILURES_BEFORE_SHOWN_UNREAD
     if not job.is_read or was_shown_unread:
         try:
-            task.importer.import_job(run, job, is_patient=True)
+            task.importer.import_job(run, job, can_retry=True)
         except LogNotReadyError:
             waited = (datetime.now(UTC) - (job.completed or run.started)).total_seconds()
             raise RetryLater(max(1, waited / 2)) from None

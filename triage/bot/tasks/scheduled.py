@@ -84,7 +84,7 @@ def train(task: RepoTask) -> None:
     from classifiers.learning.model import TrainingError
     from classifiers.learning.model_file import save_model
     from triage.analysis.training import example_of
-    from triage.history.examples import labelled_jobs
+    from triage.history.training_examples import labelled_jobs
 
     task.update_installed(trained=datetime.now(UTC))
     database = task.database

@@ -101,7 +101,7 @@ def read(document: Document) -> Results:
         raise InputError("the inductor CSV has no header row")
     warn_of_incomplete_rows(results, document, incomplete)
     if not (incomplete or header.is_baseline or results.failures or results.passed):
-        results.note_gap(document, "it lists no model that ran")
+        results.mark_incomplete(document, "it lists no model that ran")
     return results
 
 

@@ -35,7 +35,7 @@ class Results:
     baseline: list[ExpectedStatus] = field(default_factory=list)
     """Applied to `failures` when the files of a job are merged."""
 
-    def note_gap(self, document: Document, problem: str) -> None:
+    def mark_incomplete(self, document: Document, problem: str) -> None:
         """Warn that some of a file's results may be missing, and list the file as unreadable."""
         self.warnings.append(f"{document.name}: {problem}")
         if document.name not in self.unreadable:

@@ -44,7 +44,9 @@ def check_header_length(line: str, number: int) -> None:
 def warn_of_incomplete_rows(results: Results, document: Document, lines: list[int]) -> None:
     if lines:
         others = f", as do {len(lines) - 1} more" if len(lines) > 1 else ""
-        results.note_gap(document, f"the row on line {lines[0]} lacks a name or a status{others}")
+        results.mark_incomplete(
+            document, f"the row on line {lines[0]} lacks a name or a status{others}"
+        )
 
 
 def name_with_settings(model: str, settings: Iterable[str]) -> str:

@@ -46,9 +46,6 @@ class IssueText:
     body: str
 
 
-Text = IssueText  # FORWARD
-
-
 def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> IssueText:
     """Describe the issue's ongoing problems, or all of its problems once they have ended."""
     hidden_marker = marker.issue(planned.tags)

@@ -108,6 +108,3 @@ def join_within(pieces: Iterable[str], total: int, room: int, noun: str, gap: st
     if len(kept) < total:
         return paragraphs(text, f"{count(total - len(kept), f'more {noun}')} not shown.")
     return text
-
-
-moved, some, fitting = version_changes, join_first, join_within  # FORWARD

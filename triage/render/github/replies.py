@@ -33,7 +33,10 @@ def choices_of(summary: PullRequestSummary) -> list[Choice]:
     for finding in summary.listed_findings:
         if finding.example.cluster:
             # A failure that only follows from another one is not corrected along with it.
-            causes = [finding.example, *(each for each in finding.members if each.follows is None)]
+            causes = [
+                finding.example,
+                *(each for each in finding.members if each.cause_index is None),
+            ]
             clusters = dict.fromkeys(each.cluster for each in causes if each.cluster)
             choices.append(Choice(list(clusters), title_of(finding)))
     return choices

@@ -20,6 +20,3 @@ def find_problems(history_cache: HistoryCache, settings: Settings, now: datetime
         *flaky_problems(history, settings.issues),
         *infra_problems(history, settings.issues),
     ]
-
-
-find_topics = find_problems  # FORWARD

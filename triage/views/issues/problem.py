@@ -21,9 +21,6 @@ class GreenCommit:
     time: datetime
 
 
-Pass = GreenCommit  # FORWARD
-
-
 @dataclass(slots=True)
 class Problem:
     kind: ProblemKind
@@ -83,10 +80,6 @@ class ProblemDetails:
         """Return a key shared by all failures that the same change of environment explains."""
         change = self.example.environment_change
         return change.incident if change else None
-
-    @property  # FORWARD
-    def topic(self) -> Problem:  # FORWARD
-        return self.problem  # FORWARD
 
 
 # Tags are stored in the markers of posted issues, so their format must not change.

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tests.support import github_log, judged, step
+from tests.support import diagnose_log, github_log, step
 
 SAMPLES = Path(__file__).parent / "samples"
 _LINES_BEFORE_OUTPUT = len(step("./ci.sh"))
@@ -14,7 +14,7 @@ def sample(name):
 
 def read(output, exit_code=1):
     """Classify a job whose only step printed this, and check its failures' line numbers."""
-    job = judged(github_log(step("./ci.sh", output, exit_code)))
+    job = diagnose_log(github_log(step("./ci.sh", output, exit_code)))
     lines = output.strip("\n").split("\n")
     for each in job.failures if "\x1b" not in output else ():
         number = each.failure.line_number - _LINES_BEFORE_OUTPUT

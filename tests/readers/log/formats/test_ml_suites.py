@@ -3,7 +3,7 @@
 import pytest
 
 from tests.readers.log.formats.helpers import read, summaries, verdicts
-from tests.support import document, github_log, judged, pytest_run, step, traceback
+from tests.support import diagnose_log, document, github_log, pytest_run, step, traceback
 
 
 @pytest.mark.parametrize(
@@ -31,7 +31,7 @@ def benchmark(errors, rows):
     table = "dev,name,batch_size,accuracy\nxpu,T5Small,1,fail_to_run\n"
     names = (f"inductor_huggingface_{dtype}_training_xpu_accuracy.csv" for dtype in rows)
     log = github_log(step("./benchmark.sh || true", output))
-    job = judged(log, artifacts=[document(table, name) for name in names])
+    job = diagnose_log(log, artifacts=[document(table, name) for name in names])
     return [(each.verdict.outcome, each.failure.line) for each in job.failures]
 
 

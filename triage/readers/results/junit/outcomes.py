@@ -67,9 +67,9 @@ def read_outcomes(document: Document) -> Results:
     if reader.damage and not (results.failures or any(test.name for test in tests)):
         raise InputError(f"{reader.damage}, and no test result could be saved from it")
     if reader.damage:
-        results.note_gap(document, f"{reader.damage}; some of its results may be missing")
+        results.mark_incomplete(document, f"{reader.damage}; some of its results may be missing")
     elif reader.declares_failures and not results.failures:
-        results.note_gap(document, "its header counts failures, but it lists none")
+        results.mark_incomplete(document, "its header counts failures, but it lists none")
     return results
 
 

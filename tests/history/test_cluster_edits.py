@@ -3,8 +3,8 @@
 import pytest
 
 from tests.past import ERROR, at, died, green, red
-from triage.history import curate
-from triage.history.examples import labelled_jobs
+from triage.history import cluster_edits
+from triage.history.training_examples import labelled_jobs
 from triage.store.database import StoreError
 
 OTHER = "tests/test_io.py::test_save"
@@ -16,7 +16,7 @@ def test_a_correction_outranks_a_rule_and_can_be_undone(past):
     past.correct(job, "real", 2)
     assert past.verdict(job) == ("real", "correction")
     assert past.verdict(past.add(died(), "b", 99, name="other")) == ("real", "correction")
-    past.edit(curate.undo_label, past.cluster(job), "maintainer", at(3))
+    past.edit(cluster_edits.undo_label, past.cluster(job), "maintainer", at(3))
     assert past.verdict(job) == ("infra", "rule")
 
 
@@ -24,7 +24,7 @@ def test_undo_goes_back_to_the_correction_before(past):
     job = past.add(red(), "a", 1)
     past.correct(job, "flaky", 2)
     past.correct(job, "infra", 3)
-    past.edit(curate.undo_label, past.cluster(job), "maintainer", at(4))
+    past.edit(cluster_edits.undo_label, past.cluster(job), "maintainer", at(4))
     assert past.verdict(job) == ("flaky", "correction")
 
 
@@ -49,27 +49,27 @@ def test_what_an_excusing_correction_does_not_cover(past, later):
 def test_a_merge_leaves_an_alias(past):
     one, other = past.add(red(), "a", 1), past.add(died("KeyError: 'a'"), "b", 2)
     survivor, absorbed = past.cluster(one), past.cluster(other)
-    past.edit(curate.merge, survivor, absorbed)
+    past.edit(cluster_edits.merge, survivor, absorbed)
     assert past.cluster(past.add(died("KeyError: 'a'"), "c", 3)) == survivor
     with past.reading() as connection:
-        assert curate.find_cluster(connection, None, absorbed[:6])[1] == survivor
+        assert cluster_edits.find_cluster(connection, None, absorbed[:6])[1] == survivor
 
 
 def test_a_split_lasts_as_more_failures_arrive(past):
     one, other = past.add(red(), "a", 1), past.add(red({OTHER: ERROR}), "b", 2)
     kept = past.cluster(one)
-    new = past.edit(curate.split, kept, [], ["test_save"])
+    new = past.edit(cluster_edits.split, kept, [], ["test_save"])
     past.add(red({"tests/test_io.py::test_third": ERROR}), "c", 3)
     assert (past.cluster(one), past.cluster(other)) == (kept, new) != (kept, kept)
     assert past.cluster(past.add(red({OTHER: ERROR}), "d", 4)) == new
     with pytest.raises(StoreError, match="that is all of cluster"):
-        past.edit(curate.split, new, [], ["test_save"])
+        past.edit(cluster_edits.split, new, [], ["test_save"])
 
 
 def test_a_split_takes_a_test_with_all_its_parameters(past):
     kept = past.cluster(past.add(red(), "a", 1))
     moved = [past.add(red({f"{OTHER}[{n}]": ERROR}), f"b{n}", 2) for n in range(2)]
-    new = past.edit(curate.split, kept, [], ["test_save"])
+    new = past.edit(cluster_edits.split, kept, [], ["test_save"])
     assert list(map(past.cluster, moved)) == [new, new]
 
 

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from tests.support import (
     OOM,
     STAMP,
+    diagnose_log,
     github_log,
-    judged,
     pytest_run,
     rules,
     step,
@@ -88,7 +88,7 @@ logs = st.lists(st.sampled_from(PIECES) | st.binary(max_size=12), max_size=40).m
 @seeded
 @given(logs, st.sampled_from([None, "success", "failure"]))
 def test_any_input_gets_a_verdict(log, conclusion):
-    verdict = summary(judged(log, conclusion))[0]
+    verdict = summary(diagnose_log(log, conclusion))[0]
     assert verdict in ("real", "infra", "flaky", "unknown", "passed")
     assert not (conclusion == "failure" and verdict == "passed")
 
@@ -102,4 +102,4 @@ def test_any_input_reads_the_same_in_two_pieces(log, cut):
 @seeded
 @given(st.integers(1, len(LOG)))
 def test_a_real_failure_cut_anywhere_is_not_excused(cut):
-    assert judged(LOG[:cut]).outcome in ("real", "unknown")
+    assert diagnose_log(LOG[:cut]).outcome in ("real", "unknown")

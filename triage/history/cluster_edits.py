@@ -25,9 +25,6 @@ def clusters_with_prefix(
     ]
 
 
-candidates = clusters_with_prefix  # FORWARD
-
-
 def find_cluster(connection: Connection, repo: str | None, prefix: str) -> tuple[Repository, str]:
     """Return the one cluster whose id or alias starts so, or raise `StoreError`."""
     found = clusters_with_prefix(connection, repo, prefix)

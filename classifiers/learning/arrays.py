@@ -1,1 +1,0 @@
-from classifiers.learning.model_file import ModelError as ModelError  # FORWARD

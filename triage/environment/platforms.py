@@ -1,1 +1,0 @@
-from triage.environment.matrix import platforms as platforms  # FORWARD

@@ -1,1 +1,0 @@
-from triage.render.words import what_changed as what_changed  # FORWARD
