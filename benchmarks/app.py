@@ -5,8 +5,6 @@
 It runs the real `triage serve` against the tests' fake GitHub, on loopback.
 """
 
-from __future__ import annotations
-
 import argparse
 import statistics
 import time

@@ -3,8 +3,6 @@
 A *fault* is a number that stands for one error in one test, and so for one cluster.
 """
 
-from __future__ import annotations
-
 import json
 import random
 from collections import defaultdict

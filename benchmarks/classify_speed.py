@@ -6,8 +6,6 @@ They do different jobs: grep lists lines that sound like errors, and Drain3 grou
 templates. Drain3 is left out unless it is installed (`pip install drain3`).
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import shutil

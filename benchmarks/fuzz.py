@@ -6,8 +6,6 @@ A fault is an internal error, a slow case, or output that is too long or has con
 Each distinct fault is printed once, and its input saved. A seed always gives the same cases.
 """
 
-from __future__ import annotations
-
 import argparse
 import re
 import signal

@@ -1,7 +1,5 @@
 """Valid inputs for benchmarks/fuzz.py, and functions that damage them, given a seeded Random."""
 
-from __future__ import annotations
-
 import gzip
 import io
 import re

@@ -1,7 +1,5 @@
 """The cases of benchmarks/limits.py: inputs that are huge, deep, or past a documented limit."""
 
-from __future__ import annotations
-
 import gzip
 import zipfile
 from collections.abc import Callable, Iterable, Iterator

@@ -5,8 +5,6 @@
 WORDs select cases by name. The largest case needs 17 GB of temporary disk space. Linux only.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import multiprocessing

@@ -1,7 +1,5 @@
 """Runs a command in a child process, and measures its time and memory."""
 
-from __future__ import annotations
-
 import os
 import resource
 import subprocess

@@ -7,8 +7,6 @@ The SQLite files are temporary, and the larger takes about 2 GB. A database give
 empty, and is emptied afterwards.
 """
 
-from __future__ import annotations
-
 import argparse
 import random
 import statistics

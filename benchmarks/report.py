@@ -6,8 +6,6 @@ All the results lie in the two weeks that the report compares. By default no two
 same tests, which is the worst case: every name of every job has to be read.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import math

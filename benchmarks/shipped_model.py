@@ -6,8 +6,6 @@ A labels file has lines {"file": ..., "verdict": ..., "cause": ...}. Those with 
 verdicts other than real and infra, are left out.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 import time

@@ -6,8 +6,6 @@ Without PostgreSQL it runs on SQLite, with one worker and no restart of the data
 Exits with 1 unless every run was triaged and nothing was posted twice.
 """
 
-from __future__ import annotations
-
 import argparse
 import os
 import random

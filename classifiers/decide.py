@@ -11,8 +11,6 @@ To add a row:
 5. Add the row to docs/verdicts.md and to tests/classifiers/test_decide.py.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

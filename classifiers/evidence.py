@@ -1,7 +1,5 @@
 """The facts about one failure from which decide.py makes its verdict."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 

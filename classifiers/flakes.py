@@ -8,8 +8,6 @@ itself, so not every flake shows that the test is flaky for others. Three things
 - issues about flaky tests: `counts_for_repository`, then `is_enough_for_issue`
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 

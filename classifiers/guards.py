@@ -1,7 +1,5 @@
 """Checks that stop a known flake, a model or a correction from excusing a real failure."""
 
-from __future__ import annotations
-
 from datetime import timedelta
 
 from classifiers.evidence import Correction, History

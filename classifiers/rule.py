@@ -1,7 +1,5 @@
 """Parse and validate rule files. docs/rules.md describes their format."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from typing import Any
 

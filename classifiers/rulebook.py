@@ -1,7 +1,5 @@
 """Match a failure's error lines against all rules at once, and pick the rule that wins."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

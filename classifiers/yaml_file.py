@@ -1,7 +1,5 @@
 """Load YAML that a user wrote, within size limits and with error messages that name the cause."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Train the shipped model: `python -m classifiers.learning.build_shipped data/examples`."""
 
-from __future__ import annotations
-
 import argparse
 from pathlib import Path
 

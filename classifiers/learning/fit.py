@@ -3,8 +3,6 @@
 scikit-learn is imported inside functions, so that too few examples are refused without delay.
 """
 
-from __future__ import annotations
-
 from array import array
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """A linear model that scores a failure's text, the terms it scores, and its training examples."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """Ask the model that ships with the package, and guard against its excusing a likely bug."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import cache

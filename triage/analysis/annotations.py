@@ -1,7 +1,5 @@
 """Read GitHub's annotations on a job, often the only sign of a lost runner, timeout or cancel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 
 from triage.core.document import Document

@@ -4,8 +4,6 @@ Errors that the green run prints too are discounted, and changed versions are re
 find a better line to show, or turn infra into real. It never makes a verdict milder.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence

@@ -1,7 +1,5 @@
 """Give each failure of a job its verdict, and link failures and jobs to those that caused them."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from dataclasses import replace
 

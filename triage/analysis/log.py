@@ -4,8 +4,6 @@ A log seldom says which failures `continue-on-error` tolerated, so that is infer
 steps that ran next.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """Read a job's log and artifacts, and merge the failures that several of them report."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace

@@ -4,8 +4,6 @@ Work starts in this process. Short work never pays for a fork, and later workers
 automata that RE2 has built by then, which are slow to build and cannot be sent to a process.
 """
 
-from __future__ import annotations
-
 import os
 import signal
 import sys

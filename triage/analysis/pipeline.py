@@ -1,7 +1,5 @@
 """Classify jobs: read their files, give each failure a verdict, and cluster the failures."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial

@@ -1,7 +1,5 @@
 """Turn the matches in one step into its failures: failed tests, and errors outside tests."""
 
-from __future__ import annotations
-
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator

@@ -4,8 +4,6 @@ A repository's own model is trained on the same text and hints that it is asked 
 come from the failures and never from the log, so they are still there once a stored log is pruned.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path

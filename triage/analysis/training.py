@@ -1,7 +1,5 @@
 """Turn a labels file, or recorded jobs, into examples to train a repository's own model on."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Decides whether the files that a pull request changes could have caused a failure."""
 
-from __future__ import annotations
-
 import re
 from functools import cache, cached_property
 from pathlib import PurePosixPath

@@ -1,7 +1,5 @@
 """The GitHub client, database and repository settings that event handlers and tasks are given."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass

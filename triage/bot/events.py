@@ -4,8 +4,6 @@ Events may arrive twice and in any order. Nothing here calls GitHub, so a burst 
 and one installation cannot delay another.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace

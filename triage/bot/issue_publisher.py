@@ -1,7 +1,5 @@
 """Opens, updates and closes triage's issues on GitHub, and keeps our copy of their state."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta

@@ -4,8 +4,6 @@ A write can succeed even though GitHub responds with an error. So before creatin
 check whether it is already there.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 
 from triage.core.context import Repository, short_key

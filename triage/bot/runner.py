@@ -4,8 +4,6 @@ Retries are stored with the task, not left to DBOS. Its retries sleep in one of 
 threads, which an outage of GitHub would soon fill, and `run_due_tasks` works without DBOS.
 """
 
-from __future__ import annotations
-
 import random
 import time
 from datetime import UTC, datetime

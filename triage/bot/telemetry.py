@@ -1,7 +1,5 @@
 """Write JSON log lines, and report to Sentry, which never gets text from a CI log."""
 
-from __future__ import annotations
-
 import json
 import logging
 import sys

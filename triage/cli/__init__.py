@@ -8,8 +8,6 @@ Commands share the options in `options.py` and `job_options.py`, load what those
 `load.py`, and print with `output.py`.
 """
 
-from __future__ import annotations
-
 import gc
 import io
 import os

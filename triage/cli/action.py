@@ -3,8 +3,6 @@
 It takes its inputs from environment variables, and writes the step's summary and `verdict` output.
 """
 
-from __future__ import annotations
-
 import glob
 import os
 import sys

@@ -1,7 +1,5 @@
 """`triage check`: read a run, a job or a pull request from GitHub, and print its verdicts."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

@@ -1,7 +1,5 @@
 """`triage demo`: show what triage makes of a bundled sample history."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 from pathlib import Path
 

@@ -1,7 +1,5 @@
 """The work behind `triage demo`: record the sample history, and render what the App would post."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 from typing import Any

@@ -1,7 +1,5 @@
 """`triage ingest`: classify one job with the history in a database, and add it to that history."""
 
-from __future__ import annotations
-
 import math
 import sys
 from datetime import UTC, datetime

@@ -1,7 +1,5 @@
 """The options that say where and when a job ran, for `triage ingest` and `triage classify --db`."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection
 from typing import Any
 

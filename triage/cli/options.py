@@ -1,7 +1,5 @@
 """Options that several commands share, and the functions that check option values."""
 
-from __future__ import annotations
-
 import re
 from datetime import UTC, datetime
 from pathlib import Path

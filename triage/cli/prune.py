@@ -1,7 +1,5 @@
 """`triage prune`: delete old logs from a database."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 
 import click

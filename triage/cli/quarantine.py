@@ -1,7 +1,5 @@
 """`triage quarantine`: list the flaky tests in a form that a test runner can skip."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 
 import click

@@ -1,7 +1,5 @@
 """`triage reclassify`: classify the stored jobs again, after triage or its rules have changed."""
 
-from __future__ import annotations
-
 import json
 from datetime import datetime
 from pathlib import Path

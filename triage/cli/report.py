@@ -1,7 +1,5 @@
 """The `triage report` command, which writes the weekly report."""
 
-from __future__ import annotations
-
 import sys
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
 from pathlib import Path

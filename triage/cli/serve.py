@@ -1,7 +1,5 @@
 """`triage serve` and `triage worker`: run the GitHub App."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 import click

@@ -1,7 +1,5 @@
 """`triage setup` and `triage doctor`: create the GitHub App, and check that it can work."""
 
-from __future__ import annotations
-
 import os
 import sys
 from pathlib import Path

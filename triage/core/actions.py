@@ -3,8 +3,6 @@
 The field names of the first three are also database columns.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from datetime import datetime, timedelta

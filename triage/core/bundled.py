@@ -1,7 +1,5 @@
 """Finds files that are at the top of the repository, and in `triage/_bundled/` once installed."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 

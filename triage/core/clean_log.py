@@ -3,8 +3,6 @@
 No line is added or removed, so line numbers stay valid.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain

@@ -1,7 +1,5 @@
 """Where and when a job ran: its repository, commit, pull request and runner."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """The input files that readers parse: each one as a stream of bytes, and grouped by job."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 

@@ -1,7 +1,5 @@
 """The failures that readers parse out of a job's logs and artifacts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal

@@ -1,7 +1,5 @@
 """Look up in a CODEOWNERS file who owns the file that a failure is in."""
 
-from __future__ import annotations
-
 import re
 
 from codeowners import CodeOwners

@@ -1,7 +1,5 @@
 """Regular expressions that run in linear time on any text, and are compiled on first use."""
 
-from __future__ import annotations
-
 import re
 from functools import cached_property
 from typing import cast

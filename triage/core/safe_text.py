@@ -3,8 +3,6 @@
 Text is always redacted before it is truncated, since half of a secret would not be recognised.
 """
 
-from __future__ import annotations
-
 import re
 import sys
 from dataclasses import replace

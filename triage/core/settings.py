@@ -1,7 +1,5 @@
 """Parse a repository's `.github/triage.yml`. docs/configuration.md describes each setting."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache

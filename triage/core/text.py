@@ -1,7 +1,5 @@
 """Decode the text files that users write: settings, rules, labels and CODEOWNERS."""
 
-from __future__ import annotations
-
 # Code page 437, of the Windows console, has a character for every byte. So one of these always
 # fits, and a stray byte in a comment does not cost the user the whole file.
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp437"]

@@ -1,7 +1,5 @@
 """Compare the versions that two jobs ran with, and rank the changes that may explain a failure."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Tell from job names which platforms they ran on, and which matrix values the failures share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Iterable
 from itertools import combinations

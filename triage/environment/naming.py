@@ -4,8 +4,6 @@ Package names are normalised to lower case. Other names, such as `CUDA` and `run
 a capital or a space, so the two kinds never collide.
 """
 
-from __future__ import annotations
-
 import re
 from functools import lru_cache
 

@@ -3,8 +3,6 @@
 Packages come from the output of pip, uv, conda and mamba.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

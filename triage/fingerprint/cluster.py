@@ -1,7 +1,5 @@
 """Group failures as they arrive: by equal fingerprint, then by similarity to recent ones."""
 
-from __future__ import annotations
-
 from collections import defaultdict, deque
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Pick the frames of a stack that identify a failure, leaving out test runners and runtimes."""
 
-from __future__ import annotations
-
 import re
 
 from triage.core.failure import Frame

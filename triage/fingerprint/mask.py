@@ -1,7 +1,5 @@
 """Replace the parts of a message that change from run to run."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from functools import lru_cache

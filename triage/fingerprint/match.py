@@ -1,7 +1,5 @@
 """Decide whether two signatures are of the same failure. When in doubt, they are not."""
 
-from __future__ import annotations
-
 from typing import Literal
 
 from triage.fingerprint.signature import Signature

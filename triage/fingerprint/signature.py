@@ -1,7 +1,5 @@
 """Reduce a failure to the parts that stay the same when it recurs, and hash them."""
 
-from __future__ import annotations
-
 import hashlib
 import re
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The GitHub App: its registration, its installations and their repositories."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Credentials for GitHub's API: a person's token, the App's key, or an installation's token."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import threading

@@ -4,8 +4,6 @@ Reading an attribute that GitHub left out of a list makes PyGithub fetch the who
 attributes that lists include are read here.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar

@@ -1,7 +1,5 @@
 """Reads from and writes to one repository on GitHub."""
 
-from __future__ import annotations
-
 import re
 import time
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """GitHub's URLs: those of its API, and those that people copy from a browser."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit

@@ -1,7 +1,5 @@
 """Loads each job, test set and cluster of a repository at most once."""
 
-from __future__ import annotations
-
 from functools import cache, partial
 
 from triage.core.context import Repository

@@ -1,7 +1,5 @@
 """Maintainers' edits to clusters of failures: correct a verdict, mark as fixed, merge, split."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import datetime
 

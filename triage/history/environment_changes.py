@@ -3,8 +3,6 @@
 A *leg* is one job of a workflow with one set of matrix values, across all runs.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import replace

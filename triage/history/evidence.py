@@ -3,8 +3,6 @@
 Only jobs of the same *leg* are compared: the same workflow, job name and matrix values.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property

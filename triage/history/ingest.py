@@ -1,7 +1,5 @@
 """Records one job, or one run, from files on disk, for `triage ingest` and `classify --db`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack

@@ -4,8 +4,6 @@ Passes are not stored one by one. A stored job has its failures and, if its log 
 name the tests that passed, a test set: the names of all the tests that it ran.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property

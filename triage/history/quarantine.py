@@ -1,7 +1,5 @@
 """Lists the tests that are proven flaky for everyone who works on a repository."""
 
-from __future__ import annotations
-
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Runs the current readers, rules and model over stored jobs, and lists the changed verdicts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace

@@ -3,8 +3,6 @@
 `prepare` does the slow work without a database, so that the transaction of `record` is short.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress

@@ -4,8 +4,6 @@ A new job is decided at once, with its other attempts. Other verdicts that it ma
 marked as stale, and `refresh_verdicts` decides them again before they are read.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 

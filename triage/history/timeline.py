@@ -3,8 +3,6 @@
 A *leg* is one job of a workflow with one set of matrix values, across all runs.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime

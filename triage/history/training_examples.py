@@ -1,7 +1,5 @@
 """Finds the jobs whose verdict is certain, as examples to train a repository's own model on."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from triage.analysis.results import JobResult

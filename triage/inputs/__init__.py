@@ -1,7 +1,5 @@
 """Opens a file, folder or archive that the user names, and returns the files of each job in it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 

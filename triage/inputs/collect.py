@@ -1,7 +1,5 @@
 """Lists the logs and result files in an input, opening the folders and archives on the way."""
 
-from __future__ import annotations
-
 import os
 import stat
 import sys

@@ -1,7 +1,5 @@
 """Splits the output of `gh run view --log` into jobs. Its lines read `job<TAB>step<TAB>text`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

@@ -4,8 +4,6 @@ Each log is a job, with two exceptions. `gh run view --log` prints many jobs in 
 log archive for a run has `0_job.txt` for a whole job, or `job/3_step.txt` for each step, or both.
 """
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections import Counter, defaultdict

@@ -1,7 +1,5 @@
 """Unpacks gzip as a stream, refusing gzip bombs and keeping the start of a truncated file."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 
 from triage.core.failure import InputError

@@ -3,8 +3,6 @@
 The content decides wherever it can. The name is only used for text of no known format.
 """
 
-from __future__ import annotations
-
 import posixpath
 import re
 from collections import defaultdict

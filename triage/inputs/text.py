@@ -1,7 +1,5 @@
 """Tells text from binary, and turns UTF-16 and UTF-32 into UTF-8."""
 
-from __future__ import annotations
-
 import codecs
 import json
 import re

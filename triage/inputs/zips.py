@@ -1,7 +1,5 @@
 """Reads the members of a zip file. Nothing is ever extracted to the path that a member names."""
 
-from __future__ import annotations
-
 import stat
 import struct
 import zipfile

@@ -1,7 +1,5 @@
 """Turn the text of one error, in any language, into a Failure."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Extract extra facts from the errors of ONNX Runtime and huggingface_hub."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

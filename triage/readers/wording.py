@@ -1,7 +1,5 @@
 """Phrases, common to many tools, that tell an error apart from warnings and secondary errors."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 from triage.core.patterns import Phrases

@@ -4,8 +4,6 @@ A real error may come from anywhere in the step. An error that a rule excuses co
 the step did next to nothing after it.
 """
 
-from __future__ import annotations
-
 from itertools import islice
 
 from triage.core.failure import Failure

@@ -3,8 +3,6 @@
 The main one is whether an infra rule excuses it, which only `InfraRules` answers.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

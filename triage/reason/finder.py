@@ -1,7 +1,5 @@
 """Find the errors that explain a failed step, or a test that failed because of another process."""
 
-from __future__ import annotations
-
 from triage.core.failure import Failure
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan

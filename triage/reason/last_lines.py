@@ -1,7 +1,5 @@
 """Choose the line that explains a step, when no format recognised the error that ended it."""
 
-from __future__ import annotations
-
 from triage.core.failure import Failure
 from triage.reason.scoring import Score, ScoredLine
 from triage.reason.tail import Tail

@@ -1,7 +1,5 @@
 """Explain a failed step by the CI runner's own lines: exit code, error, timeout or cancel."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

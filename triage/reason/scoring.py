@@ -1,7 +1,5 @@
 """Score how much one line of output, taken alone, reads like the reason for a failure."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from enum import IntEnum
 

@@ -1,7 +1,5 @@
 """Score and query the last lines of a failed step, for tools that no format recognises."""
 
-from __future__ import annotations
-
 from functools import cached_property
 from itertools import pairwise
 

@@ -1,7 +1,5 @@
 """The output of `--json`. Programs depend on it, so fields may be added but never removed."""
 
-from __future__ import annotations
-
 import json
 from typing import Any
 

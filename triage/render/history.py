@@ -1,7 +1,5 @@
 """The output of `triage clusters`, `triage show` and `triage reclassify`, as text and as JSON."""
 
-from __future__ import annotations
-
 from collections import Counter
 from datetime import datetime
 from typing import Any

@@ -1,7 +1,5 @@
 """Markdown for a job's step summary. Text from logs is put in code, so that it is not markup."""
 
-from __future__ import annotations
-
 import re
 
 from triage.analysis.results import Classification

@@ -1,7 +1,5 @@
 """The output of `triage quarantine`: flaky tests as JSON, or as arguments that skip them."""
 
-from __future__ import annotations
-
 import json
 import re
 from dataclasses import asdict

@@ -1,7 +1,5 @@
 """Text for a terminal: one line that says whether the change is to blame, then each finding."""
 
-from __future__ import annotations
-
 import textwrap
 
 from classifiers.verdict import Attribution

@@ -1,7 +1,5 @@
 """The sentences that all formats share: reasons, advice, version changes and counts."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from classifiers.verdict import Verdict

@@ -1,7 +1,5 @@
 """Check that the App can work, and say how to fix what does not."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path

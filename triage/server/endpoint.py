@@ -1,7 +1,5 @@
 """The HTTP routes. GitHub never retries a webhook, so each is stored before the response."""
 
-from __future__ import annotations
-
 import hmac
 
 from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest

@@ -1,7 +1,5 @@
 """Create the App by GitHub's manifest flow, in which a person confirms it in a browser."""
 
-from __future__ import annotations
-
 import hmac
 import html
 import json

@@ -1,7 +1,5 @@
 """Prometheus metrics. They are read from the database, so they cover every worker."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
 

@@ -1,7 +1,5 @@
 """Start the server and its worker, a child process so that parsing never delays a response."""
 
-from __future__ import annotations
-
 import os
 import signal
 import socket

@@ -4,8 +4,6 @@ Each attempt at a task is one workflow, whose id and only argument are the attem
 stores no text from GitHub, and adding an attempt twice runs it once.
 """
 
-from __future__ import annotations
-
 import logging
 from collections.abc import Callable
 

@@ -1,7 +1,5 @@
 """A worker process: it handles stored events, gives due tasks to DBOS, and runs them for it."""
 
-from __future__ import annotations
-
 import fcntl
 import json
 import os

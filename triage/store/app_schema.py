@@ -1,7 +1,5 @@
 """The tables of the GitHub App. Any change here needs a migration."""
 
-from __future__ import annotations
-
 from sqlalchemy import (
     JSON,
     BigInteger,

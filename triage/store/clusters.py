@@ -4,8 +4,6 @@ A cluster's id never changes as failures arrive. When two clusters merge, the ab
 stays as an alias. A cluster's *founder* is the id of its first signature, so lower means older.
 """
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterable
 from typing import Any

@@ -4,8 +4,6 @@ Its keys are the names of dataclass fields, and later releases must be able to r
 field needs a default, and no field may be renamed.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict, fields
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Stores maintainers' corrections of verdicts. An undone one is kept, to show who did what."""
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any
 

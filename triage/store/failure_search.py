@@ -1,7 +1,5 @@
 """Queries that find stored failures by cluster, by test or by workflow run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from datetime import datetime
 from typing import NamedTuple

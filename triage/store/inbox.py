@@ -1,7 +1,5 @@
 """Webhook events that the server has acknowledged and no worker has handled yet."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext

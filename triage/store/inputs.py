@@ -1,7 +1,5 @@
 """Stores a job's log and result files, redacted and compressed, with line numbers unchanged."""
 
-from __future__ import annotations
-
 import hashlib
 import zlib
 from bisect import bisect_left

@@ -1,7 +1,5 @@
 """The App's installations, and the repositories that it is installed on."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """Stores and loads a job with its failures and their verdicts."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The counts that the server exports as metrics."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection, func, select

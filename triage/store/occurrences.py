@@ -1,7 +1,5 @@
 """The queries behind the App's issues: recent failures, and the jobs that show if they ended."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields
 from datetime import datetime
 from typing import NamedTuple

@@ -4,8 +4,6 @@ A *subject* is the key under which the failures of one test are looked up: see `
 A *leg* is one job of a workflow with one set of matrix values, across all runs.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple

@@ -3,8 +3,6 @@
 A negative id or number belongs to something that a dry run only pretended to post.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from typing import Any, Literal

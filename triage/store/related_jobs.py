@@ -4,8 +4,6 @@ A *leg* is one job of a workflow with one set of matrix values, across all runs.
 cancelled, or stopped by infra, before it tested anything.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Stores repositories and which of their pull requests are merged. They share no history."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from typing import Any
 

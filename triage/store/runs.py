@@ -4,8 +4,6 @@ Webhooks can arrive twice and in any order, so the `upsert_` functions never rep
 with older. Lists of runs have one entry for each attempt, oldest first.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Sequence
 from dataclasses import asdict, replace
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The tables for jobs, failures and clusters. Any change here needs a migration."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import (

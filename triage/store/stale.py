@@ -4,8 +4,6 @@ When facts change, a *mark* is written that describes the affected verdicts. Tha
 however many there are. Later, `flag_marked_jobs` finds the jobs and sets their `stale` column.
 """
 
-from __future__ import annotations
-
 from datetime import datetime
 from typing import Any, Literal
 

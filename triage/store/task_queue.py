@@ -8,8 +8,6 @@ drop the new request, even if it is due earlier or the old one is already runnin
 Each attempt at a task has a new id, so an attempt that is delivered again after its end is ignored.
 """
 
-from __future__ import annotations
-
 import json
 import uuid
 from collections.abc import Iterable

@@ -3,8 +3,6 @@
 A set is stored once under a digest of its names, and all jobs that ran those tests refer to it.
 """
 
-from __future__ import annotations
-
 import zlib
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass

@@ -1,7 +1,5 @@
 """The queries behind the weekly report. A time range includes `since` and excludes `until`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import datetime
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The heartbeats of worker processes, and locks that hold across them."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """The current result of each job on one commit, across workflows, runs and attempts."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field

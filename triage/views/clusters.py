@@ -1,7 +1,5 @@
 """The history of a cluster or of a test, for `triage clusters` and `triage show`."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import dataclass, field
 from datetime import datetime

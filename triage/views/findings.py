@@ -1,7 +1,5 @@
 """Group the failures of some jobs into findings, one per cause, and sum those up by attribution."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """What the checks of a commit mean for the author of its pull request."""
 
-from __future__ import annotations
-
 from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution, Verdict
 from triage.analysis.results import Diagnosis, JobResult
 from triage.environment.matrix import failing_matrix_values

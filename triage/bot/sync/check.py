@@ -1,7 +1,5 @@
 """Imports what `triage check` needs for one link: its runs, and the base branch's results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice

@@ -1,7 +1,5 @@
 """Works out where a workflow job ran: its pull request, branch, base and distinct name."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 from triage.core.actions import PullRequest, WorkflowJob, WorkflowRun

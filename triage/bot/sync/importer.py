@@ -3,8 +3,6 @@
 Each step can be repeated safely, because the process may be killed at any point.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager

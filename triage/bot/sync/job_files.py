@@ -3,8 +3,6 @@
 The files are temporary: they can be read until the ExitStack that was passed in is closed.
 """
 
-from __future__ import annotations
-
 import re
 from contextlib import ExitStack
 from dataclasses import replace

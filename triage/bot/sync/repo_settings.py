@@ -3,8 +3,6 @@
 They are read from the default branch only, so that a pull request cannot change how it is judged.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from triage.core.failure import InputError

@@ -1,7 +1,5 @@
 """The function that runs each kind of task. Any task may be interrupted and run again."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from triage.bot.context import BotContext

@@ -1,7 +1,5 @@
 """Run the comment commands `/triage real|flaky|infra [cluster]` and `/triage rerun`."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 from typing import TypedDict
 

@@ -1,7 +1,5 @@
 """Bring a pull request's comment and check run up to date with its head commit."""
 
-from __future__ import annotations
-
 from triage.bot.context import RepoTask
 from triage.github.api import GitHubError
 from triage.history.refresh import refresh_verdicts

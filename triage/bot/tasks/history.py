@@ -1,7 +1,5 @@
 """Load the past runs of a new repository. They get no comments, only one baseline issue."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 
 from triage.bot.context import RepoTask, RetryLater

@@ -1,7 +1,5 @@
 """Keep the stored repositories, and their settings, in step with GitHub."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 
 from triage.bot.context import BotContext, RepoTask, TokenClient

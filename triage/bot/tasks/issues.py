@@ -1,7 +1,5 @@
 """File, edit, close and reopen issues, so that they match the recorded history."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 
 from triage.bot import telemetry

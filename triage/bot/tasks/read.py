@@ -1,7 +1,5 @@
 """Read a job's log when the job ends, and a run's artifacts when all its jobs have been read."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime
 
 from triage.bot.context import RepoTask, RetryLater

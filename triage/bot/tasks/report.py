@@ -1,7 +1,5 @@
 """Post the weekly report as an issue, and close the reports of earlier weeks."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 

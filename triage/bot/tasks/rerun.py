@@ -1,7 +1,5 @@
 """Re-run the failed jobs of a workflow run, automatically or on a maintainer's command."""
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 
 from triage.bot import telemetry

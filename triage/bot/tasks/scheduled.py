@@ -4,8 +4,6 @@ Each sweep queues the less frequent tasks with their interval as the delay. A ta
 waiting keeps its earlier time, so it runs once in each interval.
 """
 
-from __future__ import annotations
-
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from tempfile import TemporaryDirectory

@@ -1,7 +1,5 @@
 """Replaces secrets with `***`, and leaves the error text around them as it was."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from functools import cache

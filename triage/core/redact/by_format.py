@@ -4,8 +4,6 @@ Every pattern must run in linear time. So a pattern that can fail after a long r
 must only be able to start at the beginning of that run.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from typing import NamedTuple

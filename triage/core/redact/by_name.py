@@ -4,8 +4,6 @@ Names such as `token` are also common in source code and prose. So any value cou
 a dump of settings, such as the output of `env`, but elsewhere it has to look like one.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from functools import lru_cache

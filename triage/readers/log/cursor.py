@@ -1,7 +1,5 @@
 """A position in a log, from which a format's parser reads the surrounding lines."""
 
-from __future__ import annotations
-
 import re
 from functools import cache
 

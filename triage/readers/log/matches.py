@@ -1,7 +1,5 @@
 """What the formats find in a step's output, before it is decided which matches are failures."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 

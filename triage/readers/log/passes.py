@@ -1,7 +1,5 @@
 """Find the names of passed tests in the logs of verbose test runners."""
 
-from __future__ import annotations
-
 import re
 
 _NODE = rb"[^\s:]{1,300}+::[^\s\[]++(?:\[[^\n]{0,400}?\])?"

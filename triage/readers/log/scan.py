@@ -3,8 +3,6 @@
 RE2 searches for all of their patterns at once, so Python only sees the few lines that match.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Callable
 from functools import cache

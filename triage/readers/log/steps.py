@@ -3,8 +3,6 @@
 A log without markers is one step.
 """
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from collections.abc import Iterable, Iterator

@@ -3,8 +3,6 @@
 To support another format, write a module with `recognises` and `read`, and add it to FORMATS.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 A table has either a column for each stage, or an "Exit Status" column that names the failed stage.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from typing import Literal

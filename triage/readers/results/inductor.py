@@ -4,8 +4,6 @@ A baseline lists each model's expected status. Any of the files may have been sa
 spreadsheet, with another delimiter, title rows, notes or totals.
 """
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """The values that the readers of result files return."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 from triage.core.document import Document

@@ -1,7 +1,5 @@
 """Decodes and searches the text of a result file without holding all of it in memory."""
 
-from __future__ import annotations
-
 import codecs
 import re
 from collections import deque

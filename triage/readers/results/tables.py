@@ -1,7 +1,5 @@
 """Helpers for the readers of status tables, which have one row per model: inductor and e2eshark."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 
 from triage.core.document import Document

@@ -1,7 +1,5 @@
 """Reads the Markdown error reports that onnxscript's torchlib tests write, one for each error."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from pathlib import PurePosixPath

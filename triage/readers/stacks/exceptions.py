@@ -1,7 +1,5 @@
 """Parse a printed exception and its causes: from Python, pytest, the JVM, .NET and JavaScript."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field
 

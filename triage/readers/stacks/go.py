@@ -1,7 +1,5 @@
 """Parse a Go test's output: log entries that start with `file.go:12:`, and a panic's stack."""
 
-from __future__ import annotations
-
 from triage.core.failure import Frame
 from triage.core.patterns import Pattern
 

@@ -1,7 +1,5 @@
 """Parse native stack traces from gdb, lldb, the sanitizers, PyTorch's c10 and glog."""
 
-from __future__ import annotations
-
 from triage.core.failure import Frame
 from triage.core.patterns import Pattern
 

@@ -1,7 +1,5 @@
 """The annotations of a check run, which mark the file and line of each new failure."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 
 from classifiers.verdict import Attribution

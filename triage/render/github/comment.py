@@ -1,7 +1,5 @@
 """The comment on a pull request. The check run has the same text."""
 
-from __future__ import annotations
-
 from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution
 from triage.analysis.results import JobResult
 from triage.render.github import marker, parts

@@ -1,7 +1,5 @@
 """What a post shows of one failure: its log lines, its file and line, and how to reproduce it."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Collection, Iterator

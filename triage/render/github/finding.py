@@ -1,7 +1,5 @@
 """One finding in a PR comment: as a section of its own, or as an item of a folded list."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 

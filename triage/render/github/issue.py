@@ -3,8 +3,6 @@
 The text never depends on the current time, so an issue is edited only when its facts change.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, replace
 

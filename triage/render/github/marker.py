@@ -4,8 +4,6 @@ A log can print a marker too. So a marker counts only on the first line of an is
 of a comment, where no text from a log is ever put.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Pieces of Markdown that comments and issues share."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import replace

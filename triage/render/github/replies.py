@@ -1,7 +1,5 @@
 """The App's replies to `/triage` commands that it could not carry out."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from triage.render.github import parts

@@ -1,7 +1,5 @@
 """Render the weekly report as Markdown, HTML, JSON or CSV."""
 
-from __future__ import annotations
-
 from triage.render.report.export import as_csv, as_json
 from triage.render.report.html import as_html
 from triage.render.report.markdown import as_markdown

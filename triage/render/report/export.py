@@ -1,7 +1,5 @@
 """The weekly report as JSON and CSV. Unlike Markdown and HTML, these list every row in full."""
 
-from __future__ import annotations
-
 import csv
 import io
 import json

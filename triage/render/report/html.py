@@ -1,7 +1,5 @@
 """The weekly report as one self-contained HTML page. Its charts are elements sized with CSS."""
 
-from __future__ import annotations
-
 from base64 import b64encode
 from hashlib import sha256
 from importlib.resources import files

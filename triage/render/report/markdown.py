@@ -3,8 +3,6 @@
 Names and log text appear only in code spans, where they cannot mention, link or format anything.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 

@@ -3,8 +3,6 @@
 Apart from `Priority.name`, no string made here contains text from a log, so none needs escaping.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from dataclasses import dataclass

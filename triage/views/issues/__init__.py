@@ -1,7 +1,5 @@
 """Find the problems that maintainers should hear of. `plan.py` then assigns them to issues."""
 
-from __future__ import annotations
-
 from datetime import datetime
 
 from triage.core.settings import Settings

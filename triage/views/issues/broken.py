@@ -1,7 +1,5 @@
 """Find real failures on watched branches and in scheduled runs. Each branch is judged apart."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime

@@ -1,7 +1,5 @@
 """Find problems that come and go: flaky tests, recurring infra faults and failing runners."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from datetime import timedelta

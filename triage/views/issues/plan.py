@@ -1,7 +1,5 @@
 """Plan the issues: which one each problem belongs in, what it shows, and whether it is open."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field

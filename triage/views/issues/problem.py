@@ -1,7 +1,5 @@
 """A problem: a set of failures that deserves an issue until enough passes show it has ended."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,7 +1,5 @@
 """The last 90 days of a repository's history, without the runs that are still being read."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from datetime import datetime, timedelta

@@ -1,7 +1,5 @@
 """The report's broken tests: real failures on a watched branch, and where each one began."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Load the jobs and failures that a report covers into data frames."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime, time, timedelta, tzinfo
 from typing import Any

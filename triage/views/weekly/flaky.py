@@ -1,7 +1,5 @@
 """The report's flaky tests, with their cost, rate and trend."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd

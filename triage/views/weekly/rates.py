@@ -1,7 +1,5 @@
 """Confidence intervals for rates, and a test of whether one rate exceeds another."""
 
-from __future__ import annotations
-
 from math import exp, lgamma
 
 from scipy.special import betaincinv

@@ -3,8 +3,6 @@
 The field names are the keys of `triage report --format json`: add fields, but never rename one.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal

@@ -1,7 +1,5 @@
 """The base classes and helpers with which a log format is written."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace

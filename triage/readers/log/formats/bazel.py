@@ -1,7 +1,5 @@
 """Parse Bazel's build errors and test targets."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Parse the final error messages of CMake, ninja, make, Gradle, Maven, cargo and similar tools."""
 
-from __future__ import annotations
-
 import re
 
 from triage.core.failure import FailureKind

@@ -1,7 +1,5 @@
 """Parse the errors of linkers, gcc, clang, nvcc, MSVC, swiftc, rustc, go, javac, kotlinc, tsc."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Parse the output of GoogleTest and CTest."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

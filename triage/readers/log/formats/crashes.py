@@ -1,7 +1,5 @@
 """Parse crashes: faulthandler, debuggers, sanitizers, C++ aborts, Go panics and fatal signals."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

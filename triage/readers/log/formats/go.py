@@ -1,7 +1,5 @@
 """Parse the output of `go test`, with and without -v, and of gotestsum and Ginkgo."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

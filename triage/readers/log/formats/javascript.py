@@ -1,7 +1,5 @@
 """Parse the output of Jest, Vitest, Mocha, Playwright, Deno and Node's test runner."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Parse the test output of Maven's Surefire, Gradle and `dotnet test`."""
 
-from __future__ import annotations
-
 import re
 
 from triage.readers.log.cursor import LogCursor

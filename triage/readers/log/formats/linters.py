@@ -1,7 +1,5 @@
 """Parse the errors of linters, formatters, type checkers and dependency audits."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Parse ML test harnesses: PyTorch's `run_test.py`, its inductor benchmarks, and e2eshark."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Parse the errors of pip, uv, conda, apt, npm and docker."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 

@@ -1,7 +1,5 @@
 """Parse pytest's output: every traceback style, xdist, subtests, reruns and collection errors."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import replace
 from typing import NamedTuple

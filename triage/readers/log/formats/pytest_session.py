@@ -4,8 +4,6 @@ A report section (`___ TestA.test_b ___`) has the traceback but only a title. A 
 (`FAILED test_a.py::TestA::test_b`) has the node id. Either may be missing.
 """
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict, deque
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Find the lines that announce a success or a retry, and decide whether retried tests passed."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 

@@ -1,7 +1,5 @@
 """Parse exceptions printed outside any test report, by Python, the JVM, .NET and Node."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from itertools import pairwise

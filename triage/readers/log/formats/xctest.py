@@ -1,7 +1,5 @@
 """Parse the output of XCTest and Swift Testing, from xcodebuild and `swift test`."""
 
-from __future__ import annotations
-
 import re
 
 from triage.readers.error_text import with_details

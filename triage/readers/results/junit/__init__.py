@@ -4,8 +4,6 @@
 element with junitparser, and `outcomes` combines the attempts at each test.
 """
 
-from __future__ import annotations
-
 import re
 
 from triage.core.document import Document

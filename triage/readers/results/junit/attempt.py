@@ -1,7 +1,5 @@
 """Interprets one `<testcase>` element: whether the test passed and, if not, with which errors."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace

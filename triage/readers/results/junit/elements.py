@@ -1,7 +1,5 @@
 """Builds `<testcase>` elements from a file's tags, one at a time, closing what was left open."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field

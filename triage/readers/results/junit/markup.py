@@ -4,8 +4,6 @@ An XML parser stops at the first stray ampersand or control character, and loses
 after it. This scanner treats anything but JUnit's tags as text, and never expands entities.
 """
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterator

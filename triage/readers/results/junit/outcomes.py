@@ -1,7 +1,5 @@
 """Decides each test's result from all the `<testcase>` elements that have its name."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass, field, replace
 
