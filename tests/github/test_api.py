@@ -78,3 +78,15 @@ def test_a_server_that_sends_no_json_is_named():
         client = RepositoryClient(Api(server.url, FixedToken(None)), "acme/models")
         with pytest.raises(GitHubError, match=f"{server.url} is not GitHub's API"):
             client.default_branch()
+
+
+def test_a_renamed_repository_is_read_under_its_old_name():
+    def answer(request):
+        if request.path == "/repos/acme/old":
+            return Response(301, headers={"Location": f"{server.url}/repositories/7"})
+        assert request.path == "/repositories/7"
+        return Response(200, {"full_name": "acme/new", "default_branch": "trunk"})
+
+    with closing(LoopbackServer(answer)) as server:
+        client = RepositoryClient(Api(server.url, FixedToken(None)), "acme/old")
+        assert client.default_branch() == "trunk"

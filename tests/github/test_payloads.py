@@ -33,3 +33,14 @@ def test_a_job_without_a_required_field_is_rejected(webhooks, field):
     del webhooks["workflow_job"][field]
     with pytest.raises(ValueError, match="lacks a required field"):
         payloads.job_from_webhook(webhooks["workflow_job"])
+
+
+def test_a_job_with_null_labels_has_none(webhooks):
+    assert payloads.job_from_webhook(webhooks["workflow_job"] | {"labels": None}).labels == ()
+
+
+def test_a_pull_request_of_a_deleted_user_and_fork(webhooks):
+    payload = webhooks["pull_request"]
+    head = payload["head"] | {"repo": None, "user": None}
+    pull = payloads.pull_from_webhook(payload | {"user": None, "head": head})
+    assert (pull.author, pull.head) == (None, head["sha"])

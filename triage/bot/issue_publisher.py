@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from triage.core.context import Repository
-from triage.github.api import GitHubError
+from triage.github.api import GoneError
 from triage.github.payloads import GitHubIssue
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
@@ -69,9 +69,8 @@ class IssuePublisher:
             created = datetime.fromisoformat(new["created_at"])
             issue = PostedIssue(new["number"], new["html_url"], "open", created, digest=digest)
         issue = self._edit(issue, closed, {"body": text.body} if issue.digest != digest else {})
-        issue = replace(
-            issue, tags=tuple(sorted(tags)), clusters=tuple(sorted(clusters)), digest=digest
-        )
+        tags, clusters = tuple(sorted(tags)), tuple(sorted(clusters))
+        issue = replace(issue, tags=tags, clusters=clusters, digest=digest)
         if issue != before:
             self._save(issue)
         return not before or (before.state, before.clusters) != (issue.state, issue.clusters)
@@ -91,9 +90,7 @@ class IssuePublisher:
         try:
             if fields:
                 self.client.write("PATCH", f"issues/{issue.number}", fields)
-        except GitHubError as error:
-            if not error.is_gone:
-                raise
+        except GoneError:
             state = "dismissed"
         return replace(issue, state=state, closed=closed)
 

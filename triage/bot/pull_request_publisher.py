@@ -4,10 +4,10 @@ A write can succeed even though GitHub responds with an error. So before creatin
 check whether it is already there.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 from triage.core.context import Repository, short_key
-from triage.github.api import GitHubError
+from triage.github.api import GoneError
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
 from triage.render.github.annotations import MAX_ANNOTATIONS, Annotation
@@ -66,7 +66,8 @@ class PullRequestPublisher:
         # GitHub appends annotations and never removes one, so each may be sent only once.
         sent = set(last.annotated if last else ())
         if check_id and not (last and last.digest):
-            sent |= {_key(asdict(each)) for each in self.client.annotations(check_id)}
+            on_github = self.client.annotations(check_id)
+            sent |= {_key({"path": each.path, "start_line": each.start_line}) for each in on_github}
         new = [each for each in annotations if _key(each) not in sent]
         new = new[: max(0, MAX_ANNOTATIONS - len(sent))]
         if check_id and new:
@@ -79,30 +80,24 @@ class PullRequestPublisher:
         if check_id:
             self.client.write("PATCH", f"check-runs/{check_id}", fields)
         else:
-            check_id = int(
-                self.client.write("POST", "check-runs", fields | {"head_sha": sha})["id"]
-            )
+            created = self.client.write("POST", "check-runs", fields | {"head_sha": sha})
+            check_id = int(created["id"])
         self._save(Post(self.number, "check", check_id, sha, digest, (*sent, *map(_key, new))))
 
     def _find_comment(self, hidden_marker: str) -> int | None:
-        for comment_id, body in self.client.comments_by(self.bot_login, self.number):
-            if marker.ends_with(body, hidden_marker):
-                return comment_id
-        return None
+        comments = self.client.comments_by(self.bot_login, self.number)
+        return next((id_ for id_, body in comments if marker.ends_with(body, hidden_marker)), None)
 
     def _create_comment(self, body: str) -> int:
-        return int(
-            self.client.write("POST", f"issues/{self.number}/comments", {"body": body})["id"]
-        )
+        created = self.client.write("POST", f"issues/{self.number}/comments", {"body": body})
+        return int(created["id"])
 
     def _edit_comment(self, comment_id: int, body: str) -> bool:
         """Replace a comment's body. Return False if somebody has deleted the comment."""
         try:
             self.client.write("PATCH", f"issues/comments/{comment_id}", {"body": body})
-        except GitHubError as error:
-            if error.is_gone:
-                return False
-            raise
+        except GoneError:
+            return False
         return True
 
     def _save(self, post: Post) -> None:

@@ -12,7 +12,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Any, Protocol
+from typing import Any, Protocol, cast
 from urllib.parse import urlsplit
 
 import requests
@@ -21,6 +21,7 @@ from github.Requester import Requester
 from triage.core.failure import InputError
 from triage.github.urls import is_enterprise_server
 
+_Headers = dict[str, str]
 _MAX_REDIRECTS = 4
 # GitHub asks for this pause to stay under its secondary rate limits.
 _SECONDS_BETWEEN_WRITES = 1.0
@@ -35,7 +36,7 @@ class GitHubError(InputError):
 
     @property
     def is_gone(self) -> bool:
-        return self.status in (404, 410)
+        return isinstance(self, GoneError)
 
     @property
     def is_access_denied(self) -> bool:
@@ -44,6 +45,10 @@ class GitHubError(InputError):
     @property
     def is_transient(self) -> bool:
         return self.status in (0, 408) or self.status >= 500
+
+
+class GoneError(GitHubError):
+    """GitHub answered 404 or 410: the thing is deleted, expired or hidden from this token."""
 
 
 class RateLimitError(InputError):
@@ -59,18 +64,12 @@ class RateLimit:
     reset: datetime
 
 
-@dataclass(frozen=True, slots=True)
-class _Response:
-    status: int
-    headers: dict[str, str]
-    body: Any
-
-
 class Credentials(Protocol):
     def token(self) -> str | None: ...
 
     def renew(self) -> bool:
         """Discard a token that GitHub rejected. Return whether `token()` can get a new one."""
+        return False
 
 
 class Api:
@@ -92,12 +91,11 @@ class Api:
         """The requester for PyGithub's objects. Each thread has its own: it is not thread-safe."""
         if not hasattr(self._thread_local, "requester"):
             self._thread_local.requester = _Requester(self)
-        requester: _Requester = self._thread_local.requester
-        return requester
+        return cast(_Requester, self._thread_local.requester)
 
     def get(self, path: str, **query: object) -> Any:
         """Return the JSON of an endpoint that PyGithub has no method for."""
-        return self.requester.send("GET", path, query).body
+        return self.requester.send("GET", path, query)[1]
 
     def write(self, method: str, path: str, body: dict[str, Any] | None = None) -> Any:
         """Send a change, and return the JSON of the response.
@@ -110,7 +108,7 @@ class Api:
             if not is_enterprise_server(self.url):
                 time.sleep(max(0, self._last_write + _SECONDS_BETWEEN_WRITES - time.monotonic()))
             self._last_write = time.monotonic()
-        return self.requester.send(method, path, body=body).body
+        return self.requester.send(method, path, body=body)[1]
 
 
 class DryRunApi(Api):
@@ -156,25 +154,13 @@ class _Requester(Requester):
         self._api = api
 
     def requestJsonAndCheck(
-        self,
-        verb: str,
-        url: str,
-        parameters: dict[str, Any] | None = None,
-        *_: Any,
-        **__: Any,
-    ) -> tuple[dict[str, Any], Any]:
-        response = self.send(verb, url, parameters)
-        return response.headers, response.body
-
-    def requestBlobAndCheck(
-        self, verb: str, url: str, *_: Any, **__: Any
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """Serve `WorkflowJob.logs_url()`, which reads only the `location` header."""
-        return {"location": self.download_url(url)}, {}
+        self, verb: str, url: str, parameters: dict[str, Any] | None = None, *_: Any, **__: Any
+    ) -> tuple[_Headers, Any]:
+        return self.send(verb, url, parameters)
 
     def download_url(self, path: str) -> str:
         """Return the signed URL, on another host, that a log or an artifact redirects to."""
-        headers = self.send("GET", path, follow=(307, 308)).headers
+        headers, _ = self.send("GET", path, follow=(307, 308))
         if "location" not in headers:
             raise GitHubError(f"GitHub did not say where to download {path}", 502)
         return headers["location"]
@@ -186,24 +172,24 @@ class _Requester(Requester):
         query: dict[str, Any] | None = None,
         body: dict[str, Any] | None = None,
         follow: tuple[int, ...] = (302, 307, 308),
-    ) -> _Response:
-        """Send a request, following these redirects and renewing the token once after a 401."""
+    ) -> tuple[_Headers, Any]:
+        """Return a response's headers and JSON. Follow redirects, and renew the token on a 401."""
         may_renew = True
         for _ in range(_MAX_REDIRECTS):
-            response = self._send_once(method, url, query, body)
-            if response.status == 401 and may_renew and self._api.credentials.renew():
+            status, headers, data = self._send_once(method, url, query, body)
+            if status == 401 and may_renew and self._api.credentials.renew():
                 may_renew = False
-            elif response.status in follow:
-                url, query = response.headers.get("location", url), None
-            elif response.status < 400:
-                return response
+            elif status in follow:
+                url, query = headers.get("location", url), None
+            elif status < 400:
+                return headers, data
             else:
-                raise _error_for(f"{method} {urlsplit(url).path}", response)
+                raise _error_for(f"{method} {urlsplit(url).path}", status, headers, data)
         raise GitHubError(f"GitHub keeps redirecting {method} {urlsplit(url).path}")
 
     def _send_once(
         self, method: str, url: str, query: dict[str, Any] | None, body: dict[str, Any] | None
-    ) -> _Response:
+    ) -> tuple[int, _Headers, Any]:
         api = self._api
         # The URL may come from a response: a redirect, a Link header or an object's `url`.
         if not url.startswith(("/", f"{api.url}/")):
@@ -217,20 +203,19 @@ class _Requester(Requester):
             raise GitHubError(f"no answer from {api.url} ({type(error).__name__})") from None
         if "x-ratelimit-limit" in headers and "x-ratelimit-reset" in headers:
             remaining = int(headers.get("x-ratelimit-remaining", 0))
-            api.rate_limit = RateLimit(
-                remaining, int(headers["x-ratelimit-limit"]), _reset(headers)
-            )
+            limit = int(headers["x-ratelimit-limit"])
+            api.rate_limit = RateLimit(remaining, limit, _reset(headers))
         try:
-            return _Response(status, headers, json.loads(text) if text else None)
+            return status, headers, json.loads(text) if text else None
         except ValueError:
             if status < 300:
                 raise GitHubError(f"{api.url} is not GitHub's API: it sent no JSON", 502) from None
-            return _Response(status, headers, None)
+            return status, headers, None
 
 
-def _error_for(request: str, response: _Response) -> GitHubError | RateLimitError:
-    status, headers, now = response.status, response.headers, datetime.now(UTC)
-    message = str(response.body.get("message", "")) if isinstance(response.body, dict) else ""
+def _error_for(request: str, status: int, headers: _Headers, data: Any) -> InputError:
+    now = datetime.now(UTC)
+    message = str(data.get("message", "")) if isinstance(data, dict) else ""
     if status in (403, 429):
         if headers.get("retry-after", "").isdigit():
             return RateLimitError(now + timedelta(seconds=int(headers["retry-after"])))
@@ -238,8 +223,9 @@ def _error_for(request: str, response: _Response) -> GitHubError | RateLimitErro
             return RateLimitError(max(_reset(headers), now + timedelta(seconds=1)))
         if status == 429 or "rate limit" in message.lower():
             return RateLimitError(now + timedelta(minutes=1))
-    return GitHubError(f"GitHub answered {status} to {request}: {message}", status)
+    error_class = GoneError if status in (404, 410) else GitHubError
+    return error_class(f"GitHub answered {status} to {request}: {message}", status)
 
 
-def _reset(headers: dict[str, str]) -> datetime:
+def _reset(headers: _Headers) -> datetime:
     return datetime.fromtimestamp(int(headers["x-ratelimit-reset"]), UTC)

@@ -4,22 +4,17 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
+from typing import cast
 
 from github.GithubApp import GithubApp
 from github.Installation import Installation
 from github.PaginatedList import PaginatedList
 from github.Repository import Repository
 
-from triage.github.api import Api, DryRunApi, GitHubError
+from triage.github.api import Api, DryRunApi, GoneError
 from triage.github.auth import AppKey, InstallationToken
 
-
-@dataclass(frozen=True, slots=True)
-class AppRegistration:
-    slug: str
-    html_url: str
-    permissions: dict[str, str]
-    events: list[str]
+AppRegistration = GithubApp
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,8 +60,7 @@ class GitHubApp:
     # PyGithub's GithubIntegration has methods for the following, but cannot use our requester.
 
     def registration(self) -> AppRegistration:
-        app = GithubApp(self.api.requester, url="/app").complete()
-        return AppRegistration(app.slug, app.html_url, app.permissions, app.events)
+        return GithubApp(self.api.requester, url="/app").complete()
 
     def installations(self) -> list[AppInstallation]:
         listed = PaginatedList(Installation, self.api.requester, "/app/installations")
@@ -86,12 +80,9 @@ class GitHubApp:
 
     def webhook_url(self) -> str | None:
         try:
-            url: str | None = self.api.get("/app/hook/config").get("url")
-        except GitHubError as error:
-            if error.is_gone:
-                return None
-            raise
-        return url
+            return cast(str | None, self.api.get("/app/hook/config").get("url"))
+        except GoneError:
+            return None
 
     def last_delivery_status(self) -> int | None:
         """Return the HTTP status of the latest webhook: 0 if unanswered, None if none was sent."""

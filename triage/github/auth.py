@@ -14,24 +14,21 @@ from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from github.Auth import AppAuth
 
 from triage.core.failure import InputError
-from triage.github.api import Api
+from triage.github.api import Api, Credentials
 from triage.github.urls import is_enterprise_server, web_url
 
 _RENEW_SECONDS_BEFORE_EXPIRY = 120
 
 
-class FixedToken:
+class FixedToken(Credentials):
     def __init__(self, token: str | None) -> None:
         self._token = token
 
     def token(self) -> str | None:
         return self._token
 
-    def renew(self) -> bool:
-        return False
 
-
-class AppKey:
+class AppKey(Credentials):
     """Authenticates as the App itself, with a new JSON Web Token for each request."""
 
     def __init__(self, app_id: str, private_key: str) -> None:
@@ -47,11 +44,8 @@ class AppKey:
     def token(self) -> str:
         return self._auth.create_jwt()
 
-    def renew(self) -> bool:
-        return False
 
-
-class InstallationToken:
+class InstallationToken(Credentials):
     """An installation's access token, which is replaced shortly before it expires."""
 
     def __init__(self, app_api: Api, installation: int) -> None:
@@ -101,9 +95,7 @@ def _token_from_gh(host: str) -> str | None:
     # If the environment holds an enterprise token, `gh` returns it for any host.
     env = {name: value for name, value in os.environ.items() if not name.endswith("_TOKEN")}
     try:
-        process = subprocess.run(
-            command, capture_output=True, text=True, timeout=20, check=True, env=env
-        )
+        output = subprocess.check_output(command, stderr=subprocess.DEVNULL, timeout=20, env=env)
     except (OSError, subprocess.SubprocessError):
         return None
-    return process.stdout.strip()
+    return output.decode().strip()

@@ -1,9 +1,9 @@
 """Converts PyGithub's objects, from the REST API or from a webhook, to our records.
 
-Reading an attribute that GitHub left out of a list makes PyGithub fetch the whole item, so only
-attributes that lists include are read here.
+Read only attributes that GitHub includes in lists: for any other, PyGithub fetches the whole item.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, TypeVar
@@ -65,10 +65,9 @@ def to_run(run: PyGithubRun) -> WorkflowRun:
     if head is None or head.id != repo_id:
         # A run from a deleted fork has no head repository.
         fork_owner = safe_line(head.owner.login) if head and head.owner else "ghost"
-    try:
+    pulls = []
+    with suppress(github.BadAttributeException):  # PyGithub's answer to a list that is null.
         pulls = run.pull_requests
-    except github.BadAttributeException:  # GitHub sent null.
-        pulls = []
     return WorkflowRun(
         id=_required(run.id),
         attempt=run.run_attempt or 1,
@@ -88,6 +87,9 @@ def to_run(run: PyGithubRun) -> WorkflowRun:
 
 
 def to_job(job: PyGithubJob) -> WorkflowJob:
+    labels = []
+    with suppress(github.BadAttributeException):  # PyGithub's answer to a list that is null.
+        labels = job.labels or []
     return WorkflowJob(
         id=_required(job.id),
         run_id=_required(job.run_id),
@@ -97,7 +99,7 @@ def to_job(job: PyGithubJob) -> WorkflowJob:
         started=job.started_at,
         completed=job.completed_at,
         runner=safe_line(job.runner_name or "") or None,
-        labels=tuple(map(safe_line, job.labels or ())),
+        labels=tuple(map(safe_line, labels)),
         url=job.html_url,
     )
 
@@ -115,27 +117,15 @@ def to_pull(pull: PyGithubPull) -> PullRequest:
 
 
 def to_artifact(artifact: PyGithubArtifact) -> Artifact:
-    return Artifact(
-        id=artifact.id,
-        name=safe_line(artifact.name),
-        size=artifact.size_in_bytes,
-        created=artifact.created_at,
-        expired=artifact.expired,
-    )
+    name, size = safe_line(artifact.name), artifact.size_in_bytes
+    return Artifact(artifact.id, name, size, artifact.created_at, artifact.expired)
 
 
 def to_issue(issue: PyGithubIssue) -> GitHubIssue:
     is_open = issue.state == "open"
-    return GitHubIssue(
-        number=issue.number,
-        url=issue.html_url,
-        body=issue.body or "",
-        is_open=is_open,
-        state_reason=None if is_open else issue.state_reason,
-        created=issue.created_at,
-        updated=issue.updated_at,
-        closed=issue.closed_at,
-    )
+    reason = None if is_open else issue.state_reason
+    times = issue.created_at, issue.updated_at, issue.closed_at
+    return GitHubIssue(issue.number, issue.html_url, issue.body or "", is_open, reason, *times)
 
 
 def _conclusion(run_or_job: PyGithubRun | PyGithubJob) -> str | None:

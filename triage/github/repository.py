@@ -3,7 +3,6 @@
 import re
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
 from datetime import datetime, timedelta
 from email.message import Message
 from itertools import islice
@@ -13,6 +12,7 @@ from urllib.parse import urlsplit
 
 import requests
 from github.Artifact import Artifact as PyGithubArtifact
+from github.CheckRunAnnotation import CheckRunAnnotation
 from github.GithubObject import NotSet
 from github.PaginatedList import PaginatedList
 from github.Repository import Repository as PyGithubRepository
@@ -22,8 +22,7 @@ from triage.core.actions import Artifact, PullRequest, WorkflowJob, WorkflowRun
 from triage.core.context import ANY_FILE
 from triage.core.failure import InputError
 from triage.github import payloads
-from triage.github.api import Api, GitHubError
-from triage.github.payloads import GitHubIssue
+from triage.github.api import Api, GitHubError, GoneError
 
 # GitHub cuts its lists off at these lengths.
 _MAX_LISTED_RUNS, _MAX_LISTED_FILES = 1000, 3000
@@ -40,13 +39,6 @@ class FileTooLargeError(InputError):
     """A file is over 1 MB, so GitHub does not send its content."""
 
 
-@dataclass(frozen=True, slots=True)
-class CheckRunAnnotation:
-    path: str
-    start_line: int
-    message: str | None
-
-
 class RepositoryClient:
     def __init__(self, api: Api, full_name: str) -> None:
         self.api, self.name, self.path = api, full_name, f"/repos/{full_name}"
@@ -59,20 +51,16 @@ class RepositoryClient:
     def default_branch(self) -> str:
         try:
             return self._repo.default_branch
-        except GitHubError as error:
-            if error.is_gone:
-                message = f"there is no repository {self.name}, or the token cannot see it"
-                raise GitHubError(message, error.status) from None
-            raise
+        except GoneError as error:
+            message = f"there is no repository {self.name}, or the token cannot see it"
+            raise GoneError(message, error.status) from None
 
     def file(self, path: str) -> bytes | None:
         """Return the content of a file on the default branch, or None if there is no such file."""
         try:
             file = self._repo.get_contents(path)
-        except GitHubError as error:
-            if error.is_gone:
-                return None
-            raise
+        except GoneError:
+            return None
         if isinstance(file, list):  # The path is a directory.
             return None
         if file.size and not file.content:
@@ -82,10 +70,8 @@ class RepositoryClient:
     def has_write_access(self, login: str) -> bool:
         try:
             return self._repo.get_collaborator_permission(login) in ("admin", "write")
-        except GitHubError as error:
-            if error.is_gone:
-                return False
-            raise
+        except GoneError:
+            return False
 
     def run(self, run_id: int, attempt: int | None = None) -> WorkflowRun:
         """Return an attempt of a workflow run, by default the latest."""
@@ -122,7 +108,7 @@ class RepositoryClient:
         return list(map(payloads.to_artifact, listed))
 
     def download_log(self, job: WorkflowJob, folder: Path, max_bytes: int) -> Path:
-        url = self._repo.get_workflow_job(job.id).logs_url()
+        url = self.api.requester.download_url(f"{self.path}/actions/jobs/{job.id}/logs")
         return _download(url, folder, "job.log", max_bytes)
 
     def download_artifact(self, artifact: Artifact, folder: Path, max_bytes: int) -> Path:
@@ -133,7 +119,7 @@ class RepositoryClient:
         """Return the annotations of a check run. A job is a check run with the same id."""
         listed = islice(self._repo.get_check_run(check_run_id).get_annotations(), _MAX_ANNOTATIONS)
         try:
-            return [CheckRunAnnotation(each.path, each.start_line, each.message) for each in listed]
+            return list(listed)
         except GitHubError as error:
             # A personal token may lack the permission, and can still read the log.
             if error.is_gone or error.status == 403:
@@ -168,9 +154,7 @@ class RepositoryClient:
                 raise
             return [ANY_FILE]
         paths = [path for file in files for path in (file.filename, file.previous_filename) if path]
-        if len(files) >= _MAX_LISTED_FILES:
-            paths.append(ANY_FILE)
-        return paths
+        return [*paths, ANY_FILE] if len(files) >= _MAX_LISTED_FILES else paths
 
     def comments_by(self, login: str, number: int) -> Iterator[tuple[int, str]]:
         """Yield the id and body of a user's comments on an issue or a pull request."""
@@ -178,7 +162,7 @@ class RepositoryClient:
             if comment.user and comment.user.login == login:
                 yield comment.id, comment.body or ""
 
-    def issues_by(self, login: str, updated_since: datetime | None) -> list[GitHubIssue]:
+    def issues_by(self, login: str, updated_since: datetime | None) -> list[payloads.GitHubIssue]:
         """Return a user's issues, open or closed."""
         listed = self._repo.get_issues(creator=login, state="all", since=updated_since or NotSet)
         # The list holds pull requests too. Reading `issue.pull_request` would fetch each issue.
@@ -190,10 +174,9 @@ class RepositoryClient:
 
     def find_check_run(self, bot_login: str, sha: str, name: str) -> int | None:
         """Return the id of an App's check run of this name on a commit."""
-        for check_run in self._repo.get_commit(sha).get_check_runs(check_name=name):
-            if check_run.app and f"{check_run.app.slug}[bot]" == bot_login:
-                return check_run.id
-        return None
+        listed = self._repo.get_commit(sha).get_check_runs(check_name=name)
+        ours = (each.id for each in listed if each.app and f"{each.app.slug}[bot]" == bot_login)
+        return next(ours, None)
 
     def write(self, method: str, path: str, body: dict[str, Any]) -> Any:
         """Call `Api.write` with a path that is relative to the repository."""
@@ -211,9 +194,11 @@ def _download(url: str, folder: Path, default_name: str, max_bytes: int) -> Path
         with requests.get(
             url, stream=True, timeout=_DOWNLOAD_IDLE_SECONDS, auth=lambda request: request
         ) as response:
-            if (status := response.status_code) != 200:
+            if response.status_code == 404:
+                raise GoneError(f"{host} answered 404", 404)
+            if response.status_code != 200:
                 # 502 marks it as transient: the signature lasts a minute, and a retry gets another.
-                raise GitHubError(f"{host} answered {status}", status if status == 404 else 502)
+                raise GitHubError(f"{host} answered {response.status_code}", 502)
             # An artifact that is not zipped keeps its name, which decides how it is parsed.
             path, size = folder / (_safe_file_name(response) or default_name), 0
             with path.open("wb") as file:

@@ -82,9 +82,8 @@ def save_issue(connection: Connection, repo: Repository, issue: PostedIssue) -> 
 
 def clusters_of(connection: Connection, repo: Repository, issue: PostedIssue) -> list[Row[Any]]:
     """Return an issue's clusters by fingerprint, since their ids differ in a rebuilt database."""
-    cluster_ids = select(signatures.c.cluster).where(
-        signatures.c.repo_id == repo.id, signatures.c.fingerprint.in_(issue.fingerprints)
-    )
+    of_issue = signatures.c.fingerprint.in_(issue.fingerprints)
+    cluster_ids = select(signatures.c.cluster).where(signatures.c.repo_id == repo.id, of_issue)
     query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id.in_(cluster_ids))
     return list(connection.execute(query))
 
@@ -111,18 +110,15 @@ def save_post(connection: Connection, repo: Repository, post: Post) -> None:
 
 def open_pulls_with_posts(connection: Connection, repo: Repository, since: datetime) -> list[int]:
     with_posts = select(posts.c.pr).where(posts.c.repo_id == repo.id)
-    query = select(pulls.c.number).where(
-        pulls.c.repo_id == repo.id, pulls.c.is_open, pulls.c.updated >= since
-    )
-    return list(connection.scalars(query.where(pulls.c.number.in_(with_posts))))
+    conditions = pulls.c.is_open, pulls.c.updated >= since, pulls.c.number.in_(with_posts)
+    query = select(pulls.c.number).where(pulls.c.repo_id == repo.id, *conditions)
+    return list(connection.scalars(query))
 
 
 def completed_action(connection: Connection, repo: Repository, key: str) -> Any:
     """Return the JSON value saved for a one-time action, or None if it has not been done."""
-    query = select(completed_actions.c.facts).where(
-        completed_actions.c.repo_id == repo.id, completed_actions.c.key == key
-    )
-    return connection.scalar(query)
+    conditions = completed_actions.c.repo_id == repo.id, completed_actions.c.key == key
+    return connection.scalar(select(completed_actions.c.facts).where(*conditions))
 
 
 def save_completed_action(

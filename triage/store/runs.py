@@ -4,7 +4,7 @@ Webhooks can arrive twice and in any order, so the `upsert_` functions never rep
 with older. Lists of runs have one entry for each attempt, oldest first.
 """
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from dataclasses import asdict, replace
 from datetime import datetime
 
@@ -159,10 +159,16 @@ def open_pull_at(connection: Connection, repo: Repository, sha: str) -> PullRequ
     return as_record(PullRequest, row) if row else None
 
 
-def upsert_pull(connection: Connection, repo: Repository, reported: PullRequest) -> None:
+def upsert_pull(
+    connection: Connection, repo: Repository, reported: PullRequest, files: list[str] | None = None
+) -> None:
+    """Store a pull request, and the files that it changes at the reported head, if given."""
     stored = get_pull(connection, repo, reported.number)
     if stored is None or reported.updated >= stored.updated:
         insert_or_update(connection, pulls, asdict(reported) | {"repo_id": repo.id})
+    if files is not None:
+        values = {"files": files, "files_of": reported.head}
+        connection.execute(update(pulls).where(*_is_pull(repo, reported.number)), values)
     if reported.is_merged:
         repositories.mark_merged(connection, repo, reported.number)
 
@@ -174,13 +180,6 @@ def changed_files(
     query = select(pulls.c.files_of, pulls.c.files).where(*_is_pull(repo, number))
     row = connection.execute(query).first()
     return (row.files_of, tuple(row.files or ())) if row else (None, ())
-
-
-def save_changed_files(
-    connection: Connection, repo: Repository, pull: PullRequest, files: Sequence[str]
-) -> None:
-    values = {"files": list(files), "files_of": pull.head}
-    connection.execute(update(pulls).where(*_is_pull(repo, pull.number)), values)
 
 
 def prune(connection: Connection, repo: Repository, before: datetime) -> None:

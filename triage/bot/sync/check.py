@@ -42,7 +42,13 @@ def check_link(importer: RunImporter, link: GitHubLink, on_job: _OnJob) -> Check
         stored = runs.attempts_of(connection, importer.repo, attempt_to_show)
         attempts = [run for run in stored if run.attempt <= attempt_to_show[run.id]]
         checks = checks_of_runs(connection, importer.repo, sha, attempts)
-    return _only_jobs(checks, job_names) if job_names else checks
+    if not job_names:
+        return checks
+    failed = [check for check in checks.failed if check.job.name in job_names]
+    passed = [name for name in checks.passed if name in job_names]
+    running = [] if checks.failed or checks.passed else checks.running
+    running = [name for name in running if name in job_names]
+    return replace(checks, failed=failed, passed=passed, running=running)
 
 
 def _import_all_attempts(
@@ -78,13 +84,3 @@ def _base_runs(
         yield from islice(client.runs(status="completed", head_sha=sha), _MAX_BASE_RUNS_SEARCHED)
     on_branch = islice(client.runs(status="completed", branch=branch), _MAX_BASE_RUNS_SEARCHED)
     yield from (other for other in on_branch if other.created < run.created)
-
-
-def _only_jobs(checks: Checks, names: set[str]) -> Checks:
-    running = [name for name in checks.running if name in names]
-    return replace(
-        checks,
-        failed=[check for check in checks.failed if check.job.name in names],
-        passed=[name for name in checks.passed if name in names],
-        running=[] if checks.failed or checks.passed else running,
-    )

@@ -9,13 +9,8 @@ from triage.store import runs
 from triage.store.database import Connection
 
 _PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target", "pull_request_review")
-_EVENTS_THAT_TEST_THEIR_BRANCH = (
-    "push",
-    "schedule",
-    "workflow_dispatch",
-    "pull_request",
-    "merge_group",
-)
+# The events whose runs test the branch that they report.
+_BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch", "pull_request", "merge_group")
 _MAX_CANDIDATE_PULLS = 3
 
 
@@ -50,7 +45,7 @@ def job_context(
         base_branch, base_sha = queue["base"], queue["sha"]
     # A run started by a comment or by another run reports the default branch, whatever it checks
     # out. The prefix keeps its results out of that branch's history.
-    prefix = "" if run.pr or run.event in _EVENTS_THAT_TEST_THEIR_BRANCH else f"{run.event}:"
+    prefix = "" if run.pr or run.event in _BRANCH_EVENTS else f"{run.event}:"
     return JobContext(
         name=_distinct_name(job, runs.jobs_of(connection, repo, run.id)),
         sha=run.sha,

@@ -93,7 +93,7 @@ class RunImporter:
         """
         has_result = job.is_red or job.conclusion == "success"
         if not has_result or job.is_copy(run) or self.settings.ignores(job.name):
-            self._store(job)
+            self._store(job, context=None, prepared=None)
             return
         context = self._context(run, job)
         with ExitStack() as stack:
@@ -178,11 +178,11 @@ class RunImporter:
         """Store a pull request, and list its changed files if its head commit has changed."""
         with self.database.reading() as connection:
             listed_at, _ = runs.changed_files(connection, self.repo, pull.number)
-        paths = None if listed_at == pull.head else self.client.changed_files(pull.number)
+        paths = None
+        if listed_at != pull.head:
+            paths = list(map(safe_line, self.client.changed_files(pull.number)))
         with self._writing() as (connection, repo):
-            runs.upsert_pull(connection, repo, pull)
-            if paths is not None:
-                runs.save_changed_files(connection, repo, pull, list(map(safe_line, paths)))
+            runs.upsert_pull(connection, repo, pull, paths)
 
     def _add_artifacts(self, job: WorkflowJob, artifacts: list[Artifact]) -> None:
         """Classify a recorded job again, from its stored files and these artifacts."""
@@ -212,11 +212,8 @@ class RunImporter:
         """Return whether to download a successful job's log, for its tests and package versions."""
         if self.settings.green_logs == "all" or context.attempt > 1:
             return True
-        if (
-            self.settings.green_logs == "watched"
-            and self.settings.watches(self.repo, context.branch, context.event)
-            and context.pr is None
-        ):
+        is_watched = self.settings.watches(self.repo, context.branch, context.event)
+        if self.settings.green_logs == "watched" and is_watched and context.pr is None:
             is_recent = datetime.now(UTC) - context.time < _MAX_GREEN_LOG_AGE
             if is_recent or context.event != "push":
                 return True
@@ -238,10 +235,7 @@ class RunImporter:
             return self._prepare(JobFiles(log=log, warnings=warnings), context)
 
     def _store(
-        self,
-        job: WorkflowJob,
-        context: JobContext | None = None,
-        prepared: PreparedJob | None = None,
+        self, job: WorkflowJob, context: JobContext | None, prepared: PreparedJob | None
     ) -> None:
         """Mark a job as read, and add its result, if it has one, to the history."""
         with self._writing() as (connection, repo):

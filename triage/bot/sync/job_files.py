@@ -14,12 +14,12 @@ from triage.analysis import annotations as job_annotations
 from triage.core.actions import Artifact, WorkflowJob
 from triage.core.document import JobFiles
 from triage.core.failure import InputError
-from triage.github.api import GitHubError, RateLimitError
+from triage.github.api import GitHubError, GoneError, RateLimitError
 from triage.github.repository import LogNotReadyError, RepositoryClient
 from triage.inputs import NothingToReadError, limits, open_source
 
 _MAX_LOG_DELAY = timedelta(minutes=3)
-_UPLOAD_TIME_TOLERANCE = timedelta(seconds=5)
+_UPLOAD_TOLERANCE = timedelta(seconds=5)
 _CHECKOUT_WITHIN_BYTES = 2 << 20
 # Added to the annotations of jobs with these conclusions, whose logs may not say how they ended.
 _MESSAGE_FOR_CONCLUSION = {
@@ -45,11 +45,7 @@ def fetch_job_files(
         try:
             path = client.download_log(job, _temporary_folder(stack), limits.MAX_FILE_BYTES)
             files.log = stack.enter_context(open_source(str(path)))[0].log
-        except RateLimitError:
-            raise
-        except GitHubError as error:
-            if not error.is_gone:
-                raise
+        except GoneError as error:
             if messages is None and job.is_red:
                 messages = _annotation_messages(client, job)
             is_recent = job.completed and datetime.now(UTC) - job.completed < _MAX_LOG_DELAY
@@ -58,6 +54,8 @@ def fetch_job_files(
                 raise LogNotReadyError(f"the log of job {job.id} is not there yet") from None
             has_expired = error.status == 410
             files.warnings.append("its log has expired" if has_expired else "its log is missing")
+        except (GitHubError, RateLimitError):
+            raise
         except InputError as error:
             files.warnings.append(f"its log could not be read: {error}")
     if messages is not None:
@@ -86,20 +84,17 @@ def add_artifact(
         path = client.download_artifact(artifact, _temporary_folder(stack), max_bytes)
         for contents in stack.enter_context(open_source(str(path))):
             files.warnings += contents.warnings
-            files.artifacts += [
-                replace(document, name=f"{artifact.name}/{document.name}")
-                for document in contents.artifacts
-            ]
+            for document in contents.artifacts:
+                files.artifacts.append(replace(document, name=f"{artifact.name}/{document.name}"))
     except NothingToReadError:
         # Its name matched the settings, but it holds something else, such as a coverage report.
         return
-    except RateLimitError:
+    except GoneError:
+        files.warnings.append(f"the artifact {artifact.name} was not read: it has expired")
+    except (GitHubError, RateLimitError):
         raise
     except InputError as error:
-        if isinstance(error, GitHubError) and not error.is_gone:
-            raise
-        cause = "it has expired" if isinstance(error, GitHubError) else error
-        files.warnings.append(f"the artifact {artifact.name} was not read: {cause}")
+        files.warnings.append(f"the artifact {artifact.name} was not read: {error}")
 
 
 def uploader_of(artifact: Artifact, jobs: list[WorkflowJob]) -> WorkflowJob | None:
@@ -113,8 +108,7 @@ def uploader_of(artifact: Artifact, jobs: list[WorkflowJob]) -> WorkflowJob | No
     def was_running(job: WorkflowJob) -> bool:
         if not (uploaded and job.started and job.completed):
             return True
-        tolerance = _UPLOAD_TIME_TOLERANCE
-        return job.started - tolerance <= uploaded <= job.completed + tolerance
+        return job.started - _UPLOAD_TOLERANCE <= uploaded <= job.completed + _UPLOAD_TOLERANCE
 
     def distance(job: WorkflowJob) -> tuple[int, int, timedelta]:
         job_words = _words(job.name)
