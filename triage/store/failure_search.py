@@ -40,7 +40,7 @@ def latest_clusters(
     verdict: str | None,
     limit: int,
 ) -> list[str]:
-    """Return the ids of the clusters that have such failures, the most recently seen first."""
+    """Return the ids of clusters with failures since then with that verdict, latest first."""
     cluster = signatures.c.cluster
     query = select(cluster).select_from(_WITH_SIGNATURES)
     query = query.where(failures.c.repo_id == repo.id, cluster.is_not(None))
@@ -68,11 +68,8 @@ def failed_tests_matching(connection: Connection, repo: Repository, text: str) -
     """Return the test named `text`, or else tests that end with it, or else that contain it."""
     test = failures.c.test
     query = select(test).where(failures.c.repo_id == repo.id).distinct().limit(_MAX_MATCHING_TESTS)
-    for condition in (
-        _has_test(text),
-        test.endswith(text, autoescape=True),
-        test.contains(text, autoescape=True),
-    ):
+    partial_matches = test.endswith(text, autoescape=True), test.contains(text, autoescape=True)
+    for condition in (_has_test(text), *partial_matches):
         if found := sorted(connection.scalars(query.where(condition))):
             return found
     return []

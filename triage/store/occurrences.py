@@ -10,6 +10,9 @@ from triage.core.context import Repository
 from triage.store.database import as_record
 from triage.store.schema import failures, jobs, merged_pulls, signatures
 
+_IS_CLUSTERED = signatures.c.cluster.is_not(None)
+_IS_NOT_A_GUESS = failures.c.basis != "model"
+
 
 @dataclass(frozen=True, slots=True)
 class Occurrence:
@@ -73,44 +76,30 @@ class OccurrenceQueries:
     """Reads one repository's failures and jobs from `since` on.
 
     Failures come oldest first, without those that another job caused. Jobs come newest first,
-    without those from forks. Both leave out the `(run, attempt)` pairs in `skipped_attempts`.
+    without those from forks. Both leave out the `(run, attempt)` pairs in `skip`.
     """
 
     def __init__(
-        self,
-        connection: Connection,
-        repo: Repository,
-        since: datetime,
-        skipped_attempts: set[tuple[str, int]],
+        self, connection: Connection, repo: Repository, since: datetime, skip: set[tuple[str, int]]
     ) -> None:
         self._connection, self._repo = connection, repo
-        self._since, self._skipped = since, skipped_attempts
+        self._since, self._skipped = since, skip
 
     def branch_failures(self) -> list[Occurrence]:
         """Return clustered failures outside pull requests and forks, unless a retry passed."""
-        return self._failures(
-            signatures.c.cluster.is_not(None),
-            jobs.c.pr.is_(None),
-            ~jobs.c.from_fork,
-            ~failures.c.passed_on_retry,
-        )
+        on_branch = jobs.c.pr.is_(None) & ~jobs.c.from_fork
+        return self._failures(_IS_CLUSTERED, on_branch, ~failures.c.passed_on_retry)
 
     def flaky_failures(self) -> list[Occurrence]:
         """Return clustered failures with the verdict flaky, unless the model only guessed it."""
-        return self._failures(
-            failures.c.verdict == "flaky",
-            failures.c.basis != "model",
-            signatures.c.cluster.is_not(None),
-        )
+        return self._failures(failures.c.verdict == "flaky", _IS_NOT_A_GUESS, _IS_CLUSTERED)
 
     def infra_failures(self) -> list[Occurrence]:
         """Return failures with the verdict infra, unless the model only guessed it.
 
         Forks are left out: they get no secrets, and can print whatever they like.
         """
-        return self._failures(
-            failures.c.verdict == "infra", failures.c.basis != "model", ~jobs.c.from_fork
-        )
+        return self._failures(failures.c.verdict == "infra", _IS_NOT_A_GUESS, ~jobs.c.from_fork)
 
     def jobs_of_leg(self, leg: str) -> list[RecentJob]:
         """Return one job's results, except where it was stopped before it tested anything."""
@@ -154,20 +143,15 @@ class OccurrenceQueries:
         kept = (job for job in found if (job.run, job.attempt) not in self._skipped)
         return sorted(kept, key=lambda job: (job.order, job.id), reverse=True)
 
-
-def cluster_fingerprints(connection: Connection, repo: Repository, cluster: str) -> list[str]:
-    """Return every fingerprint in the cluster, including those made by earlier releases."""
-    query = select(signatures.c.fingerprint).where(
-        signatures.c.repo_id == repo.id, signatures.c.cluster == cluster
-    )
-    return list(connection.scalars(query))
+    def fingerprints(self, cluster: str) -> list[str]:
+        """Return every fingerprint in the cluster, however old, even those of earlier releases."""
+        query = select(signatures.c.fingerprint).where(signatures.c.repo_id == self._repo.id)
+        return list(self._connection.scalars(query.where(signatures.c.cluster == cluster)))
 
 
 def green_job_names(connection: Connection, repo: Repository, run: str) -> set[str]:
-    query = select(jobs.c.name).where(
-        jobs.c.repo_id == repo.id, jobs.c.run == run, jobs.c.state == "green"
-    )
-    return set(connection.scalars(query))
+    query = select(jobs.c.name).where(jobs.c.repo_id == repo.id, jobs.c.run == run)
+    return set(connection.scalars(query.where(jobs.c.state == "green")))
 
 
 def merged_pr_numbers(connection: Connection, repo: Repository) -> set[int]:

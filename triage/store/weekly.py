@@ -1,7 +1,7 @@
 """The queries behind the weekly report. A time range includes `since` and excludes `until`."""
 
 from collections.abc import Iterator
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from sqlalchemy import BigInteger, Connection, Select, bindparam, select, type_coerce
@@ -47,14 +47,6 @@ class FailedTestRow(NamedTuple):
     proves_flake: bool
 
 
-class ShownFailure(NamedTuple):
-    failure: Failure
-    line: str
-    """The error line to show, which may differ from the parsed one."""
-    cluster: str | None
-    job_url: str | None
-
-
 def job_rows(
     connection: Connection, repo: Repository, since: datetime, until: datetime
 ) -> ChunkedRows:
@@ -97,14 +89,9 @@ def failure_rows(
 
 
 def branch_jobs(
-    connection: Connection,
-    repo: Repository,
-    leg: str,
-    branch: str,
-    since: datetime,
-    until: datetime,
+    connection: Connection, repo: Repository, leg: str, branch: str, until: datetime
 ) -> list[BranchJob]:
-    """Return one job's results on a branch, newest first.
+    """Return one job's results on a branch in the 90 days before `until`, newest first.
 
     Pull requests, forks and jobs that were stopped before they tested anything are left out.
     """
@@ -112,7 +99,7 @@ def branch_jobs(
     query = (
         select(*(job[name] for name in BranchJob._fields))
         .where(job.repo_id == repo.id, job.leg == leg, job.branch == branch)
-        .where(job.time >= since, job.time < until)
+        .where(job.time >= until - timedelta(days=90), job.time < until)
         # Adding 0 stops the query planner from choosing the index on `pr` over that on `branch`.
         .where((job.pr + 0).is_(None), ~job.from_fork, job.state != "void")
         .order_by(job.time.desc(), job.attempt.desc(), job.run.desc())
@@ -130,20 +117,22 @@ def failed_tests(connection: Connection, job_ids: list[int]) -> list[FailedTestR
     return list(map(FailedTestRow._make, connection.execute(query)))
 
 
-def shown_failure(connection: Connection, job_id: int, position: int) -> ShownFailure:
-    row = connection.execute(_ONE_FAILURE, {"job_id": job_id, "position": position}).one()
+def shown_failure(
+    connection: Connection, job_id: int, position: int
+) -> tuple[Failure, str, str | None, str | None]:
+    """Return the failure, the error line to show for it, its cluster and its job's URL."""
+    # The database drivers do not take NumPy's integers.
+    row = connection.execute(_ONE_FAILURE, {"job_id": int(job_id), "position": int(position)}).one()
     failure = codec.failure_from(row.facts)
-    line = (codec.headline_from(row.facts) or failure).line
-    return ShownFailure(failure, line, row.cluster, row.url)
+    return failure, (codec.headline_from(row.facts) or failure).line, row.cluster, row.url
 
 
 def cluster_fix_times(
     connection: Connection, repo: Repository, until: datetime
 ) -> dict[str, datetime]:
     """Return when each cluster was marked as fixed, for those that were before `until`."""
-    query = select(clusters.c.id, clusters.c.fixed_at).where(
-        clusters.c.repo_id == repo.id, clusters.c.fixed_at < until
-    )
+    query = select(clusters.c.id, clusters.c.fixed_at)
+    query = query.where(clusters.c.repo_id == repo.id, clusters.c.fixed_at < until)
     return {row.id: row.fixed_at for row in connection.execute(query)}
 
 

@@ -51,7 +51,7 @@ class Checks:
 
     @property
     def classification(self) -> Classification:
-        """The failed and the passed jobs, in the form that `triage classify` has them."""
+        """The failed and the passed jobs, as `triage classify` would return them."""
         failed = [check.result for check in self.failed]
         names = {result.job.name for result in failed}
         passed = [JobResult(ParsedJob(name, name), []) for name in self.passed if name not in names]
@@ -71,9 +71,7 @@ def checks_of_pull(connection: Connection, repo: Repository, pull: PullRequest) 
     checks = checks_of_runs(connection, repo, pull.head, attempts)
     # The other runs may yet turn out to be this pull request's, so it must not look all green.
     checks.running += dict.fromkeys(run.title for run in others if not run.is_read)
-    checks.not_run += (
-        run.title for run in others if run.is_read and run.conclusion not in _NOT_FAILED
-    )
+    checks.not_run += [r.title for r in others if r.is_read and r.conclusion not in _NOT_FAILED]
     return checks
 
 
@@ -104,12 +102,8 @@ class _Workflow:
         self._history, self._latest = history, attempts[-1]
         self._attempts = {(run.id, run.attempt): run for run in attempts}
         run_ids = dict.fromkeys(run.id for run in attempts)
-        self.jobs = [
-            job
-            for run_id in run_ids
-            for job in runs.jobs_of(connection, repo, run_id)
-            if (job.run_id, job.attempt) in self._attempts
-        ]
+        stored = (job for run_id in run_ids for job in runs.jobs_of(connection, repo, run_id))
+        self.jobs = [job for job in stored if (job.run_id, job.attempt) in self._attempts]
         self._verdicts = failure_search.verdicts_of_failed_jobs(connection, repo, run_ids)
 
     def add_to(self, checks: Checks, ambiguous_names: set[str]) -> None:

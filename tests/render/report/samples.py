@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import timedelta
 
 from tests.past import at
+from triage.store.posted import IssueLink
 from triage.views.weekly import report as data
 from triage.views.weekly.rates import rate
 
@@ -24,7 +25,7 @@ MARKUP = [
 
 
 def example(text="TimeoutError: no answer", url=f"{URL}/actions/runs/1"):
-    return data.ExampleError(text, text, url, data.RelatedIssue(7, url, True))
+    return data.ExampleError(text, text, url, IssueLink(7, url, True))
 
 
 def flaky(name, flakes=4, runs=40, **changes):

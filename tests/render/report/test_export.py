@@ -42,6 +42,7 @@ def test_the_csv_has_the_figures():
     assert {("broken", "x"), ("infra", "network"), ("unstarted", "x")} < found.keys()
 
 
+@pytest.mark.slow
 def test_nothing_is_left_out():
     report = samples.report(flaky=[samples.flaky(f"test_{number}") for number in range(1000)])
     assert len(json.loads(render_report(report, "json"))["flaky"]) == 1000

@@ -44,6 +44,7 @@ def test_thousands_of_long_rows_fit_in_an_issue(filler):
     assert text.count("more not shown") == 5
 
 
+@pytest.mark.slow
 def test_the_costliest_are_kept_and_the_rest_counted():
     tests = [samples.flaky(f"test_{number}") for number in range(5000)]
     text = render_report(samples.report(flaky=tests), "markdown")

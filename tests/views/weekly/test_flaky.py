@@ -5,7 +5,8 @@ from tests.support import document
 from tests.views.weekly.weeks import HOUR, flakes, passes, report
 from triage.history import cluster_edits
 from triage.store import posted
-from triage.views.weekly.report import DayResults, RelatedIssue
+from triage.store.posted import IssueLink
+from triage.views.weekly.report import DayResults
 
 A, B, C = (f"tests/test_io.py::test_{name}" for name in "abc")
 
@@ -27,7 +28,7 @@ def test_a_flaky_test_with_known_answers(past):
     assert (test.previous_rate.count, test.previous_rate.total) == (1, 4)
     assert (test.hours, test.red_jobs, test.prs_held_up) == (1.5, 3, 2)
     assert (test.platforms, test.owners) == (["cuda", "linux"], ["@acme/io"])
-    assert test.example.issue == RelatedIssue(7, "https://example.test/7", True)
+    assert test.example.issue == IssueLink(7, "https://example.test/7", True)
     assert test.days[8:12] == [
         DayResults(4, 2, 0),
         DayResults(2, 1, 0),
@@ -67,6 +68,7 @@ def test_a_job_that_was_red_anyway_costs_a_flake_nothing(history):
         ((4, 0), (0, 0), "quiet"),
     ],
 )
+@pytest.mark.slow
 def test_the_trend(history, before, now, status):
     for day, (flaked, passed) in ((1, before), (8, now)):
         if flaked:
@@ -81,6 +83,7 @@ def test_a_flake_of_three_weeks_ago_is_not_new(history):
     assert report(history).flaky[0].status == "steady"
 
 
+@pytest.mark.slow
 def test_a_flaky_test_that_now_always_fails_is_not_fixed(history):
     flakes(history, 4, day=1)
     for number in range(12):
@@ -118,6 +121,7 @@ def test_a_job_that_flakes_outside_any_test(history):
     assert (test.test, test.jobs, test.rate.total, test.rate_of) == (None, ["export"], 2, "jobs")
 
 
+@pytest.mark.slow
 def test_a_pass_in_junit_counts_for_a_failure_in_a_log(history):
     flakes(history, 1, day=8)
     junit = '<testsuite><testcase classname="tests.test_io" name="test_load"/></testsuite>'

@@ -1,3 +1,5 @@
+import pytest
+
 from tests.past import died, green
 from tests.support import github_log
 from tests.views.weekly.weeks import DRIVER, HOUR, report
@@ -16,6 +18,7 @@ def sick(past):
     return [runner.name for runner in report(past).sick_runners]
 
 
+@pytest.mark.slow
 def test_a_machine_stands_out_from_those_with_its_labels(past):
     add_jobs(past, "gpu-1", 0, 10)
     add_jobs(past, "gpu-2", 5, 6)
@@ -26,6 +29,7 @@ def test_a_machine_stands_out_from_those_with_its_labels(past):
     assert (runner.causes, runner.hours) == ({"driver": 5}, 5)
 
 
+@pytest.mark.slow
 def test_a_fault_of_the_whole_pool_blames_no_machine(history):
     add_jobs(history, "gpu-1", 4, 6)
     add_jobs(history, "gpu-2", 5, 6)
@@ -38,6 +42,7 @@ def test_two_faults_are_too_few(history):
     assert sick(history) == []
 
 
+@pytest.mark.slow
 def test_one_sick_machine_does_not_hide_another(history):
     add_jobs(history, "gpu-1", 0, 12)
     add_jobs(history, "gpu-2", 8, 8)
@@ -52,6 +57,7 @@ def test_a_machine_without_peers_is_held_to_its_past(history):
     assert (runner.compared_with, runner.baseline.total) == ("past", 8)
 
 
+@pytest.mark.slow
 def test_a_missing_token_is_not_the_machines_fault(history):
     gated = "huggingface_hub.errors.GatedRepoError: 401 Client Error. Cannot access gated repo"
     add_jobs(history, "gpu-1", 0, 10)

@@ -11,7 +11,7 @@ from typing import Any
 
 from triage.render.as_json import SCHEMA
 from triage.render.report import wording
-from triage.views.weekly.report import ExampleError, WeeklyReport, WeekTotals
+from triage.views.weekly.report import BrokenTest, ExampleError, FlakyTest, WeeklyReport, WeekTotals
 
 _CsvRow = dict[str, object]
 _COLUMNS = (
@@ -34,9 +34,8 @@ def as_csv(report: WeeklyReport) -> str:
     text = io.StringIO()
     writer = csv.DictWriter(text, _COLUMNS, lineterminator="\n")
     writer.writeheader()
-    writer.writerows(
-        {name: _cell(value) for name, value in row.items()} for row in _csv_rows(report)
-    )
+    for row in _csv_rows(report):
+        writer.writerow({name: _cell(value) for name, value in row.items()})
     return text.getvalue()
 
 
@@ -65,25 +64,18 @@ def _csv_rows(report: WeeklyReport) -> Iterator[_CsvRow]:
         share = wording.share(now["count"], now["total"])
         yield {"section": "week", "name": name, "share": share, **now, **previous}
     for test in report.flaky:
+        earlier = test.previous_rate
         yield (
-            {"section": "flaky", "name": test.test, "status": test.status}
-            | _to_json(test.rate)
-            | {"previous_count": test.previous_rate.count}
-            | {"previous_total": test.previous_rate.total}
-            | {"rate_of": test.rate_of, "excused": test.excused, "hours": test.hours}
-            | {"prs": test.prs_held_up, "jobs": test.jobs, "platforms": test.platforms}
-            | {"owners": test.owners, **_example_columns(test.example)}
+            {"section": "flaky", "status": test.status, "rate_of": test.rate_of}
+            | {"previous_count": earlier.count, "previous_total": earlier.total}
+            | {"excused": test.excused, "hours": test.hours, "prs": test.prs_held_up}
+            | {**_to_json(test.rate), **_test_columns(test)}
         )
     for broken in report.broken:
         yield (
-            {"section": "broken", "name": broken.test, "count": broken.failures_in_a_row}
+            {"section": "broken", "count": broken.failures_in_a_row, **_test_columns(broken)}
             | {"branch": broken.branch, "since": broken.since.isoformat(), "prs": broken.prs_hit}
-            | {"last_good": broken.last_good, "first_bad": broken.first_bad, "jobs": broken.jobs}
-            | {
-                "platforms": broken.platforms,
-                "owners": broken.owners,
-                **_example_columns(broken.example),
-            }
+            | {"last_good": broken.last_good, "first_bad": broken.first_bad}
         )
     for cause in report.infra:
         yield (
@@ -114,6 +106,11 @@ def _week_rows(week: WeekTotals) -> dict[str, dict[str, float]]:
     rows["prs_held_up"] = {"count": week.prs_held_up, "total": week.prs}
     rows["unknown_or_corrected"] = {"count": week.error_rate.count, "total": week.red_jobs}
     return rows
+
+
+def _test_columns(test: FlakyTest | BrokenTest) -> _CsvRow:
+    row = {"name": test.test, "jobs": test.jobs, "platforms": test.platforms, "owners": test.owners}
+    return {**row, **_example_columns(test.example)}
 
 
 def _example_columns(example: ExampleError) -> _CsvRow:

@@ -25,17 +25,14 @@ def as_html(report: WeeklyReport) -> str:
         lstrip_blocks=True,
         keep_trailing_newline=True,
     )
-    environment.globals.update(
-        wording=wording,
-        count=count,
-        cell_class=_cell_class,
-        verdicts=WORST_FIRST,
-        statuses=get_args(FlakeTrend),
-        max_rows=_MAX_ROWS,
-    )
+    # Macros see only globals.
+    environment.globals.update(wording=wording, count=count, max_rows=_MAX_ROWS)
     script = _read_asset("report.js")
     return environment.get_template("page.html").render(
         report=report,
+        cell_class=_cell_class,
+        verdicts=WORST_FIRST,
+        statuses=get_args(FlakeTrend),
         priorities=wording.priorities(report),
         axis_max=_axis_max(max(sum(day.verdicts.values()) for day in report.days)),
         style=_read_asset("page.css") + _read_asset("charts.css"),

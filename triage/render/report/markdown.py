@@ -3,25 +3,13 @@
 Names and log text appear only in code spans, where they cannot mention, link or format anything.
 """
 
-from collections.abc import Callable, Sequence
-from typing import TypeVar
-
 from classifiers.verdict import WORST_FIRST
 from triage.render.markdown import code
 from triage.render.report import wording
 from triage.render.words import count
-from triage.views.weekly.report import (
-    BrokenTest,
-    FlakyTest,
-    InfraCause,
-    RelatedIssue,
-    RunnerHealth,
-    UnstartedJob,
-    WeeklyReport,
-    WeekTotals,
-)
+from triage.views.records import IssueLink
+from triage.views.weekly.report import WeeklyReport
 
-_Item = TypeVar("_Item")
 # GitHub refuses a body over 65,536 characters. Five tables of this size leave room for the rest.
 _MAX_TABLE_LENGTH = 10_000
 _MAX_TABLE_ROWS = 25
@@ -52,129 +40,104 @@ def _fix_first(report: WeeklyReport) -> list[str]:
 
 
 def _totals(report: WeeklyReport) -> list[str]:
-    def share_of_red_jobs(week: WeekTotals, verdict: str) -> str:
-        number = week.verdicts[verdict]
-        part = wording.percent(wording.share(number, week.red_jobs))
-        return f"{part} ({number:,})" if week.red_jobs else "n/a"
-
     red, *others = [
         [each.label, f"{_ARROWS[each.change]}**{each.now}** ({each.detail})", each.before]
         for each in wording.key_figures(report)
     ]
-    verdicts = [
-        [
-            f"… of which {each}",
-            share_of_red_jobs(report.week, each),
-            share_of_red_jobs(report.previous, each),
-        ]
-        for each in WORST_FIRST
-    ]
-    table = _table(["", "This week", "Week before"], [red, *verdicts, *others], list)
-    return ["## The week", table]
+    rows = [red]
+    for verdict in WORST_FIRST:
+        weeks = report.week, report.previous
+        shares = [_share(week.verdicts[verdict], week.red_jobs) for week in weeks]
+        rows.append([f"… of which {verdict}", *shares])
+    rows += others
+    return ["## The week", _table(["", "This week", "Week before"], rows, len(rows))]
+
+
+def _share(part: int, whole: int) -> str:
+    return f"{wording.percent(part / whole)} ({part:,})" if whole else "n/a"
 
 
 def _flaky(report: WeeklyReport) -> list[str]:
-    def row(test: FlakyTest) -> list[str]:
-        name = _name(test.test) if test.test else f"{_name(test.jobs[0])}, outside any test"
-        rate = f"**{wording.percent(test.rate.share)}** ({wording.interval(test.rate)})"
-        return [
-            name,
-            f"{wording.hours(test.hours)}, {count(test.prs_held_up, 'PR')}",
-            f"{rate}: {wording.flake_count(test)}" if test.rate.total else "no runs",
-            f"**{test.status}**, {wording.previous_rate(test)}",
-            ", ".join(test.platforms),
-            _names(test.owners),
-            _issue_link(test.example.issue),
-        ]
-
     if not report.flaky:
         return ["## Flaky tests", "No test flaked."]
+    rows = []
+    for test in report.flaky[:_MAX_TABLE_ROWS]:
+        name = _name(test.test) if test.test else f"{_name(test.jobs[0])}, outside any test"
+        cost = f"{wording.hours(test.hours)}, {count(test.prs_held_up, 'PR')}"
+        rate = f"**{wording.percent(test.rate.share)}** ({wording.interval(test.rate)})"
+        rate = f"{rate}: {wording.flake_count(test)}" if test.rate.total else "no runs"
+        trend = f"**{test.status}**, {wording.previous_rate(test)}"
+        owners, issue = _names(test.owners), _issue_link(test.example.issue)
+        rows.append([name, cost, rate, trend, ", ".join(test.platforms), owners, issue])
     headings = ["Test", "Cost", "Rate", "Trend", "Platforms", "Owner", "Issue"]
     notes = [wording.RATE_NOTE]
     if any(test.rate_of == "jobs" for test in report.flaky):
         notes.append(wording.RATE_OF_JOBS_NOTE)
-    return ["## Flaky tests", _table(headings, report.flaky, row), " ".join(notes)]
+    return ["## Flaky tests", _table(headings, rows, len(report.flaky)), " ".join(notes)]
 
 
 def _broken(report: WeeklyReport) -> list[str]:
-    def row(tests: list[BrokenTest]) -> list[str]:
-        test = tests[0]
+    groups = wording.group_broken_tests(report.broken)
+    rows = []
+    for tests in groups[:_MAX_TABLE_ROWS]:
+        test, names = tests[0], _names([each.test for each in tests], 2)
+        runs = count(test.failures_in_a_row, "run")
+        since = f"{wording.day(test.since)} on {_name(test.branch)}, {runs}"
         commits = f"no pass on record; first failed at {_name(test.first_bad[:7])}"
         if test.last_good:
             commits = _link(_name(f"{test.last_good[:7]}..{test.first_bad[:7]}"), test.compare_url)
-        return [
-            _names([each.test for each in tests], 2),
-            _name(test.example.line),
-            f"{wording.day(test.since)} on {_name(test.branch)}, "
-            f"{count(test.failures_in_a_row, 'run')}",
-            commits,
-            _names(test.owners),
-            _issue_link(test.example.issue),
-        ]
-
+        error, issue = _name(test.example.line), _issue_link(test.example.issue)
+        rows.append([names, error, since, commits, _names(test.owners), issue])
     headings = ["Test", "Error", "Since", "Commits", "Owner", "Issue"]
-    groups = wording.group_broken_tests(report.broken)
-    return ["## Broken tests", _table(headings, groups, row)] if groups else []
+    return ["## Broken tests", _table(headings, rows, len(groups))] if rows else []
 
 
 def _infra(report: WeeklyReport) -> list[str]:
-    def row(each: InfraCause) -> list[str]:
+    rows = []
+    for each in report.infra[:_MAX_TABLE_ROWS]:
         cost = f"{wording.hours(each.hours)}, {count(each.prs_held_up, 'PR')}"
-        jobs = f"{each.jobs:,}", f"{each.previous_jobs:,}"
-        return [each.cause, *jobs, cost, _name(each.example.line), _issue_link(each.example.issue)]
-
+        error, issue = _name(each.example.line), _issue_link(each.example.issue)
+        rows.append([each.cause, f"{each.jobs:,}", f"{each.previous_jobs:,}", cost, error, issue])
     headings = ["Cause", "Jobs", "Week before", "Cost", "Commonest error", "Issue"]
-    return ["## Infra by cause", _table(headings, report.infra, row)] if report.infra else []
+    return ["## Infra by cause", _table(headings, rows, len(report.infra))] if rows else []
 
 
 def _runners(report: WeeklyReport) -> list[str]:
-    def row(runner: RunnerHealth) -> list[str]:
-        name = _name(runner.name) if runner.name else "short-lived"
-        return [
-            f"**sick** {name}" if runner.sick else name,
-            _names(runner.labels),
-            f"{wording.percent(runner.rate.share)} ({wording.out_of(runner.rate)})",
-            wording.baseline(runner),
-            wording.causes(runner),
-        ]
-
     with_faults = [runner for runner in report.runners if runner.rate.count]
-    headings = ["Runner", "Labels", "Infra rate", "Against", "Causes"]
-    return (
-        ["## Runners", _table(headings, with_faults, row), wording.RUNNER_NOTE]
-        if with_faults
-        else []
-    )
+    rows = []
+    for each in with_faults[:_MAX_TABLE_ROWS]:
+        name = _name(each.name) if each.name else "short-lived"
+        name = f"**sick** {name}" if each.sick else name
+        rate = f"{wording.percent(each.rate.share)} ({wording.out_of(each.rate)})"
+        rows.append([name, _names(each.labels), rate, wording.baseline(each), wording.causes(each)])
+    table = _table(["Runner", "Labels", "Infra rate", "Against", "Causes"], rows, len(with_faults))
+    return ["## Runners", table, wording.RUNNER_NOTE] if rows else []
 
 
 def _unstarted(report: WeeklyReport) -> list[str]:
-    def row(each: UnstartedJob) -> list[str]:
+    rows = []
+    for each in report.unstarted[:_MAX_TABLE_ROWS]:
         last = _link(f"{wording.day(each.times[-1])} {each.times[-1]:%H:%M}", each.url)
         workflow = each.workflow and _name(each.workflow)
-        return [workflow, _name(each.job), _names(each.labels), f"{len(each.times):,}", last]
+        rows.append([workflow, _name(each.job), _names(each.labels), f"{len(each.times):,}", last])
+    table = _table(["Workflow", "Job", "Waited for", "Runs", "Last"], rows, len(report.unstarted))
+    return ["## Scheduled runs that never got a runner", table] if rows else []
 
-    table = _table(["Workflow", "Job", "Waited for", "Runs", "Last"], report.unstarted, row)
-    return ["## Scheduled runs that never got a runner", table] if report.unstarted else []
 
-
-def _table(
-    headings: list[str], items: Sequence[_Item], cells_of: Callable[[_Item], list[str]]
-) -> str:
-    def line(cells: list[str]) -> str:
-        # GitHub splits a row at every unescaped `|`, even inside a code span.
-        return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
-
-    lines, size = [], 0
-    for item in items[:_MAX_TABLE_ROWS]:
-        text = line(cells_of(item))
-        size += len(text)
-        if size > _MAX_TABLE_LENGTH:
-            break
-        lines.append(text)
-    table = "\n".join([line(headings), line(["---"] * len(headings)), *lines])
-    if omitted := len(items) - len(lines):
+def _table(headings: list[str], rows: list[list[str]], total_rows: int) -> str:
+    """Return a table of the rows that fit, and say how many of `total_rows` are left out."""
+    lines = list(map(_table_line, rows))
+    while sum(map(len, lines)) > _MAX_TABLE_LENGTH:
+        lines.pop()
+    table = "\n".join([_table_line(headings), _table_line(["---"] * len(headings)), *lines])
+    if omitted := total_rows - len(lines):
         table += f"\n\n{omitted:,} more not shown: `triage report --format csv` lists all."
     return table
+
+
+def _table_line(cells: list[str]) -> str:
+    # GitHub splits a row at every unescaped `|`, even inside a code span.
+    return "| " + " | ".join(cell.replace("|", "\\|") for cell in cells) + " |"
 
 
 def _name(text: str) -> str:
@@ -192,7 +155,7 @@ def _link(text: str, url: str | None) -> str:
     return f"[{text}]({url})" if wording.is_safe_url(url) else text
 
 
-def _issue_link(issue: RelatedIssue | None) -> str:
+def _issue_link(issue: IssueLink | None) -> str:
     if not issue:
         return ""
     return _link(f"#{issue.number}", issue.url) + ("" if issue.is_open else " (closed)")

@@ -10,15 +10,8 @@ from datetime import date, timedelta
 from typing import Any, Literal
 
 from triage.render.words import count
-from triage.views.weekly.report import (
-    BrokenTest,
-    FlakyTest,
-    Rate,
-    RelatedIssue,
-    RunnerHealth,
-    WeeklyReport,
-    WeekTotals,
-)
+from triage.views.records import IssueLink
+from triage.views.weekly.report import BrokenTest, FlakyTest, Rate, RunnerHealth, WeeklyReport
 
 EMPTY_WEEK = "No jobs were recorded this week."
 RATE_NOTE = (
@@ -35,6 +28,7 @@ RUNNER_NOTE = (
     "or of its own past, and luck does not explain it. Missing tokens and rate limits do not count."
 )
 _SAFE_URL = re.compile(r"https?://[\w.:/%#?&=+~-]{1,400}", re.ASCII)
+_Formatter = Callable[[Any], str]
 _MAX_PRIORITIES = 5
 # Broken tests and sick runners come first. Capping each leaves room for a flaky test.
 _MAX_PRIORITIES_PER_KIND = 2
@@ -60,7 +54,7 @@ class Priority:
     name: str
     """Comes from a log or from GitHub, so it must be escaped."""
     why: str
-    issue: RelatedIssue | None = None
+    issue: IssueLink | None = None
 
 
 def title(report: WeeklyReport) -> str:
@@ -86,13 +80,8 @@ def summary(report: WeeklyReport) -> str:
 
 
 def key_figures(report: WeeklyReport) -> list[KeyFigure]:
-    def figure(
-        label: str,
-        value_in: Callable[[WeekTotals], float | None],
-        as_text: Callable[[Any], str],
-        detail: str,
-    ) -> KeyFigure:
-        now, before = value_in(report.week), value_in(report.previous)
+    def figure(label: str, values: list[Any], as_text: _Formatter, detail: str) -> KeyFigure:
+        now, before = values
         if not report.previous.jobs:
             return KeyFigure(label, as_text(now), "no data", 0, detail)
         change = 0
@@ -100,7 +89,7 @@ def key_figures(report: WeeklyReport) -> list[KeyFigure]:
             change = 1 if now > before else -1
         return KeyFigure(label, as_text(now), as_text(before), change, detail)
 
-    week = report.week
+    week, weeks = report.week, (report.week, report.previous)
     red = f"{week.red_jobs:,} of {count(week.jobs, 'job')}"
     lost = f"{hours(week.flaky_hours)} flaky, {hours(week.infra_hours)} infra"
     if week.untimed_jobs:
@@ -108,10 +97,10 @@ def key_figures(report: WeeklyReport) -> list[KeyFigure]:
     held_up = f"of {week.prs:,}, by a flake or infra"
     errors = f"{week.verdicts['unknown']:,} unknown, {week.corrected:,} corrected"
     return [
-        figure("Red jobs", lambda each: share(each.red_jobs, each.jobs), percent, red),
-        figure("Runner time lost", lambda each: each.flaky_hours + each.infra_hours, hours, lost),
-        figure("PRs held up", lambda each: each.prs_held_up, "{:,}".format, held_up),
-        figure("Unknown or corrected", lambda each: each.error_rate.share, percent, errors),
+        figure("Red jobs", [share(each.red_jobs, each.jobs) for each in weeks], percent, red),
+        figure("Runner time lost", [w.flaky_hours + w.infra_hours for w in weeks], hours, lost),
+        figure("PRs held up", [each.prs_held_up for each in weeks], "{:,}".format, held_up),
+        figure("Unknown or corrected", [each.error_rate.share for each in weeks], percent, errors),
     ]
 
 
@@ -135,17 +124,13 @@ def _broken_priority(tests: list[BrokenTest]) -> Priority:
 
 
 def _runner_priority(runner: RunnerHealth) -> Priority:
-    why = (
-        f"Infra failed {out_of(runner.rate)} on it, most often "
-        f"{next(iter(runner.causes))}, against {baseline(runner)}."
-    )
+    faults, cause = out_of(runner.rate), next(iter(runner.causes))
+    why = f"Infra failed {faults} on it, most often {cause}, against {baseline(runner)}."
     return Priority("sick", runner.name or "", why)
 
 
 def _flaky_priority(test: FlakyTest) -> Priority:
-    costs = []
-    if test.hours:
-        costs.append(f"cost {hours(test.hours)}")
+    costs = [f"cost {hours(test.hours)}"] if test.hours else []
     if test.prs_held_up:
         costs.append(f"held up {count(test.prs_held_up, 'PR')}")
     why = f"Flaked in {flake_count(test)}." + (f" It {' and '.join(costs)}." if costs else "")

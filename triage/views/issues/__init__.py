@@ -5,7 +5,7 @@ from datetime import datetime
 from triage.core.settings import Settings
 from triage.history.cache import HistoryCache
 from triage.views.issues.broken import broken_problems
-from triage.views.issues.intermittent import flaky_problems, infra_problems
+from triage.views.issues.flaky_and_infra import flaky_problems, infra_problems
 from triage.views.issues.problem import Problem
 from triage.views.issues.recent import RecentHistory
 

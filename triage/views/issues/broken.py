@@ -8,13 +8,8 @@ from itertools import islice
 from triage.core.names import JobName
 from triage.core.settings import Settings
 from triage.history.outcomes import PASSING
-from triage.views.issues.problem import (
-    GreenCommit,
-    Occurrence,
-    Problem,
-    ProblemKind,
-    fingerprint_tags,
-)
+from triage.store.occurrences import Occurrence
+from triage.views.issues.problem import GreenCommit, Problem, ProblemKind, fingerprint_tags
 from triage.views.issues.recent import RecentHistory, group_by
 
 _MAX_JOBS_SEARCHED = 200
@@ -38,13 +33,9 @@ class _LatestFailures:
 
 def broken_problems(history: RecentHistory, settings: Settings) -> Iterator[Problem]:
     """Yield a problem for each cluster and branch. Tests that never passed get a separate one."""
-    watched = (
-        each
-        for each in history.queries.branch_failures()
-        if settings.watches(history.repo, each.branch, each.event)
-    )
-    by_cluster_and_branch = group_by(watched, lambda each: (each.cluster or "", each.branch))
-    for (cluster, branch), occurrences in by_cluster_and_branch.items():
+    failures, repo = history.queries.branch_failures(), history.repo
+    watched = (each for each in failures if settings.watches(repo, each.branch, each.event))
+    for occurrences in group_by(watched, lambda each: (each.cluster, each.branch)).values():
         real = (each for each in occurrences if each.verdict == "real")
         by_test = group_by(real, lambda each: (each.leg, each.test))
         all_streaks = [_latest_failures(history, each) for each in by_test.values()]
@@ -52,20 +43,15 @@ def broken_problems(history: RecentHistory, settings: Settings) -> Iterator[Prob
             # All have since been corrected or shown to be flaky, so any issue should close.
             all_streaks = [_LatestFailures(occurrences, ended=occurrences[-1].time)]
         for kind in ("never", "broken"):
-            streaks = [each for each in all_streaks if each.kind == kind]
-            if streaks:
-                yield _problem(history, cluster, branch, streaks, occurrences)
+            if streaks := [each for each in all_streaks if each.kind == kind]:
+                yield _problem(history, streaks, occurrences)
 
 
 def _problem(
-    history: RecentHistory,
-    cluster: str,
-    branch: str,
-    streaks: list[_LatestFailures],
-    all_occurrences: list[Occurrence],
+    history: RecentHistory, streaks: list[_LatestFailures], all_occurrences: list[Occurrence]
 ) -> Problem:
     """Combine streaks of one kind. Those that have ended are shown only once all of them have."""
-    kind = streaks[0].kind
+    kind, branch = streaks[0].kind, all_occurrences[0].branch
     ongoing = [streak for streak in streaks if streak.ended is None]
     shown = sorted(ongoing or streaks, key=lambda streak: streak.occurrences[0].order)
     occurrences = [each for streak in shown for each in streak.occurrences]
@@ -74,7 +60,7 @@ def _problem(
         kind,
         branch,
         occurrences,
-        fingerprint_tags(kind, branch, history.fingerprints(cluster)),
+        fingerprint_tags(kind, branch, history.queries.fingerprints(occurrences[0].cluster or "")),
         deserves_issue=history.is_confirmed,
         ended=None if ongoing else max(streak.ended for streak in streaks if streak.ended),
         last_green=shown[0].last_green,

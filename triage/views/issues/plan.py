@@ -44,13 +44,11 @@ class PlannedIssue:
 class DetailsLookup:
     """Loads a problem's example failure, owners and matrix values, reading each job once."""
 
-    def __init__(self, history_cache: HistoryCache, codeowners: str) -> None:
-        self._history_cache = history_cache
+    def __init__(self, history: HistoryCache, codeowners: str) -> None:
+        self._history = history
         self._owners = Owners(codeowners)
         self._job = cache(self._load_job)
-        self._green_job_names = cache(
-            partial(green_job_names, history_cache.connection, history_cache.repo)
-        )
+        self._green_job_names = cache(partial(green_job_names, history.connection, history.repo))
 
     def of(self, problem: Problem) -> ProblemDetails:
         best = self._best_example(problem)
@@ -65,22 +63,20 @@ class DetailsLookup:
         return ProblemDetails(problem, example, self._owners.of(example.failure), only_on)
 
     def _best_example(self, problem: Problem) -> Occurrence:
-        """Return the most detailed in the last run: only some jobs may have left a result file."""
+        """Return the last run's most detailed failure: some jobs may have left no result file."""
 
         def count_details(each: Occurrence) -> int:
             job = self._job(each.job_id, with_environment_changes=False)
             return len(job.failures[each.position].failure.details)
 
-        last, newest_first = problem.occurrences[-1], reversed(problem.occurrences)
-        candidates = (
-            each for each in newest_first if (each.run, each.test) == (last.run, last.test)
-        )
-        return max(candidates, key=count_details)
+        last = problem.occurrences[-1]
+        in_last_run = [each for each in problem.occurrences if each.run == last.run]
+        return max((e for e in reversed(in_last_run) if e.test == last.test), key=count_details)
 
     def _load_job(self, job_id: int, with_environment_changes: bool) -> JobResult:
-        result = jobs.load(self._history_cache.connection, job_id).result
+        result = jobs.load(self._history.connection, job_id).result
         if with_environment_changes:
-            add_environment_changes(self._history_cache, job_id, result)
+            add_environment_changes(self._history, job_id, result)
         return result
 
 

@@ -8,12 +8,7 @@ from typing import TypeVar
 
 from triage.history.cache import HistoryCache
 from triage.history.outcomes import OutcomeInJob, outcome_in_job
-from triage.store.occurrences import (
-    Occurrence,
-    OccurrenceQueries,
-    RecentJob,
-    cluster_fingerprints,
-)
+from triage.store.occurrences import Occurrence, OccurrenceQueries, RecentJob
 from triage.store.runs import unread_runs
 
 _LOOK_BACK = timedelta(days=90)
@@ -61,9 +56,6 @@ class RecentHistory:
         # A job that stayed green while the test failed proves nothing by being green again.
         is_green = job.state == "green" and not occurrence.swallowed
         return outcome_in_job(job_is_green=is_green, in_test_set=in_test_set, failed=failed)
-
-    def fingerprints(self, cluster: str) -> list[str]:
-        return cluster_fingerprints(self.connection, self.repo, cluster)
 
 
 def group_by(

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from datetime import timedelta
 from functools import lru_cache
 
 from triage.environment.matrix import platforms
@@ -14,7 +13,6 @@ from triage.views.weekly.data import THIS_WEEK, ReportData
 from triage.views.weekly.per_test import FailedTestIds, PerTestResults
 from triage.views.weekly.report import BrokenTest
 
-_LOOK_BACK = timedelta(days=90)
 _JOBS_PER_QUERY = 40
 
 
@@ -51,23 +49,22 @@ def broken_tests(data: ReportData, results: PerTestResults) -> list[BrokenTest]:
         latest = max(streaks, key=lambda each: each.last_job.time)
         example, owners = data.example_and_owners(latest.last_job.id, latest.position)
         jobs = [each.last_job for each in streaks]
-        tests.append(
-            BrokenTest(
-                results.ids.names[test_id] or "",
-                branch,
-                since=oldest.first_job.time.astimezone(data.period.zone),
-                last_good=oldest.last_pass.sha if oldest.last_pass else None,
-                first_bad=oldest.first_job.sha,
-                compare_url=_compare_url(oldest.last_pass, oldest.first_job),
-                failures_in_a_row=max(each.length for each in streaks),
-                prs_hit=int(prs_hit.get(test_id, 0)),
-                jobs=sorted({job.name for job in jobs}),
-                platforms=platforms((job.name, tuple(job.runner_labels)) for job in jobs),
-                owners=owners,
-                example=example,
-                days=results.days(test_id),
-            )
+        test = BrokenTest(
+            results.ids.names[test_id] or "",
+            branch,
+            since=oldest.first_job.time.astimezone(data.period.zone),
+            last_good=oldest.last_pass.sha if oldest.last_pass else None,
+            first_bad=oldest.first_job.sha,
+            compare_url=_compare_url(oldest.last_pass, oldest.first_job),
+            failures_in_a_row=max(each.length for each in streaks),
+            prs_hit=int(prs_hit.get(test_id, 0)),
+            jobs=sorted({job.name for job in jobs}),
+            platforms=platforms((job.name, tuple(job.runner_labels)) for job in jobs),
+            owners=owners,
+            example=example,
+            days=results.days(test_id),
         )
+        tests.append(test)
     return sorted(tests, key=_rank)
 
 
@@ -144,8 +141,7 @@ class _StreakFinder:
     ) -> Iterator[tuple[BranchJob, dict[int, FailedTestRow]]]:
         """Yield the job's results, newest first, each with its failures by test id."""
         connection, until = self._data.connection, self._data.period.end
-        since = until - _LOOK_BACK
-        jobs = weekly.branch_jobs(connection, self._data.repo, leg, branch, since, until)
+        jobs = weekly.branch_jobs(connection, self._data.repo, leg, branch, until)
         for start in range(0, len(jobs), _JOBS_PER_QUERY):
             page = jobs[start : start + _JOBS_PER_QUERY]
             failures: dict[int, dict[int, FailedTestRow]] = defaultdict(dict)

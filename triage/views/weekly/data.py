@@ -12,7 +12,7 @@ from triage.core.failure import InputError
 from triage.core.owners import Owners
 from triage.store import posted, weekly
 from triage.store.database import Connection
-from triage.views.weekly.report import ExampleError, RelatedIssue
+from triage.views.weekly.report import ExampleError
 
 THIS_WEEK, WEEK_BEFORE, EARLIER = 0, 1, 2
 _WEEK = timedelta(days=7)
@@ -79,13 +79,10 @@ class ReportData:
 
         The example links an issue about its cluster or `other_clusters`, an open one if possible.
         """
-        shown = weekly.shown_failure(self.connection, int(job_id), int(position))
-        clusters = (shown.cluster, *other_clusters)
-        links = [self._issues[each] for each in clusters if each in self._issues]
-        link = max(links, key=lambda each: each.is_open, default=None)
-        issue = RelatedIssue(link.number, link.url, link.is_open) if link else None
-        example = ExampleError(shown.line, shown.cluster, shown.job_url, issue)
-        return example, self._owners.of(shown.failure)
+        failure, line, cluster, url = weekly.shown_failure(self.connection, job_id, position)
+        links = [self._issues[each] for each in (cluster, *other_clusters) if each in self._issues]
+        issue = max(links, key=lambda each: each.is_open, default=None)
+        return ExampleError(line, cluster, url, issue), self._owners.of(failure)
 
 
 def microseconds(moment: datetime) -> int:
@@ -107,11 +104,8 @@ def _job_frame(job_rows: weekly.ChunkedRows, period: ReportPeriod) -> pd.DataFra
     jobs = _frame(job_rows, types | {"swallowed": "bool", "from_fork": "bool"})
     jobs["labels"] = jobs.pop("runner_labels").map(lambda labels: tuple(sorted(set(labels))))
     jobs["day"] = np.searchsorted(period.day_starts, jobs["time"], side="right") - 1
-    jobs["week"] = np.select(
-        [jobs["time"] >= microseconds(period.start), jobs["day"] >= 0],
-        [THIS_WEEK, WEEK_BEFORE],
-        EARLIER,
-    )
+    in_week = [jobs["time"] >= microseconds(period.start), jobs["day"] >= 0]
+    jobs["week"] = np.select(in_week, [THIS_WEEK, WEEK_BEFORE], EARLIER)
     jobs["green"] = jobs["state"] == "green"
     # A job with no event was ingested from a file, and may just not name its runner.
     jobs["unstarted"] = jobs["runner"].isna() & (jobs["state"] == "void") & jobs["event"].notna()

@@ -37,24 +37,23 @@ def flaky_tests(data: ReportData, results: PerTestResults) -> list[FlakyTest]:
         else:
             failures = results.failures_this_week(test_id)
             trend = _trend(now, before, cost.excused, failures, test_id in flaked_before)
-        tests.append(
-            FlakyTest(
-                results.ids.names[test_id],
-                trend,
-                hours=round(cost.hours, 4),
-                red_jobs=cost.red_jobs,
-                prs_held_up=cost.prs,
-                rate=now,
-                previous_rate=before,
-                rate_of="jobs" if results.has_inferred_runs(test_id) else "runs",
-                excused=cost.excused,
-                jobs=sorted({name for name, _ in jobs_and_labels[test_id]}),
-                platforms=platforms(jobs_and_labels[test_id]),
-                owners=owners,
-                example=example,
-                days=results.days(test_id),
-            )
+        test = FlakyTest(
+            results.ids.names[test_id],
+            trend,
+            hours=round(cost.hours, 4),
+            red_jobs=cost.red_jobs,
+            prs_held_up=cost.prs,
+            rate=now,
+            previous_rate=before,
+            rate_of="jobs" if results.has_inferred_runs(test_id) else "runs",
+            excused=cost.excused,
+            jobs=sorted({name for name, _ in jobs_and_labels[test_id]}),
+            platforms=platforms(jobs_and_labels[test_id]),
+            owners=owners,
+            example=example,
+            days=results.days(test_id),
         )
+        tests.append(test)
     return sorted(tests, key=_rank)
 
 
@@ -63,18 +62,11 @@ def _costs_this_week(flakes: pd.DataFrame) -> pd.DataFrame:
     this_week = flakes["week"] == THIS_WEEK
     failed_job = this_week & flakes["lost"] & (flakes["job_verdict"] == "flaky")
     flakes_in_job = flakes.groupby("job_id")["test_id"].transform("size")
-    costs = flakes.assign(
-        hours=(flakes["hours"] / flakes_in_job).where(failed_job),
-        pr=flakes["pr"].where(failed_job),
-        failed_job=failed_job,
-        excused=this_week & ~flakes["proves_flake"],
-    )
-    return costs.groupby("test_id").agg(
-        hours=("hours", "sum"),
-        red_jobs=("failed_job", "sum"),
-        prs=("pr", "nunique"),
-        excused=("excused", "sum"),
-    )
+    costs = pd.DataFrame({"red_jobs": failed_job, "excused": this_week & ~flakes["proves_flake"]})
+    costs["hours"] = (flakes["hours"] / flakes_in_job).where(failed_job)
+    costs["prs"] = flakes["pr"].where(failed_job)
+    totals = {"hours": "sum", "red_jobs": "sum", "prs": "nunique", "excused": "sum"}
+    return costs.groupby(flakes["test_id"]).agg(totals)
 
 
 def _distinct_by_test(flakes: pd.DataFrame, columns: list[str]) -> dict[int, list[Any]]:

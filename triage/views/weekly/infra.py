@@ -96,18 +96,11 @@ def runner_health(data: ReportData) -> list[RunnerHealth]:
         compared_with, baseline = None, None
         if key in machines:
             compared_with, baseline = _baseline(counts, healthy, is_among_healthy=key not in sick)
-        runners.append(
-            RunnerHealth(
-                name=key if isinstance(key, str) else None,
-                labels=sorted({label for labels in counts.jobs for label in labels}),
-                rate=counts.rate,
-                causes=dict(counts.causes.most_common()),
-                hours=round(counts.hours, 4),
-                compared_with=compared_with,
-                baseline=baseline,
-                sick=key in sick,
-            )
-        )
+        machine = key if isinstance(key, str) else None
+        labels = sorted({label for labels in counts.jobs for label in labels})
+        causes, hours = dict(counts.causes.most_common()), round(counts.hours, 4)
+        comparison = compared_with, baseline, key in sick
+        runners.append(RunnerHealth(machine, labels, counts.rate, causes, hours, *comparison))
     return sorted(runners, key=lambda r: (not r.sick, -r.rate.count, r.name or "", r.labels))
 
 

@@ -32,10 +32,8 @@ def p_value_of_excess(one: Rate, other: Rate) -> float:
     events = one.count + other.count
     log_all = _log_binomial(one.total + other.total, events)
     return sum(
-        exp(
-            _log_binomial(one.total, in_one) + _log_binomial(other.total, events - in_one) - log_all
-        )
-        for in_one in range(one.count, min(one.total, events) + 1)
+        exp(_log_binomial(one.total, n) + _log_binomial(other.total, events - n) - log_all)
+        for n in range(one.count, min(one.total, events) + 1)
     )
 
 

@@ -1,11 +1,13 @@
 """The weekly report as plain data.
 
-The field names are the keys of `triage report --format json`: add fields, but never rename one.
+Field names, also those of `IssueLink`, are keys in `triage report --format json`: never rename one.
 """
 
 from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
+
+from triage.store.posted import IssueLink
 
 FlakeTrend = Literal["new", "worse", "steady", "better", "quiet", "fixed"]
 
@@ -62,20 +64,13 @@ class DayResults:
 
 
 @dataclass(frozen=True, slots=True)
-class RelatedIssue:
-    number: int
-    url: str
-    is_open: bool
-
-
-@dataclass(frozen=True, slots=True)
 class ExampleError:
     """The one failure that a row of the report shows."""
 
     line: str
     cluster: str | None
     url: str | None
-    issue: RelatedIssue | None
+    issue: IssueLink | None
 
 
 @dataclass(frozen=True, slots=True)

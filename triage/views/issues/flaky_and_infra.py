@@ -1,4 +1,4 @@
-"""Find problems that come and go: flaky tests, recurring infra faults and failing runners."""
+"""Find flaky tests, recurring infra faults and failing runners."""
 
 import math
 from collections.abc import Iterator
@@ -44,7 +44,7 @@ def flaky_problems(history: RecentHistory, settings: IssueSettings) -> Iterator[
     counted = (each for each in flaky if counts_for_repository(as_flake(each)))
     by_cluster = group_by(counted, lambda each: each.cluster or "")
     for cluster, occurrences in _within_rate_window(history, by_cluster):
-        tags = fingerprint_tags("flaky", "", history.fingerprints(cluster))
+        tags = fingerprint_tags("flaky", "", history.queries.fingerprints(cluster))
         yield _with_end(history, Problem("flaky", "", occurrences, tags, deserves_issue))
 
 
@@ -52,9 +52,7 @@ def infra_problems(history: RecentHistory, settings: IssueSettings) -> Iterator[
     """Yield a problem for each failing runner, then one for each infra rule in the other jobs."""
 
     def deserves_issue(occurrences: list[Occurrence]) -> bool:
-        recent = [
-            each for each in occurrences if occurrences[-1].time - each.time <= _INFRA_RECURS_WITHIN
-        ]
+        recent = [o for o in occurrences if occurrences[-1].time - o.time <= _INFRA_RECURS_WITHIN]
         is_frequent = len({each.run for each in recent}) >= settings.infra_runs
         return is_frequent and not _is_confined_to_one_change(history.repo, recent)
 
@@ -79,21 +77,15 @@ def _runner_problems(
         is_long = len({each.job_id for each in occurrences}) >= streak_length
         return is_long and not _is_confined_to_one_change(history.repo, occurrences)
 
-    machine_faults = (
-        each
-        for each in faults
-        if each.cause not in NOT_THE_MACHINE and is_named_runner(each.runner, each.runner_labels)
-    )
+    on_named = (each for each in faults if is_named_runner(each.runner, each.runner_labels))
+    machine_faults = (each for each in on_named if each.cause not in NOT_THE_MACHINE)
     for runner, occurrences in group_by(machine_faults, lambda each: each.runner or "").items():
         faults_by_job = group_by(occurrences, lambda each: each.job_id)
         if len(faults_by_job) < streak_length:
             continue
         # Newest first. A job that was stopped early for another reason does not break a streak.
-        jobs = [
-            job
-            for job in history.queries.jobs_on_runner(runner)
-            if job.id in faults_by_job or job.state != "void"
-        ]
+        jobs = history.queries.jobs_on_runner(runner)
+        jobs = [job for job in jobs if job.id in faults_by_job or job.state != "void"]
         later_green: list[RecentJob] = []
         flagged = [(job.id in faults_by_job, job) for job in jobs]
         for has_fault, group in groupby(flagged, itemgetter(0)):
