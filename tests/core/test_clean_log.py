@@ -87,6 +87,7 @@ logs = st.lists(st.sampled_from(PIECES) | st.binary(max_size=12), max_size=40).m
 
 @seeded
 @given(logs, st.sampled_from([None, "success", "failure"]))
+@pytest.mark.slow
 def test_any_input_gets_a_verdict(log, conclusion):
     verdict = summary(diagnose_log(log, conclusion))[0]
     assert verdict in ("real", "infra", "flaky", "unknown", "passed")
@@ -95,6 +96,7 @@ def test_any_input_gets_a_verdict(log, conclusion):
 
 @seeded
 @given(logs, st.integers(0, 2000))
+@pytest.mark.slow
 def test_any_input_reads_the_same_in_two_pieces(log, cut):
     assert read(log[:cut], log[cut:]) == read(log)
 

@@ -249,6 +249,7 @@ def test_redaction_is_idempotent_and_keeps_lines(text):
 
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(st.binary(), st.sampled_from(TOKENS), st.binary())
+@pytest.mark.slow
 def test_a_token_never_survives(before, token, after):
     assert token.encode() not in redact_bytes(b"%b %b %b" % (before, token.encode(), after))
 

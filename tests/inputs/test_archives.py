@@ -53,9 +53,11 @@ def test_a_damaged_gzip(tmp_path, data):
 
 @pytest.mark.parametrize("pack", [gzip.compress, lambda data: zipped({"job.log": data})])
 class TestRatio:
+    @pytest.mark.slow
     def test_a_bomb_is_refused(self, tmp_path, pack):
         assert "bomb" in refusal(as_file(tmp_path, pack(b"a" * BOMB_BYTES)))
 
+    @pytest.mark.slow
     def test_a_generated_log_is_not_a_bomb(self, tmp_path, pack):
         line = b"tests/test_io.py::test_load PASSED [ 50%]\n"
         data = line * (BOMB_BYTES // len(line))
@@ -119,6 +121,7 @@ def test_a_damaged_artifact_is_a_warning(tmp_path):
     assert warning.startswith("bad.xml: damaged zip member")
 
 
+@pytest.mark.slow
 def test_a_refused_log_keeps_its_job(tmp_path):
     path = as_zip(tmp_path, {"a.log": b"a" * BOMB_BYTES, "b.log": LOG})
     with open_source(str(path)) as [refused, readable]:

@@ -104,6 +104,7 @@ job_lists = st.lists(
 
 @settings(derandomize=True, deadline=None)
 @given(job_lists, st.integers(1, 300))
+@pytest.mark.slow
 def test_the_split_does_not_depend_on_where_chunks_end(jobs, size):
     data, expected = b"", []
     for name, lines in jobs:

@@ -25,6 +25,7 @@ def test_a_lone_result_file_is_a_job_without_a_log(tmp_path):
     assert artifacts_by_log(as_file(tmp_path, JUNIT, "results.log")) == {None: ["results.log"]}
 
 
+@pytest.mark.slow
 def test_two_readers_of_one_document_do_not_disturb_each_other(tmp_path):
     data = b"".join(b"line %d\n" % number for number in range(600_000))
     with open_source(str(as_file(tmp_path, zipped({"job.log": data})))) as [job]:

@@ -47,9 +47,8 @@ def make_safe(failure: Failure) -> Failure:
 def _safe_excerpt(excerpt: str) -> str:
     """Also drop the runner's `##[group]` lines, which are not the program's output."""
     lines = (line for line in safe_text(excerpt).split("\n") if not line.startswith(_GROUP_MARKERS))
-    return _truncate(
-        "\n".join(_truncate(line, MAX_LINE) for line in lines).strip("\n"), _MAX_EXCERPT
-    )
+    text = "\n".join(_truncate(line, MAX_LINE) for line in lines)
+    return _truncate(text.strip("\n"), _MAX_EXCERPT)
 
 
 def _safe_error(line: str) -> str:

@@ -124,9 +124,8 @@ def parse_settings(text: str) -> Settings:
     except RuleError as error:
         raise InputError(str(error)) from None
     except ValidationError as error:
-        raise InputError(
-            f"{SETTINGS_PATH}: {'; '.join(map(_describe_error, error.errors()[:5]))}"
-        ) from None
+        problems = "; ".join(map(_describe_error, error.errors()[:5]))
+        raise InputError(f"{SETTINGS_PATH}: {problems}") from None
     return settings
 
 

@@ -26,16 +26,12 @@ def open_source(path: str) -> Iterator[list[JobFiles]]:
         collector.collect(path)
         is_readable = any(file.error is None for file in collector.files)
         jobs = group_into_jobs(collector.files, collector.warnings, spool) if is_readable else []
+        causes = [file.error for file in collector.files if file.error]
+        causes += [f"{path}: {message}" for path, message in collector.warnings]
+        if not jobs and causes:
+            others = f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""
+            raise InputError(causes[0] + others)
         if not jobs:
-            raise _why_nothing_was_read(collector)
+            kind = collector.container
+            raise NothingToReadError(f"the {kind} is empty, or holds no log or result file")
         yield jobs
-
-
-def _why_nothing_was_read(collector: FileCollector) -> InputError:
-    causes = [file.error for file in collector.files if file.error]
-    causes += [f"{path}: {message}" for path, message in collector.warnings]
-    if not causes:
-        return NothingToReadError(
-            f"the {collector.container} is empty, or holds no log or result file"
-        )
-    return InputError(causes[0] + (f" (and {len(causes) - 1} more)" if len(causes) > 1 else ""))

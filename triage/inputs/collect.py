@@ -16,9 +16,10 @@ from triage.inputs import limits, roles
 from triage.inputs.gzips import GZIP_MAGIC, gunzip
 from triage.inputs.roles import FileRole, InputFile
 from triage.inputs.storage import ByteRange, RawFile, Spool, read_error, read_in_chunks, whole_file
-from triage.inputs.text import BlankError, NotTextError, as_utf8, check_not_blank, text_encoding
+from triage.inputs.text import BLANK, BlankError, NotTextError, as_utf8, text_encoding
 
 _ARCHIVE_MAGICS = (GZIP_MAGIC, b"PK\x03\x04", b"PK\x05\x06")
+_LINK_LEADS_OUT = "a symbolic link that leads out of the folder was not followed"
 
 
 class FileCollector:
@@ -73,6 +74,7 @@ class FileCollector:
 
     def _walk(self, root: str) -> Iterator[RawFile]:
         """Yield the regular files below a folder, without following symbolic links."""
+        real_root = os.path.realpath(root)  # Path.resolve would raise on a loop of links.
         pending = [(root, "")]
         while pending:
             folder, prefix = pending.pop()
@@ -87,7 +89,9 @@ class FileCollector:
                 path = prefix + child.name
                 try:
                     if child.is_symlink():
-                        self._warn_if_link_leads_out(child.path, root, path)
+                        # A target inside the folder is read under its own name.
+                        if not Path(os.path.realpath(child.path)).is_relative_to(real_root):
+                            self._warn(path, _LINK_LEADS_OUT)
                     elif child.is_dir():
                         pending.append((child.path, f"{path}/"))
                     elif child.is_file():
@@ -104,11 +108,6 @@ class FileCollector:
                     children.append(child)
         return sorted(children, key=lambda child: child.name)
 
-    def _warn_if_link_leads_out(self, link: str, root: str, name: str) -> None:
-        # A target inside the folder is read under its own name. Path.resolve would raise on a loop.
-        if not Path(os.path.realpath(link)).is_relative_to(os.path.realpath(root)):
-            self._warn(name, "a symbolic link that leads out of the folder was not followed")
-
     def _open_member(self, file: RawFile, nesting: int) -> None:
         """Open one file of a folder or zip. An error in it does not stop the others."""
         try:
@@ -118,7 +117,7 @@ class FileCollector:
         except InputError as error:
             if isinstance(error, BlankError) and "stderr" in file.path.rpartition("/")[2]:
                 return
-            if roles.is_named_as_log(file.path):
+            if roles.LOG_NAME.search(file.path):
                 self._add_unreadable_log(file.path, FileRole.LOG, error)
             elif not isinstance(error, NotTextError):
                 self._warn(file.path, str(error))
@@ -129,9 +128,8 @@ class FileCollector:
         else:
             # Nested archives can each be within MAX_RATIO and still form a bomb together, so
             # all that is unpacked from this file shares one allowance.
-            self._unpack_bytes_left = max(
-                file.size * limits.MAX_RATIO, limits.COMPOUND_RATIO_APPLIES_FROM
-            )
+            allowance = file.size * limits.MAX_RATIO
+            self._unpack_bytes_left = max(allowance, limits.COMPOUND_RATIO_APPLIES_FROM)
         head = next(file.chunks(), b"")
         if not head.startswith(_ARCHIVE_MAGICS):
             self._open_text(file, head)
@@ -156,9 +154,8 @@ class FileCollector:
                 self._unpack_bytes_left -= max(0, size - counted)
                 counted = max(counted, size)
                 if self._unpack_bytes_left < 0:
-                    raise InputError(
-                        f"archive bomb: its layers expand more than {limits.MAX_RATIO} times"
-                    )
+                    ratio = limits.MAX_RATIO
+                    raise InputError(f"archive bomb: its layers expand more than {ratio} times")
                 yield chunk
 
         return replace(file, chunks=chunks)
@@ -169,7 +166,7 @@ class FileCollector:
 
         folder = file.path if self.container else ""
         self.container = self.container or "zip file"
-        for member in zip_members(file.stored or file.unpack(self._spool), folder):
+        for member in zip_members(file.stored or self._unpack(file), folder):
             self._count_member()
             if not roles.is_ignored(member.path):
                 self._open_member(member, nesting)
@@ -177,12 +174,13 @@ class FileCollector:
     def _open_text(self, file: RawFile, head: bytes) -> None:
         encoding = text_encoding(head)
         document = Document(file.path, as_utf8(file.chunks, encoding))
-        check_not_blank(document.chunks)
+        if not any(chunk.strip(BLANK) for chunk in document.chunks()):
+            raise BlankError("empty file: it holds no text")
         role = roles.role_of(document, is_only_file=self.container is None)
         if role is None:
             return
         try:
-            stored = file.unpack(self._spool)
+            stored = self._unpack(file)
         except InputError as error:
             if role is not FileRole.RUNNER_LOG:
                 raise
@@ -190,6 +188,11 @@ class FileCollector:
         else:
             document = Document(file.path, as_utf8(stored.chunks, encoding))
             self.files.append(InputFile(document, role))
+
+    def _unpack(self, file: RawFile) -> ByteRange:
+        """Store the content if it is in an archive, so that damage shows now and reads are fast."""
+        limits.check_file_size(file.size)
+        return file.stored or self._spool.store(file.chunks())
 
     def _add_unreadable_log(self, path: str, role: FileRole, error: InputError) -> None:
         message = f"{path}: {error}"

@@ -78,15 +78,13 @@ class _JobSplitter:
 
     def feed(self, block: bytes, position: int) -> None:
         while position < len(block):
-            match = _STEP_LINES.match(block, position) or _LINES_WITHOUT_COLUMNS.match(
-                block, position
-            )
-            assert match is not None
-            position = match.end()
-            if match.re is _STEP_LINES:
+            if match := _STEP_LINES.match(block, position):
                 self._add_step(match[0], columns=match[1], timestamped=bool(match[2]))
             else:
+                match = _LINES_WITHOUT_COLUMNS.match(block, position)
+                assert match is not None
                 self.write(match[0])
+            position = match.end()
 
     def write(self, text: bytes) -> None:
         self._spool.append(text)

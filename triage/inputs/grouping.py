@@ -4,6 +4,7 @@ Each log is a job, with two exceptions. `gh run view --log` prints many jobs in 
 log archive for a run has `0_job.txt` for a whole job, or `job/3_step.txt` for each step, or both.
 """
 
+import hashlib
 import posixpath
 import re
 from collections import Counter, defaultdict
@@ -19,11 +20,8 @@ from triage.inputs.storage import Spool
 _NUMBERED_NAME = re.compile(r"(-?\d{1,10})_(.*)\.txt", re.DOTALL)
 # GitHub truncates a job's name to this length in file names.
 _MAX_JOB_NAME = 90
-
-
-class _JobLog(NamedTuple):
-    name: str | None
-    log: InputFile
+_JobLog = tuple[str | None, InputFile]
+"""A job's name and its log."""
 
 
 class _NumberedLog(NamedTuple):
@@ -47,7 +45,7 @@ def group_into_jobs(
 
     job_logs, other_logs = _find_log_archive_jobs(logs)
     is_only_job = len(job_logs) + len(other_logs) == 1
-    job_logs += [_JobLog(None if is_only_job else log.path, log) for log in other_logs]
+    job_logs += [(None if is_only_job else log.path, log) for log in other_logs]
     jobs = []
     for name, log in job_logs:
         if not log.error and is_gh_view(log.document.head()):
@@ -67,9 +65,8 @@ def group_into_jobs(
     for path, message in warnings:
         (by_path.find(path) or jobs[-1]).warnings.append(f"{path}: {message}")
     if model_logs:
-        (by_path.find(min(model_logs)) or jobs[-1]).warnings.append(
-            f"benchmark logs beside the result tables were not read: {len(model_logs)}"
-        )
+        message = f"benchmark logs beside the result tables were not read: {len(model_logs)}"
+        (by_path.find(min(model_logs)) or jobs[-1]).warnings.append(message)
     return jobs
 
 
@@ -136,16 +133,20 @@ def _find_log_archive_jobs(logs: list[InputFile]) -> tuple[list[_JobLog], list[I
         for file in files
         if not file.log.error
     }
-    jobs = []
+    jobs: list[_JobLog] = []
     for folder, files in sorted(folders.items()):
         files.sort(key=lambda file: file.number)
         if folder and _job_key(folder) in jobs_with_whole_log:
             continue
         if _are_steps(folder, files):
-            jobs.append(_JobLog(posixpath.basename(folder) or None, _join_steps(folder, files)))
+            jobs.append((posixpath.basename(folder) or None, _join_steps(folder, files)))
         else:
-            jobs += _whole_jobs(files)
-    jobs = [job for job in jobs if not _is_replaced_by_steps(job, folders)]
+            # A job's folder of steps takes the place of its whole log if that is unreadable.
+            jobs += [
+                (title, log)
+                for title, log in _whole_jobs(files)
+                if not (log.error and posixpath.join(folder, title or "") in folders)
+            ]
 
     # system.txt says how a runner was assigned. It matters only for a job without any other log.
     jobs_with_logs = jobs_with_whole_log | {_job_key(folder) for folder in folders}
@@ -161,12 +162,6 @@ def _job_key(path: str) -> tuple[str, str]:
     """Return a key that is equal for a job's folder and the title of its whole log."""
     parent, name = posixpath.split(path)
     return parent, name[:_MAX_JOB_NAME].rstrip(". ")
-
-
-def _is_replaced_by_steps(job: _JobLog, folders: dict[str, list[_NumberedLog]]) -> bool:
-    """Return whether this is an unreadable whole log whose job also has a folder of steps."""
-    folder, file_name = posixpath.split(job.log.path)
-    return bool(job.log.error and file_name) and posixpath.join(folder, job.name or "") in folders
 
 
 def _are_steps(folder: str, files: list[_NumberedLog]) -> bool:
@@ -190,13 +185,11 @@ def _whole_jobs(files: list[_NumberedLog]) -> list[_JobLog]:
         if number >= 0 or title not in titles:
             # Matrix jobs can share a name, so logs are duplicates only if their content is equal.
             content = (log.error or _sha256(log.document)) if counts[title] > 1 else None
-            jobs.setdefault((title, content), _JobLog(title, log))
+            jobs.setdefault((title, content), (title, log))
     return list(jobs.values())
 
 
 def _sha256(document: Document) -> str:
-    import hashlib
-
     digest = hashlib.sha256()
     for chunk in document.chunks():
         digest.update(chunk)

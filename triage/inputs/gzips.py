@@ -1,5 +1,6 @@
 """Unpacks gzip as a stream, refusing gzip bombs and keeping the start of a truncated file."""
 
+import zlib
 from collections.abc import Callable, Iterator
 
 from triage.core.failure import InputError
@@ -16,12 +17,11 @@ def gunzip(file: RawFile, warn: Callable[[str], None]) -> RawFile:
 
 
 def _inflate(chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[bytes]:
-    import zlib
-
     gzip_format = zlib.MAX_WBITS | 16
     inflater = zlib.decompressobj(gzip_format)
     packed_size = unpacked_size = 0
-    for data in _in_small_pieces(chunks):
+    pieces = (c[at : at + _FEED_BYTES] for c in chunks for at in range(0, len(c), _FEED_BYTES))
+    for data in pieces:
         packed_size += len(data)
         while data:
             if inflater.eof:
@@ -47,12 +47,6 @@ def _inflate(chunks: Iterator[bytes], warn: Callable[[str], None]) -> Iterator[b
             raise InputError("damaged gzip file: it is cut off before any content")
         yield inflater.flush()
         warn("the gzip file is cut off, so its end is missing")
-
-
-def _in_small_pieces(chunks: Iterator[bytes]) -> Iterator[bytes]:
-    for chunk in chunks:
-        for start in range(0, len(chunk), _FEED_BYTES):
-            yield chunk[start : start + _FEED_BYTES]
 
 
 def _join_small_pieces(pieces: Iterator[bytes]) -> Iterator[bytes]:

@@ -11,7 +11,7 @@ from enum import Enum, auto
 
 from triage.core.document import Document
 from triage.inputs.gh_view import is_gh_view
-from triage.inputs.text import has_runner_timestamps
+from triage.inputs.text import RUNNER_LINE
 from triage.readers.results import format_of, inductor
 
 # fmt: off
@@ -37,7 +37,7 @@ _PROJECT_FILE_OR_DOTFILE = re.compile(
     r"|requirements[\w-]*|constraints|vocab|merges)(?:\.txt)?$|\.",
     re.IGNORECASE,
 )
-_LOG_NAME = re.compile(r"(?:\.log(?:\.\d+|\.txt)?|(?:^|/)\d+_[^/]*\.txt)(?:\.gz)?$", re.IGNORECASE)
+LOG_NAME = re.compile(r"(?:\.log(?:\.\d+|\.txt)?|(?:^|/)\d+_[^/]*\.txt)(?:\.gz)?$", re.IGNORECASE)
 _DATA_OR_CODE = re.compile(
     rb"""(?:\xef\xbb\xbf)?\s*+(?:
         <(?:\?xml|!--|!doctype|[a-z][\w:.-]*(?:>\s*<|\s+[\w:-]+=))
@@ -91,9 +91,9 @@ def role_of(document: Document, is_only_file: bool) -> FileRole | None:
     if is_only_file:
         return FileRole.LOG
     head = document.head()
-    if has_runner_timestamps(head) or is_gh_view(head):
+    if RUNNER_LINE.match(head) or is_gh_view(head):
         return FileRole.RUNNER_LOG
-    if is_named_as_log(document.name):
+    if LOG_NAME.search(document.name):
         return FileRole.LOG
     if (
         _suffix(document.name) in _SOURCE_AND_DATA_SUFFIXES
@@ -109,15 +109,10 @@ def is_ignored(path: str) -> bool:
     return any(part in _IGNORED_FOLDERS or part.startswith("._") for part in path.split("/"))
 
 
-def is_named_as_log(path: str) -> bool:
-    return _LOG_NAME.search(path) is not None
-
-
 def is_package_or_weights(path: str, head: bytes) -> bool:
     """Return whether a zip file is really a wheel, a PyTorch checkpoint or the like."""
-    return _suffix(path) in _PACKAGE_AND_WEIGHTS_SUFFIXES or bool(
-        _FIRST_MEMBER_OF_WEIGHTS.match(head, _FIRST_MEMBER_OFFSET)
-    )
+    holds_weights = _FIRST_MEMBER_OF_WEIGHTS.match(head, _FIRST_MEMBER_OFFSET) is not None
+    return holds_weights or _suffix(path) in _PACKAGE_AND_WEIGHTS_SUFFIXES
 
 
 def may_be_log(document: Document) -> bool:

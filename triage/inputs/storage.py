@@ -101,11 +101,6 @@ class RawFile:
     def from_range(cls, path: str, stored: ByteRange) -> RawFile:
         return cls(path, stored.chunks, stored.size, stored)
 
-    def unpack(self, spool: Spool) -> ByteRange:
-        """Store the content if it is in an archive, so that damage shows now and reads are fast."""
-        limits.check_file_size(self.size)
-        return self.stored or spool.store(self.chunks())
-
 
 class Spool:
     """Temporary storage for piped, unpacked or split content: in memory, and on disk once large."""
@@ -134,7 +129,11 @@ class Spool:
             raise InputError(f"too large: it unpacks to more than {limit} in all")
         try:
             if size > SPOOL_MEMORY_BYTES and isinstance(self._file, io.BytesIO):
-                self._file = _copy_to_disk(self._file)
+                import tempfile  # Slow to import, and most inputs never need it.
+
+                file = tempfile.TemporaryFile(prefix="triage-")  # noqa: SIM115 - see close()
+                file.write(self._file.getvalue())
+                self._file = file
             self._file.seek(self.size)
             self._file.write(data)
             self._file.flush()
@@ -148,11 +147,3 @@ class Spool:
             return os.pread(self._file.fileno(), count, offset)
         self._file.seek(offset)
         return self._file.read(count)
-
-
-def _copy_to_disk(memory: io.BytesIO) -> IO[bytes]:
-    import tempfile
-
-    file = tempfile.TemporaryFile(prefix="triage-")  # noqa: SIM115 - the spool closes it
-    file.write(memory.getvalue())
-    return file

@@ -10,12 +10,12 @@ from triage.core.failure import InputError
 from triage.inputs.storage import Chunks
 
 TIMESTAMP = rb"(?:\xef\xbb\xbf)?\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d(?:\.\d+)?Z"
-_STARTS_WITH_TIMESTAMP = re.compile(TIMESTAMP + rb" ")
+RUNNER_LINE = re.compile(TIMESTAMP + rb" ")
 
 _ENCODING_SAMPLE_BYTES = 4096
 # The control characters other than NUL, bell, backspace, white space, shifts and escape.
 _BINARY_CONTROLS = bytes([*range(1, 7), *range(16, 27), *range(28, 32)])
-_BLANK = b" \t\r\n\f\v" + codecs.BOM_UTF8
+BLANK = b" \t\r\n\f\v" + codecs.BOM_UTF8
 # The offset and bytes that identify a binary format, and how the error message names it.
 _SIGNATURES = (
     (0, b"\x89PNG", "a PNG image"),
@@ -38,10 +38,6 @@ class NotTextError(InputError):
 
 class BlankError(NotTextError):
     """There is no content, or only white space."""
-
-
-def has_runner_timestamps(head: bytes) -> bool:
-    return _STARTS_WITH_TIMESTAMP.match(head) is not None
 
 
 def text_encoding(head: bytes) -> str | None:
@@ -71,11 +67,6 @@ def as_utf8(chunks: Chunks, encoding: str | None) -> Chunks:
     return transcoded
 
 
-def check_not_blank(chunks: Chunks) -> None:
-    if not any(chunk.strip(_BLANK) for chunk in chunks()):
-        raise BlankError("empty file: it holds no text")
-
-
 def _wide_encoding(head: bytes) -> str | None:
     if (marked := json.detect_encoding(head)) in ("utf-16", "utf-32"):
         return marked
@@ -91,7 +82,7 @@ def _wide_encoding(head: bytes) -> str | None:
 
 
 def _is_binary(head: bytes) -> bool:
-    if has_runner_timestamps(head):
+    if RUNNER_LINE.match(head):
         return False
     zeros = head.count(0)
     controls = len(head) - len(head.translate(None, _BINARY_CONTROLS))

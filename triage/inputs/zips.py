@@ -14,17 +14,10 @@ from triage.inputs.storage import ByteRange, ByteRangeFile, RawFile, read_in_chu
 _ENCRYPTED_FLAG = 0x1
 # For bzip2 and LZMA, zipfile does not limit how much memory one read takes.
 _SUPPORTED_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-_DAMAGED_ZIP_ERRORS = (
-    zipfile.BadZipFile,
-    zlib.error,
-    struct.error,
-    EOFError,
-    NotImplementedError,
-    OSError,
-    OverflowError,
-    ValueError,
-)
+_FORMAT_ERRORS = (zipfile.BadZipFile, zlib.error, struct.error, NotImplementedError)
+_DAMAGED_ZIP_ERRORS = (*_FORMAT_ERRORS, EOFError, OSError, OverflowError, ValueError)
 _DIRECTORY_BYTES_PER_MEMBER = 400
+_BOMB = f"zip bomb: it expands more than {limits.MAX_RATIO} times"
 
 
 class _ArchiveFile(ByteRangeFile):
@@ -47,7 +40,7 @@ def zip_members(stored: ByteRange, folder: str) -> list[RawFile]:
         raise limits.TooManyFilesError
     # A member that is a bomb on its own is refused when it is read, so the others stay readable.
     if limits.is_bomb(stored.size, sum(info.file_size for info in infos if not _is_bomb(info))):
-        raise _bomb_error()
+        raise InputError(_BOMB)
     return [
         RawFile(_path(folder, info.filename), partial(_chunks, archive, info), info.file_size)
         for info in sorted(infos, key=lambda info: info.filename)
@@ -58,10 +51,6 @@ def zip_members(stored: ByteRange, folder: str) -> list[RawFile]:
 def _is_bomb(info: zipfile.ZipInfo) -> bool:
     # The declared size can be trusted, since zipfile stops reading there.
     return limits.is_bomb(info.compress_size, info.file_size)
-
-
-def _bomb_error() -> InputError:
-    return InputError(f"zip bomb: it expands more than {limits.MAX_RATIO} times")
 
 
 def _path(folder: str, name: str) -> str:
@@ -75,7 +64,7 @@ def _chunks(archive: zipfile.ZipFile, info: zipfile.ZipInfo) -> Iterator[bytes]:
     if info.compress_type not in _SUPPORTED_METHODS:
         raise InputError("zip member compressed by a method other than deflate: unpack it first")
     if _is_bomb(info):
-        raise _bomb_error()
+        raise InputError(_BOMB)
     try:
         with archive.open(info) as member:
             yield from read_in_chunks(member.read)

@@ -27,7 +27,7 @@ def redact_bytes(chunk: bytes) -> bytes:
         return chunk
     if by_format.PRIVATE_KEY in chunk:
         lines = chunk.split(b"\n")
-        for index, span in by_format.find_private_key_lines(lines).items():
+        for index, span in dict(by_format.find_private_key_lines(lines)).items():
             lines[index] = _mask(lines[index], [span])
         chunk = b"\n".join(lines)
         candidate = search(chunk)

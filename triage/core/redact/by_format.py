@@ -6,7 +6,7 @@ must only be able to start at the beginning of that run.
 
 import re
 from collections.abc import Iterator
-from typing import NamedTuple
+from itertools import product
 
 SecretSpan = tuple[int, int]
 """The start and end offsets of a secret in its line."""
@@ -15,17 +15,20 @@ SecretSpan = tuple[int, int]
 COLOUR = rb"(?:\x1b|\^\[)\[[0-9;]*[mK]"
 
 
-class _SecretFormat(NamedTuple):
-    keywords: tuple[bytes, ...]
-    """`pattern` is only compiled and tried if the line, in lower case, contains one of these."""
-    prefilter: bytes
-    """An RE2 pattern that matches every line that `pattern` does, and few others."""
-    pattern: bytes
-    """The secret is its group, or the whole match if it has none."""
+class _SecretFormat:
+    """One kind of secret. The secret is a pattern's group, or the whole match if it has none."""
+
+    def __init__(self, keywords: bytes, prefilter: bytes, *patterns: bytes) -> None:
+        self.keywords = keywords.lower().split(b"|")
+        """Given as `one|other`. `patterns` are only tried on a line that has one, in any case."""
+        self.prefilter = prefilter
+        """An RE2 pattern that matches every line that `patterns` do, and few others."""
+        self.patterns = patterns
 
 
 # The start of a word, which may follow an escaped newline or a URL's escape.
 _WORD_START = rb"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
+_JWT_START = rb"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))"
 _JWT = rb"eyJ[\w-]{8,}+\.[\w-]{2,}+(?:\.[\w-]*+)*+"
 _AFTER_HEADER = rb"""(?:%b|[\\"'\]])*\s*[:=,]""" % COLOUR
 _HEADER_VALUE = rb"""\\?["']?\]?\s*+(?:[:=]|(?<=["']),)\s*+(?:b?\\?["'])?"""
@@ -44,7 +47,7 @@ def _prefixed(prefixes: str, body: bytes, start: bytes = rb"[\w-]{8}") -> _Secre
     words = prefixes.encode().split()
     prefix = b"(?:%b)" % b"|".join(word.replace(b".", rb"\.") for word in words)
     prefilter = b"%b(?:%b|%b)" % (prefix, start, COLOUR)
-    return _SecretFormat(tuple(map(bytes.lower, words)), prefilter, _WORD_START + prefix + body)
+    return _SecretFormat(b"|".join(words), prefilter, _WORD_START + prefix + body)
 
 
 _FORMATS = (
@@ -67,73 +70,63 @@ _FORMATS = (
     # OpenAI, Anthropic, Groq, Stripe
     _prefixed("sk-ant- sk-proj- sk-svcacct- sk-admin- sk-or-", rb"[\w-]{20,}+"),
     _prefixed("sk- gsk_ sk_live_ rk_live_", rb"[A-Za-z0-9]{24,}+", rb"[^\W_]{16}"),
+    _SecretFormat(b"eyJ", rb"eyJ[\w-]{8}", _JWT_START + _JWT),
     _SecretFormat(
-        (b"eyj",), rb"eyJ[\w-]{8}", rb"(?:(?<![\w-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2}))" + _JWT
-    ),
-    _SecretFormat(
-        (b"hooks.slack.com/", b"/api/webhooks/"),
+        b"hooks.slack.com/|/api/webhooks/",
         rb"hooks\.slack\.com/|/api/webhooks/",
         rb"(?:hooks\.slack\.com/[a-z]++/|/api/webhooks/(?=\d))([\w/-]{20,}+)",
     ),
     _SecretFormat(
-        (b"wandb login",),
-        rb"wandb login",
-        rb"wandb login (?:--relogin )?((?:local-)?[0-9a-f]{40})",
+        b"wandb login", rb"wandb login", rb"wandb login (?:--relogin )?((?:local-)?[0-9a-f]{40})"
     ),
     # The password in a URL, which may hold an unescaped `@`. Then a token used as the user name.
     _SecretFormat(
-        (b"@",),
+        b"@",
         rb"://[^\s/@]*@",
         rb"""://[^\s/:@"'<>]*+:([^\s/"'<>]+)@(?=[\w\[$*{-])""",
+        rb"://(?=[\w.%~+=-]*\d|[A-Za-z]{20})([\w.%~+=-]{12,}+)@",
     ),
     _SecretFormat(
-        (b"@",), rb"://[^\s/@]*@", rb"://(?=[\w.%~+=-]*\d|[A-Za-z]{20})([\w.%~+=-]{12,}+)@"
-    ),
-    _SecretFormat(
-        (b"?", b"&"),
+        b"?|&",
         rb"(?i)[?&;]%b=" % _SIGNED_PARAMETERS,
         rb"""(?i)(?:[?&]|&amp;)%b=([^\s&"'<>()\[\]\\,;]++)""" % _SIGNED_PARAMETERS,
     ),
     _SecretFormat(
-        (b"accountkey=", b"sharedaccesskey="),
+        b"accountkey=|sharedaccesskey=",
         rb"(?:Account|SharedAccess)Key=",
         rb"(?:Account|SharedAccess)Key=([\w+/=]{16,}+)",
     ),
     # After a scheme such as Bearer, any value but an English word. Then, without a scheme, a long
     # value with a digit.
     _SecretFormat(
-        (b"authorization",),
+        b"authorization",
         rb"(?i)authorization" + _AFTER_HEADER,
         rb"(?i)authorization%b(?:(?:bearer|basic|token|negotiate|ntlm|apikey) ++"
         rb"(?!(?-i:[a-z]{1,14}) [a-z(]|token\b))([\w.~+/=:-]++)" % _HEADER_VALUE,
-    ),
-    _SecretFormat(
-        (b"authorization",),
-        rb"(?i)authorization" + _AFTER_HEADER,
         rb"(?i)(?<!\w)authorization%b(?=[a-z]*+\d)([\w.~+/=-]{16,}+)" % _HEADER_VALUE,
     ),
     _SecretFormat(
-        (b"bearer ",),
+        b"bearer ",
         rb"(?i)bearer ",
         rb"(?i)\bbearer ++(?=[a-z._~+/-]{0,40}+\d|[a-z]{24})([\w.~+/-]{12,}+=*+)",
     ),
     _SecretFormat(
-        (b"cookie",),
+        b"cookie",
         rb"(?i)cookie" + _AFTER_HEADER,
         rb"""(?i)\bcookie%b([\w.-]{1,100}+=(?:"[^\s"]*+"|[^"'\\\r])*+)""" % _HEADER_VALUE,
     ),
     _SecretFormat(
-        (b"curl ",),
+        b"curl ",
         rb"curl .*(?:-u|--user)",
         rb"""\s(?:-u|--user)[ =]["']?[\w.@$-]*+:(?!\d++\b)([^\s"']++)""",
     ),
     _SecretFormat(
-        (b"login ", b"sshpass "),
+        b"login |sshpass ",
         rb"(?:login|sshpass) (?:.* )?-p ",
         rb"""(?:login|sshpass) (?:\S{1,200}+ ){0,6}?-p ["']?(?!-)([^\s"']++)""",
     ),
 )
-_FORMATS_BY_KEYWORD = [(keyword, each) for each in _FORMATS for keyword in each.keywords]
+_KEYWORD_PATTERNS = [pair for each in _FORMATS for pair in product(each.keywords, each.patterns)]
 
 PRIVATE_KEY = b"PRIVATE KEY"
 PREFILTERS = (*(each.prefilter for each in _FORMATS), PRIVATE_KEY)
@@ -155,8 +148,8 @@ _MAX_KEY_HEADER_LINES = 3
 
 def find_secrets(line: bytes) -> Iterator[SecretSpan]:
     lowered = line.lower()
-    for each in {each for keyword, each in _FORMATS_BY_KEYWORD if keyword in lowered}:
-        for match in re.finditer(each.pattern, line):
+    for pattern in {pattern for keyword, pattern in _KEYWORD_PATTERNS if keyword in lowered}:
+        for match in re.finditer(pattern, line):
             group = match.lastindex or 0
             if not is_placeholder(match[group]):
                 yield match.span(group)
@@ -166,30 +159,24 @@ def find_secrets(line: bytes) -> Iterator[SecretSpan]:
 
 def is_placeholder(value: bytes) -> bool:
     """Return whether a value is a placeholder such as `$TOKEN`, `<token>`, `***` or `none`."""
-    return bool(
-        re.fullmatch(
-            rb"""(?ix) \W* | \\?\$(?:[{(].*|(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+)|env:\w+)
-            | <[^>]*>? | \{\{.* | \{\w*\} | %\w+%? | \d{1,4} | \[?(?:redacted|masked|filtered)\]?
-            | true | false | none | null | nil | undefined | unset | set | empty | missing
-            | yes | no | read | write | required | not | str | string""",
-            value,
-        )
-    )
+    pattern = rb"""(?ix) \W* | \\?\$(?:[{(].*|(?-i:[A-Z_][A-Z0-9_]*|[a-z_]+)|env:\w+)
+        | <[^>]*>? | \{\{.* | \{\w*\} | %\w+%? | \d{1,4} | \[?(?:redacted|masked|filtered)\]?
+        | true | false | none | null | nil | undefined | unset | set | empty | missing
+        | yes | no | read | write | required | not | str | string"""
+    return re.fullmatch(pattern, value) is not None
 
 
-def find_private_key_lines(lines: list[bytes]) -> dict[int, SecretSpan]:
-    """Return the base64 of PEM private keys that span several lines, by the index of the line."""
-    spans: dict[int, SecretSpan] = {}
+def find_private_key_lines(lines: list[bytes]) -> Iterator[tuple[int, SecretSpan]]:
+    """Yield the index and base64 of each line of the PEM private keys that span several lines."""
     for index, line in enumerate(lines):
         if PRIVATE_KEY not in line:
             continue
         # Search from both markers, since a chunk or an excerpt may hold only one of them.
         begins, ends = re.search(_KEY_BEGIN, line), re.search(_KEY_END, line)
         if begins and not ends:
-            spans.update(_key_lines_after(lines, index))
+            yield from _key_lines_after(lines, index)
         elif ends and not begins:
-            spans.update(_key_lines_before(lines, index))
-    return spans
+            yield from _key_lines_before(lines, index)
 
 
 def _key_lines_after(lines: list[bytes], begin_marker: int) -> Iterator[tuple[int, SecretSpan]]:

@@ -136,13 +136,10 @@ def _end_of_secret(
         rest = line[end:].partition(b"\r")[0].rstrip()
         if name.isupper() and (is_unspaced or not (re.match(_PROSE, value) and rest)):
             may_hold_spaces = word in _PASSWORDS | {"secret", "cookie", "auth"}
-            if (is_unspaced or assignment["sign"] == b":") and (
-                may_hold_spaces or b" " not in rest
-            ):
+            is_whole_rest = may_hold_spaces or b" " not in rest
+            if is_whole_rest and (is_unspaced or assignment["sign"] == b":"):
                 return end + len(rest)
-        elif (
-            not rest and not is_code and (is_clear_name or is_unspaced or name.lower() != b"token")
-        ):
+        elif not (rest or is_code) and (is_clear_name or is_unspaced or name.lower() != b"token"):
             return end
     if _looks_random(value) and not re.fullmatch(rb"[a-z_]+\d*(?:\.[a-z_]+\d*)+", value):
         return end

@@ -15,7 +15,6 @@ from triage.readers.results.model import ExpectedStatus, Results
 
 @dataclass(frozen=True, slots=True)
 class ResultFormat:
-    name: str
     recognises: Callable[[str, bytes], bool]
     """Takes a file's name and first bytes."""
     read: Callable[[Document], Results]
@@ -24,12 +23,11 @@ class ResultFormat:
 
 
 FORMATS: tuple[ResultFormat, ...] = (
-    ResultFormat("JUnit XML", junit.recognises, junit.read),
-    ResultFormat("torchlib report", torchlib.recognises, torchlib.read, holds_tests=False),
-    ResultFormat("e2eshark report", e2eshark.recognises, e2eshark.read),
-    ResultFormat("inductor CSV", inductor.recognises, inductor.read),
+    ResultFormat(junit.recognises, junit.read),
+    ResultFormat(torchlib.recognises, torchlib.read, holds_tests=False),
+    ResultFormat(e2eshark.recognises, e2eshark.read),
+    ResultFormat(inductor.recognises, inductor.read),
 )
-
 _HEAD_BYTES = 32_768
 
 
@@ -74,10 +72,8 @@ def _read_file(document: Document, is_only_file: bool) -> Results:
         if is_only_file:
             raise
         may_hide_failures = file_format is None or file_format.holds_tests
-        return Results(
-            warnings=[f"{document.name}: {error}"],
-            unreadable=[document.name] if may_hide_failures else [],
-        )
+        unreadable = [document.name] if may_hide_failures else []
+        return Results(warnings=[f"{document.name}: {error}"], unreadable=unreadable)
 
 
 def _without_duplicates(failures: list[Failure]) -> list[Failure]:

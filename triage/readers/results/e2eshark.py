@@ -9,15 +9,9 @@ from typing import Literal
 
 from triage.core.document import Document
 from triage.core.failure import InputError
+from triage.readers.results import tables
 from triage.readers.results.model import Results
 from triage.readers.results.stream import head_text
-from triage.readers.results.tables import (
-    check_header_length,
-    name_with_settings,
-    numbered_lines,
-    row_failure,
-    warn_of_incomplete_rows,
-)
 
 _TITLE = re.compile(r"[# ]*(Status|Time|Summary)\b.{0,40} for run: .{0,200}mode:", re.I)
 _TITLE_SETTING = re.compile(r"\b(mode|todtype|backend):\s?([\w.-]{1,100})")
@@ -44,12 +38,14 @@ def recognises(name: str, head: bytes) -> bool:
 
 def read(document: Document) -> Results:
     results = Results()
-    settings = _settings_of_folder(document.name)
+    settings = {}
+    if folder := _FOLDER.search(document.name):
+        settings = {"mode": folder["mode"] or folder["old"], "backend": folder["backend"] or ""}
     header: list[str] = []
     holds_statuses = True  # Tables of timings have the same columns, under another title.
     rows = 0
     incomplete: list[int] = []
-    for number, line in numbered_lines(document):
+    for number, line in tables.numbered_lines(document):
         cells = _cells(line)
         if title := _TITLE.match(line.strip()):
             holds_statuses, header = title[1].lower() == "status", []
@@ -57,7 +53,7 @@ def read(document: Document) -> Results:
         elif line.lstrip().startswith("Namespace("):
             settings = dict(_ARGUMENT.findall(line))
         elif _is_header(cells):
-            check_header_length(line, number)
+            tables.check_header_length(line, number)
             header = [cell.lower() for cell in cells]
         elif line.startswith("#"):
             header = []
@@ -72,23 +68,20 @@ def read(document: Document) -> Results:
                     results.passed.add(test)
                 case (stage, problem):
                     summary = f"{model.rpartition('/')[2]}: {problem}"
-                    failure = row_failure(test, summary, stage, {"model": model, **settings})
+                    failure = tables.row_failure(test, summary, stage, {"model": model, **settings})
                     quote = f"| {' | '.join(header)} |\n| {' | '.join(cells)} |"
                     results.failures.append(
                         replace(failure, document=document.name, line_number=number, excerpt=quote)
                     )
     if holds_statuses and not rows:
         raise InputError("the e2eshark status report lists no tests")
-    warn_of_incomplete_rows(results, document, incomplete)
+    tables.warn_of_incomplete_rows(results, document, incomplete)
     return results
 
 
 def _cells(line: str) -> list[str]:
-    if "|" not in line:
-        return []
-    return [
-        cell.strip(" \t*`") for cell in line.strip().removeprefix("|").removesuffix("|").split("|")
-    ]
+    row = line.strip().removeprefix("|").removesuffix("|")
+    return [cell.strip(" \t*`") for cell in row.split("|")] if "|" in line else []
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -96,16 +89,9 @@ def _is_header(cells: list[str]) -> bool:
     return names[:1] in (["test"], ["tests"]) and (_EXIT_STATUS in names or "model-run" in names)
 
 
-def _settings_of_folder(path: str) -> dict[str, str]:
-    folder = _FOLDER.search(path)
-    if folder is None:
-        return {}
-    return {"mode": folder["mode"] or folder["old"], "backend": folder["backend"] or ""}
-
-
 def _test_name(model: str, settings: dict[str, str]) -> str:
     values = (settings.get(name, "") for name in ("mode", "todtype", "backend", "device"))
-    return name_with_settings(model, (value for value in values if value != "default"))
+    return tables.name_with_settings(model, (value for value in values if value != "default"))
 
 
 def _row_status(

@@ -7,20 +7,14 @@ spreadsheet, with another delimiter, title rows, notes or totals.
 import csv
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import PurePosixPath
 
 from triage.core.document import Document
 from triage.core.failure import Failure, InputError
+from triage.readers.results import tables
 from triage.readers.results.model import ExpectedStatus, Results
 from triage.readers.results.stream import head_text
-from triage.readers.results.tables import (
-    check_header_length,
-    name_with_settings,
-    numbered_lines,
-    row_failure,
-    warn_of_incomplete_rows,
-)
 
 _DELIMITERS = ",;\t|"
 _MAX_TITLE_LINES = 10
@@ -38,17 +32,6 @@ _TOTALS = {"total", "sum", "average", "mean", "geomean"}
 _NO_VALUE = ("", "n/a", "na", "nan", "inf", "none", "null")
 
 
-@dataclass(frozen=True, slots=True)
-class _CsvHeader:
-    delimiter: str
-    columns: list[str]
-
-    @property
-    def is_baseline(self) -> bool:
-        """Only real results have a column for the device or the batch size."""
-        return not {"dev", "batch_size"} & set(self.columns)
-
-
 def recognises(name: str, head: bytes) -> bool:
     is_csv = name.lower().endswith((".csv", ".tsv"))
     title_lines = 0
@@ -59,46 +42,48 @@ def recognises(name: str, head: bytes) -> bool:
             title_lines += 1
             # Text above the header may be a title, which a spreadsheet pads with delimiters.
             # Otherwise this is a log that prints a table.
-            if title_lines > _MAX_TITLE_LINES or not (
-                is_csv or line.endswith((",,", ";;", "\t\t"))
-            ):
+            may_be_title = is_csv or line.endswith((",,", ";;", "\t\t"))
+            if title_lines > _MAX_TITLE_LINES or not may_be_title:
                 break
     return False
 
 
 def read(document: Document) -> Results:
     results = Results()
-    header = None
+    delimiter, is_baseline = "", False
+    columns: list[str] = []
     incomplete = []
-    for number, line in numbered_lines(document):
+    for number, line in tables.numbered_lines(document):
         if _is_filler(line):
             continue
-        if new_header := _parse_header(line):
-            if "name" not in new_header.columns:
+        if header := _parse_header(line):
+            delimiter, columns = header
+            if "name" not in columns:
                 raise InputError(f"the inductor CSV has no `name` column on line {number}")
-            check_header_length(line, number)
-            header = new_header
-        elif header:
-            cells = _cells(line, header.delimiter)
-            row = dict(zip(header.columns, cells, strict=False))
+            tables.check_header_length(line, number)
+            # Only real results have a column for the device or the batch size.
+            is_baseline = not {"dev", "batch_size"} & set(columns)
+        elif columns:
+            cells = _cells(line, delimiter)
+            row = dict(zip(columns, cells, strict=False))
             settings = _settings(cells, document.name)
             if _TOTALS & {cell.lower() for cell in cells[:2]}:
                 continue
-            if header.is_baseline:
+            if is_baseline:
                 results.baseline += _expected_statuses(row, settings)
-            elif not (status := _status(row, header)):
+            elif not (status := _status(row, columns)):
                 # A single cell is a note under the table, unless it is the start of a cut-off row.
                 if sum(map(bool, cells)) > 1 or cells[:1] in (["xpu"], ["cuda"], ["cpu"]):
                     incomplete.append(number)
             elif failure := _read_row(row, status, settings, results):
-                excerpt = f"{','.join(header.columns)}\n{','.join(cells)}"
+                excerpt = f"{','.join(columns)}\n{','.join(cells)}"
                 results.failures.append(
                     replace(failure, document=document.name, line_number=number, excerpt=excerpt)
                 )
-    if header is None:
+    if not columns:
         raise InputError("the inductor CSV has no header row")
-    warn_of_incomplete_rows(results, document, incomplete)
-    if not (incomplete or header.is_baseline or results.failures or results.passed):
+    tables.warn_of_incomplete_rows(results, document, incomplete)
+    if not (incomplete or is_baseline or results.failures or results.passed):
         results.mark_incomplete(document, "it lists no model that ran")
     return results
 
@@ -115,7 +100,8 @@ def _cells(line: str, delimiter: str) -> list[str]:
     return [cell.strip() for cell in next(rows, [])]
 
 
-def _parse_header(line: str) -> _CsvHeader | None:
+def _parse_header(line: str) -> tuple[str, list[str]] | None:
+    """Return the delimiter and the names of the columns, or None if the line is no header."""
     if "name" not in line.lower() and "dev" not in line.lower():
         return None
     for delimiter in _DELIMITERS:
@@ -126,7 +112,7 @@ def _parse_header(line: str) -> _CsvHeader | None:
         dtypes = sum(bool(_DTYPE.fullmatch(name)) for name in names)
         is_dtype_baseline = dtypes > 0 and 2 * dtypes >= len(names) - 1
         if (has_results and names & {"name", "dev"}) or ("name" in names and is_dtype_baseline):
-            return _CsvHeader(delimiter, columns)
+            return delimiter, columns
     return None
 
 
@@ -138,11 +124,11 @@ def _settings(cells: list[str], path: str) -> dict[str, str]:
     return {name: match[name] for name in _SETTINGS if match[name]} if match else {}
 
 
-def _status(row: dict[str, str], header: _CsvHeader) -> str | None:
+def _status(row: dict[str, str], columns: list[str]) -> str | None:
     """Return a status such as "pass" or "fail_accuracy", or None if the row is incomplete."""
     if not row.get("name"):
         return None
-    if "accuracy" in header.columns:
+    if "accuracy" in columns:
         status = row.get("accuracy", "")
         is_cut_off = status.lower() in ("p", "pa", "pas")
         if status.lower() in _NO_VALUE or is_cut_off:
@@ -162,17 +148,13 @@ def _read_row(
     model = row["name"]
     scenario = "accuracy" if "accuracy" in row else "performance"
     labels = [*settings.values(), row.get("tag", ""), "" if scenario == "accuracy" else scenario]
-    test = name_with_settings(model, labels)
-    if not _is_pass(status):
+    test = tables.name_with_settings(model, labels)
+    if not status.lower().startswith("pass"):
         details = {"model": model, **settings, "scenario": scenario}
-        return row_failure(test, f"{model}: {status}", status, details)
+        return tables.row_failure(test, f"{model}: {status}", status, details)
     if "skip" not in status.lower():
         results.passed.add(test)
     return None
-
-
-def _is_pass(status: str) -> bool:
-    return status.lower().startswith("pass")
 
 
 def _expected_statuses(row: dict[str, str], settings: dict[str, str]) -> Iterator[ExpectedStatus]:
@@ -180,7 +162,7 @@ def _expected_statuses(row: dict[str, str], settings: dict[str, str]) -> Iterato
     settings = {**settings, "scenario": "accuracy"}
     for column, status in row.items():
         is_status = bool(_STATUS.match(status)) and status.lower() not in _NO_VALUE
-        fails = is_status and not _is_pass(status)
+        fails = is_status and not status.lower().startswith("pass")
         if column == "accuracy":
             yield ExpectedStatus(row.get("name", ""), settings, fails)
         elif _DTYPE.fullmatch(column):

@@ -50,7 +50,9 @@ def read(document: Document) -> Results:
     test = _TEST.search(summary) or _TEST.search(sections[""])
     if test is None:
         raise InputError("the torchlib report does not name its test")
-    stack = _code_block(sections.get("Full error stack", ""))
+    stack = sections.get("Full error stack", "")
+    if len(parts := re.split(r"^```\w* *$", stack, maxsplit=2, flags=re.M)) > 1:
+        stack = parts[1]  # Only the section's first code block.
     failure = _failure(summary[: test.start()], stack)
     frames = [Frame(file, function, int(line)) for file, line, function in _FRAME.findall(stack)]
     opinfo = _OPINFO.search(test[1])
@@ -93,11 +95,6 @@ def _sections(document: Document) -> tuple[dict[str, str], dict[str, int]]:
             break
         title = heading[1]
     return texts, first_lines
-
-
-def _code_block(section: str) -> str:
-    parts = re.split(r"^```\w* *$", section, maxsplit=2, flags=re.M)
-    return parts[1] if len(parts) > 1 else section
 
 
 def _failure(summary: str, stack: str) -> Failure:

@@ -70,9 +70,8 @@ class TagScanner:
             elif match["special"] == "![CDATA[":
                 self._read_cdata()
             else:
-                raise EntityDeclarationError(
-                    "the XML declares entities (<!ENTITY), which are refused as unsafe"
-                )
+                problem = "the XML declares entities (<!ENTITY), which are refused as unsafe"
+                raise EntityDeclarationError(problem)
         raise InputError(f"past the limit of {MAX_TAGS:,} tags for a JUnit file")
 
     def _read_cdata(self) -> None:

@@ -5,13 +5,8 @@ from dataclasses import dataclass, field, replace
 
 from triage.core.document import Document
 from triage.core.failure import Failure, InputError
-from triage.readers.results.junit.attempt import (
-    AttemptOutcome,
-    CaseAttempt,
-    distinct_failures,
-    failure_from_output,
-    read_attempt,
-)
+from triage.readers.results.junit import attempt
+from triage.readers.results.junit.attempt import AttemptOutcome, CaseAttempt
 from triage.readers.results.junit.elements import CaseReader, JunitCase, JunitSuite
 from triage.readers.results.model import Results
 
@@ -37,13 +32,6 @@ class _NamedCases:
     """The first failed attempt, with the failures of later attempts added to it."""
     repeats_are_retries: bool = False
 
-    def add(self, attempt: CaseAttempt) -> None:
-        self.outcomes.append(attempt.outcome)
-        if self.failed:
-            self.failed.failures = distinct_failures(self.failed.failures + attempt.failures)
-        elif attempt.failures:
-            self.failed = attempt
-
 
 def read_outcomes(document: Document) -> Results:
     reader = CaseReader(document)
@@ -61,7 +49,9 @@ def read_outcomes(document: Document) -> Results:
         elif test.name and set(test.outcomes) == {"passed"}:
             results.passed.add(test.name)
             if is_intact and _was_rerun_by_pytest(test):
-                results.failures.append(_pytest_rerun_failure(test, document))
+                line = f"{test.name} failed, then passed when pytest ran it again"
+                flake = Failure(line, "test", test.name, passed_on_retry=True)
+                results.failures += [replace(flake, document=document.name, line_number=test.line)]
     if reader.damage and not (results.failures or any(test.name for test in tests)):
         raise InputError(f"{reader.damage}, and no test result could be saved from it")
     if reader.damage:
@@ -75,29 +65,32 @@ def _group_by_name(reader: CaseReader) -> list[_NamedCases]:
     tests: dict[tuple[JunitSuite, str | None], _NamedCases] = {}
     failed_cases = 0
     for count, case in enumerate(reader.cases(), 1):
-        name, attempt = _test_name(case), read_attempt(case)
+        name, run = _test_name(case), attempt.read_attempt(case)
         new_test = _NamedCases(name, case.suite, case.element.line)
         test = tests.setdefault((case.suite, name), new_test)
-        test.add(attempt)
-        if attempt.failures:
+        test.outcomes.append(run.outcome)
+        if run.failures:
             failed_cases += 1
-            test.repeats_are_retries = _repeats_are_retries(case, attempt)
+            test.repeats_are_retries = _repeats_are_retries(case, run.is_jvm_junit)
+            if first := test.failed:
+                first.failures = attempt.distinct_failures(first.failures + run.failures)
+            else:
+                test.failed = run
         if count > MAX_CASES or failed_cases > MAX_FAILED_CASES:
-            reader.damage = (
-                f"past the limit of {MAX_CASES:,} test cases or {MAX_FAILED_CASES:,} failed ones"
-            )
+            limit = f"{MAX_CASES:,} test cases or {MAX_FAILED_CASES:,} failed ones"
+            reader.damage = f"past the limit of {limit}"
             break
     return list(tests.values())
 
 
-def _repeats_are_retries(case: JunitCase, attempt: CaseAttempt) -> bool:
+def _repeats_are_retries(case: JunitCase, is_jvm_junit: bool) -> bool:
     """Return whether the name is sure to mean one test. In Jest, RSpec and TestNG it is not."""
     method = case.element.get("name", "")
     if case.suite.is_go:
         return method.startswith(("Test", "Example", "Fuzz"))
     # Surefire has its own elements for retries, so a name that it repeats is not a retry.
     is_surefire = any("surefire" in value for value in case.suite.attributes.values())
-    return attempt.is_jvm_junit and not is_surefire and bool(_JVM_METHOD.fullmatch(method))
+    return is_jvm_junit and not is_surefire and bool(_JVM_METHOD.fullmatch(method))
 
 
 def _failures(
@@ -106,7 +99,7 @@ def _failures(
     failures = failed.failures
     # Bazel writes a suite for each test, with the test's log as the suite's output.
     if failed.is_unexplained and test.suite.cases == 1 and test.suite.output.strip():
-        failures = [replace(failure_from_output(test.suite.output), line_number=test.line)]
+        failures = [replace(attempt.failure_from_output(test.suite.output), line_number=test.line)]
     return [
         replace(
             failure,
@@ -135,24 +128,10 @@ def _was_rerun_by_pytest(test: _NamedCases) -> bool:
     pytest-rerunfailures writes a failed attempt as an empty `<testcase>`, and leaves it out of the
     suite's `tests` count. A test that simply ran twice, as under `--dist each`, is counted twice.
     """
+    if not test.suite.is_pytest or len(test.outcomes) == 1:
+        return False
     counted = test.suite.attributes.get("tests", "")
-    return (
-        test.suite.is_pytest
-        and len(test.outcomes) > 1
-        and bool(re.fullmatch("[0-9]{1,9}", counted))
-        and int(counted) < test.suite.cases
-    )
-
-
-def _pytest_rerun_failure(test: _NamedCases, document: Document) -> Failure:
-    return Failure(
-        line=f"{test.name} failed, then passed when pytest ran it again",
-        kind="test",
-        test=test.name,
-        line_number=test.line,
-        document=document.name,
-        passed_on_retry=True,
-    )
+    return bool(re.fullmatch("[0-9]{1,9}", counted)) and int(counted) < test.suite.cases
 
 
 def _parents_of_failed_go_subtests(tests: list[_NamedCases]) -> set[tuple[JunitSuite, str]]:
