@@ -22,8 +22,6 @@ from classifiers.verdict import CAUSES, Reason, Verdict
 
 # The kinds of failure that show no error, and the cause that each is reported with.
 _KINDS_WITHOUT_ERROR = {"timeout": "timeout", "cancelled": "cancelled", "silent": "other"}
-# Infra causes that a change can also bring about, by using more memory or disk.
-_OUT_OF_RESOURCES = ("oom", "disk")
 
 
 def decide(evidence: Evidence) -> Verdict:
@@ -61,9 +59,8 @@ def proves_a_flake(evidence: Evidence) -> bool:
 
 def has_an_error(evidence: Evidence) -> bool:
     """Return whether the failure shows an error, unlike a bare time-out or cancellation."""
-    if evidence.rule and evidence.rule.verdict == "unknown":
-        return False
-    return evidence.kind not in _KINDS_WITHOUT_ERROR
+    rule_says_unknown = evidence.rule is not None and evidence.rule.verdict == "unknown"
+    return not rule_says_unknown and evidence.kind not in _KINDS_WITHOUT_ERROR
 
 
 def _corrected_by_maintainer(evidence: Evidence) -> Verdict | None:
@@ -87,11 +84,11 @@ def _caused_by_another_job(evidence: Evidence) -> Verdict | None:
 
 
 def _matches_infra_rule(evidence: Evidence) -> Verdict | None:
-    """Return `infra`, or `real` if a PR keeps running out of resources and its base does not."""
+    """Return `infra`, or `real` if a PR keeps exhausting memory or disk and its base does not."""
     rule, history = evidence.rule, evidence.history
     if not rule or rule.verdict != "infra" or evidence.passed_on_retry:
         return None
-    keeps_running_out = rule.cause in _OUT_OF_RESOURCES and history and history.cause_repeats
+    keeps_running_out = rule.cause in ("oom", "disk") and history and history.cause_repeats
     if keeps_running_out and (branch := _green_base_branch(history)):
         reason = Reason.of("exhausted", summary=rule.summary, branch=branch)
         return Verdict("real", _cause_in_code(evidence), "history", (reason,), rule=rule.id)
@@ -140,12 +137,8 @@ def _suggested_by_model(evidence: Evidence) -> Verdict | None:
     cause = _cause_in_code(evidence)
     if suggestion.outcome == "infra":
         cause = suggestion.cause or "runner"
-    reason = Reason.of(
-        "model",
-        outcome=suggestion.outcome,
-        confidence=f"{suggestion.confidence:.0%}",
-        terms=", ".join(suggestion.terms),
-    )
+    confidence, terms = f"{suggestion.confidence:.0%}", ", ".join(suggestion.terms)
+    reason = Reason.of("model", outcome=suggestion.outcome, confidence=confidence, terms=terms)
     return Verdict(suggestion.outcome, cause, "model", (reason,))
 
 

@@ -1,11 +1,7 @@
 """Decides whose flakes count, and how many it takes.
 
 A flake is a failure that passed when the same code ran again. A change can make a test flaky by
-itself, so not every flake shows that the test is flaky for others. Three things ask:
-
-- a verdict, whether to excuse one failure: `flakes_that_excuse`
-- the quarantine list: `counts_for_repository`, then `is_enough_to_quarantine`
-- issues about flaky tests: `counts_for_repository`, then `is_enough_for_issue`
+itself, so not every flake shows that the test is flaky for others.
 """
 
 from collections.abc import Iterable, Sequence
@@ -55,13 +51,12 @@ def _is_independent(flake: Flake, history: History) -> bool:
 
 
 def counts_for_repository(flake: Flake) -> bool:
-    """Return whether a flake says something about the repository's own code.
+    """Return whether a flake counts towards the quarantine list and issues about flaky tests.
 
     Anyone can open a pull request from a fork, so those count only once they are merged.
     """
-    if flake.merged:
-        return True
-    return not flake.from_fork and (flake.pr is not None or flake.on_watched_branch)
+    is_own = not flake.from_fork and (flake.pr is not None or flake.on_watched_branch)
+    return flake.merged or is_own
 
 
 def is_enough_to_quarantine(flakes: Sequence[Flake]) -> bool:

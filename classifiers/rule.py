@@ -36,7 +36,6 @@ class Rule:
 
 _LIST_KEYS = ("patterns", "unless", "examples", "counter_examples")
 _BOOL_KEYS = ("weak", "outside_tests", "rerun")
-_SHARED_KEYS = ("cause", "verdict", "unless")
 
 
 def parse_rules(content: str, origin: str) -> list[Rule]:
@@ -50,10 +49,9 @@ def rules_from(top: Any, origin: str) -> list[Rule]:
         top = {"rules": top}
     if not isinstance(top, dict) or not isinstance(top.get("rules"), list) or not top["rules"]:
         raise RuleError(f"{origin}: expected a list of rules under `rules:`")
-    _refuse_unknown_keys(top, {"rules", *_SHARED_KEYS}, origin)
-    rules = [
-        _parse_rule(entry, top, f"{origin}: rule {n}") for n, entry in enumerate(top["rules"], 1)
-    ]
+    _refuse_unknown_keys(top, {"rules", "cause", "verdict", "unless"}, origin)
+    entries = enumerate(top["rules"], 1)
+    rules = [_parse_rule(entry, top, f"{origin}: rule {number}") for number, entry in entries]
     if sum(len(rule.patterns) + len(rule.unless) for rule in rules) > _MAX_PATTERNS:
         raise RuleError(f"{origin}: more than {_MAX_PATTERNS} patterns")
     return rules
@@ -68,9 +66,8 @@ def _parse_rule(entry: Any, shared: dict[str, Any], where: str) -> Rule:
     values |= {key: shared[key] for key in ("cause", "verdict") if key in shared}
     values |= {key: value for key, value in entry.items() if value is not None}
     checked = {key: _checked_value(key, value, where) for key, value in values.items()}
-    checked["unless"] = checked.get("unless", ()) + _checked_value(
-        "unless", shared.get("unless"), where
-    )
+    shared_unless = _checked_value("unless", shared.get("unless"), where)
+    checked["unless"] = checked.get("unless", ()) + shared_unless
     causes = CAUSES.get(checked["verdict"]) if checked["verdict"] != "flaky" else None
     if causes is None:
         raise RuleError(f"{where}: `verdict` must be infra, real or unknown")

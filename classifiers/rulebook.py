@@ -14,16 +14,7 @@ from classifiers.yaml_file import RuleError
 
 # Of several infra causes, the earliest here wins, because it tends to produce the later ones:
 # a full disk breaks downloads, and a refused token ends in "could not connect".
-_INFRA_ORDER = (
-    "disk",
-    "oom",
-    "hf-auth",
-    "rate-limit",
-    "credentials",
-    "driver",
-    "runner",
-    "network",
-)
+_PRECEDENCE = ("disk", "oom", "hf-auth", "rate-limit", "credentials", "driver", "runner", "network")
 _MAX_INSTRUCTIONS = 500_000
 _TOO_LARGE = "the rules' patterns are too large to compile together"
 # Escapes and character classes are matched whole, since a bracket or bar in one is plain text.
@@ -111,7 +102,7 @@ def _best(matches: list[RuleMatch]) -> RuleMatch | None:
     other = min((m for m in matches if m not in infra), key=lambda m: m.index, default=None)
     if other and not any(match.index <= other.index for match in infra):
         return other
-    return min(infra, key=lambda match: _INFRA_ORDER.index(match.rule.cause), default=None)
+    return min(infra, key=lambda match: _PRECEDENCE.index(match.rule.cause), default=None)
 
 
 def _alternatives(pattern: str) -> list[str]:

@@ -33,7 +33,7 @@ def load_yaml(content: str, origin: str) -> Any:
         raise RuleError(f"{origin}: not UTF-8 text ({error.reason})") from None
     except yaml.MarkedYAMLError as error:
         line = f" on line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        hint = _hint(content)
+        hint = next((f"; {advice}" for sign, advice in _HINTS if sign in f"\n{content}"), "")
         raise RuleError(f"{origin}: not valid YAML{line}: {error.problem}{hint}") from None
     except (yaml.YAMLError, ValueError) as error:
         raise RuleError(f"{origin}: not valid YAML: {error}") from None
@@ -85,7 +85,3 @@ def _check_shape(events: Iterable[yaml.Event], origin: str) -> None:
             raise RuleError(f"{origin}: nested more than {_MAX_DEPTH} deep")
         if size >= _MAX_EXPANDED:
             raise RuleError(f"{origin}: its aliases expand to more than {_MAX_EXPANDED >> 20} MB")
-
-
-def _hint(text: str) -> str:
-    return next((f"; {hint}" for sign, hint in _HINTS if sign in f"\n{text}"), "")

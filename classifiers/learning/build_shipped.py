@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from classifiers.learning.fit import fit_weights
-from classifiers.learning.model import Example, Model, TrainingError
+from classifiers.learning.model import Example, TrainingError
 from classifiers.learning.model_file import save_model
 from classifiers.learning.shipped import SHIPPED_FILE
 from classifiers.verdict import CAUSES
@@ -15,9 +15,8 @@ THRESHOLD = 0.9
 
 def read_examples(folder: Path) -> list[Example]:
     """Return the examples, one error a line, in `real/*.txt` and `infra/CAUSE.txt`."""
-    examples = [
-        Example(line, "real") for file in sorted(folder.glob("real/*.txt")) for line in _lines(file)
-    ]
+    real_files = sorted(folder.glob("real/*.txt"))
+    examples = [Example(line, "real") for file in real_files for line in _lines(file)]
     for file in sorted(folder.glob("infra/*.txt")):
         if file.stem not in CAUSES["infra"]:
             raise TrainingError(f"{file} is not named for an infra cause")
@@ -25,10 +24,6 @@ def read_examples(folder: Path) -> list[Example]:
     if len({example.verdict for example in examples}) < 2:
         raise TrainingError(f"{folder} needs examples in both real/ and infra/")
     return examples
-
-
-def build(folder: Path) -> Model:
-    return fit_weights(read_examples(folder), THRESHOLD)
 
 
 def _lines(file: Path) -> list[str]:
@@ -42,7 +37,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=SHIPPED_FILE, help="the file to write")
     arguments = parser.parse_args()
     try:
-        model = build(arguments.examples)
+        model = fit_weights(read_examples(arguments.examples), THRESHOLD)
     except TrainingError as error:
         parser.error(str(error))
     save_model(model, arguments.out)

@@ -64,7 +64,8 @@ def fit(examples: Sequence[Example]) -> tuple[Model, Evaluation]:
     draft = fit_weights(earlier, LOWEST_THRESHOLD, balanced=True)
     real = [draft.confidence(each.text, each.hint) for each in later if each.is_real]
     others = [draft.confidence(each.text, each.hint) for each in later if not each.is_real]
-    threshold = _threshold_above(real)
+    highest = sorted(real, reverse=True)[int(len(real) * _EXCUSED_SHARE)]
+    threshold = max(LOWEST_THRESHOLD, highest + (1 - highest) * _MARGIN)
     evaluation = Evaluation(
         earlier=len(earlier),
         real=len(real),
@@ -73,11 +74,6 @@ def fit(examples: Sequence[Example]) -> tuple[Model, Evaluation]:
         intermittent_found=sum(score >= threshold for score in others),
     )
     return fit_weights(examples, threshold, balanced=True), evaluation
-
-
-def _threshold_above(real_scores: list[float]) -> float:
-    highest = sorted(real_scores, reverse=True)[int(len(real_scores) * _EXCUSED_SHARE)]
-    return max(LOWEST_THRESHOLD, highest + (1 - highest) * _MARGIN)
 
 
 def _split(examples: Sequence[Example]) -> tuple[Sequence[Example], Sequence[Example]]:
@@ -107,20 +103,13 @@ def fit_weights(examples: Sequence[Example], threshold: float, balanced: bool = 
     With `balanced`, the two classes weigh the same, however rare one of them is.
     """
     vectorizer, matrix = vectorize(examples)
-    terms = vectorizer.feature_names_[1:]
-    excused = [row for row, example in enumerate(examples) if not example.is_real]
+    positions = {term: index for index, term in enumerate(vectorizer.feature_names_[1:])}
     weights, trust = _fit_real_or_not(matrix, examples, balanced)
-    excuses, rows = _fit_excuses(
-        matrix[excused, 1:], [examples[row].cause or examples[row].verdict for row in excused]
-    )
-    return Model(
-        {term: index for index, term in enumerate(terms)},
-        array("f", weights),
-        excuses,
-        array("f", (weight for row in rows for weight in row)),
-        threshold,
-        trust,
-    )
+    excused = [row for row, example in enumerate(examples) if not example.is_real]
+    labels = [examples[row].cause or examples[row].verdict for row in excused]
+    excuses, rows = _fit_excuses(matrix[excused, 1:], labels)
+    excuse_weights = array("f", (weight for row in rows for weight in row))
+    return Model(positions, array("f", weights), excuses, excuse_weights, threshold, trust)
 
 
 def new_regression() -> Any:

@@ -101,27 +101,20 @@ class Model:
         return (1 + math.tanh((self.log_odds(text) + self.trust * hint.log_odds) / 2)) / 2
 
     def suggest(self, text: str, hint: Hint = NO_HINT) -> Suggestion | None:
-        return (
-            self.best_guess(text, hint) if self.confidence(text, hint) >= self.threshold else None
-        )
+        is_confident = self.confidence(text, hint) >= self.threshold
+        return self.best_guess(text, hint) if is_confident else None
 
     def best_guess(self, text: str, hint: Hint = NO_HINT) -> Suggestion:
         """Return the likeliest verdict other than real, however low the confidence."""
         known = {t: self.positions[t] for t in sorted(terms_of(text)) if t in self.positions}
-        outcome, cause = EXCUSES[self._likeliest_excuse(list(known.values()))]
+        rows = [number * len(self.weights) for number in range(len(self.excuses))]
+        scores = [math.fsum(self.excuse_weights[row + i] for i in known.values()) for row in rows]
+        outcome, cause = EXCUSES[self.excuses[scores.index(max(scores))]]
         heaviest = sorted(known, key=lambda term: -self.weights[known[term]])
         top_terms = [term for term in heaviest if self.weights[known[term]] > 0]
         if self.trust * hint.log_odds > max(0, self.log_odds(text)):
             top_terms = [*hint.terms, *top_terms]
         return Suggestion(outcome, cause, self.confidence(text, hint), _terms_to_show(top_terms))
-
-    def _likeliest_excuse(self, indexes: list[int]) -> str:
-        width = len(self.weights)
-        scores = [
-            math.fsum(self.excuse_weights[row * width + index] for index in indexes)
-            for row in range(len(self.excuses))
-        ]
-        return self.excuses[scores.index(max(scores))]
 
 
 def _terms_to_show(terms: list[str]) -> tuple[str, ...]:
@@ -142,11 +135,8 @@ def terms_of(text: str) -> set[str]:
     """
     terms: set[str] = set()
     for line in text.split("\n"):
-        words = [
-            word
-            for token in _TOKEN.findall(_URL_OR_FOLDER.sub(" ", line))
-            for word in _words(token)
-        ]
+        tokens = _TOKEN.findall(_URL_OR_FOLDER.sub(" ", line))
+        words = [word for token in tokens for word in _words(token)]
         terms.update(words, map(" ".join, pairwise(words)))
     return terms - _STOP_WORDS
 

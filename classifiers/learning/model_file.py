@@ -45,10 +45,8 @@ def load_model(path: Path) -> Model:
     with path.open("rb") as stream:
         archive = _NpzReader(stream.read(MAX_BYTES + 1))
     if (version := archive.read("version", "i", ())[0]) != FORMAT_VERSION:
-        raise ModelError(
-            f"it has format {version}, and this release reads format {FORMAT_VERSION}: "
-            "train it again"
-        )
+        formats = f"it has format {version}, and this release reads format {FORMAT_VERSION}"
+        raise ModelError(f"{formats}: train it again")
     terms = _read_names(archive, "terms", MAX_TERMS)
     excuses = _read_names(archive, "excuses", len(EXCUSES))
     if unknown := [excuse for excuse in excuses if excuse not in EXCUSES]:
@@ -59,14 +57,10 @@ def load_model(path: Path) -> Model:
         raise ModelError(f"its threshold is {threshold}, not above 0.5 and at most 1")
     if not 0 <= (trust := archive.read("trust", "d", ())[0]) < math.inf:
         raise ModelError(f"its trust is {trust}, not a finite number of 0 or more")
-    return Model(
-        {term: index for index, term in enumerate(terms)},
-        _read_weights(archive, "weights", (len(terms),)),
-        tuple(excuses),
-        _read_weights(archive, "excuse_weights", (len(excuses), len(terms))),
-        threshold,
-        trust,
-    )
+    positions = {term: index for index, term in enumerate(terms)}
+    weights = _read_weights(archive, "weights", (len(terms),))
+    excuse_weights = _read_weights(archive, "excuse_weights", (len(excuses), len(terms)))
+    return Model(positions, weights, tuple(excuses), excuse_weights, threshold, trust)
 
 
 def save_model(model: Model, path: Path) -> None:

@@ -55,9 +55,8 @@ def suggest_infra(
     # The guards come last because they cost more than the model, which is seldom confident.
     if suggestion is None or model.confidence("\n".join(lines)) <= 0.5:
         return None
-    if _looks_like_a_bug(error_type, errors, excerpt) or _rules_exclude(errors, suggestion, rules):
-        return None
-    return suggestion
+    is_bug = _looks_like_a_bug(error_type, errors, excerpt)
+    return None if is_bug or _rules_exclude(errors, suggestion, rules) else suggestion
 
 
 def infra_hint(

@@ -27,6 +27,7 @@ def test_masks(message, masked):
     assert mask(message) == masked
 
 
+@pytest.mark.slow
 @settings(derandomize=True)
 @given(st.integers(0, 10**6), st.integers(0, 2**48), st.uuids(), st.datetimes())
 def test_what_changes_between_runs_leaves_no_trace(number, address, uuid, time):
@@ -34,6 +35,7 @@ def test_what_changes_between_runs_leaves_no_trace(number, address, uuid, time):
     assert mask(message) == "job <id> got <n> at <address>, <time>"
 
 
+@pytest.mark.slow
 @settings(derandomize=True)
 @given(st.text())
 def test_any_text_gives_one_line(text):

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 from classifiers.verdict import WORST_FIRST, Reason
 from triage.analysis.pipeline import Classifier
@@ -129,7 +130,8 @@ def _discount_shared_errors(
     """Diagnose the red log again without the green log's errors. Return the best result."""
     best = first
     best_shared = shared = _shared_failures(first, red, green)
-    must_remain = _failure_keys(first) - {_failure_key(each) for each, _ in shared}
+    shared_keys = {_failure_key(each) for each, _ in shared}
+    must_remain = set(map(_failure_key, first.failures)) - shared_keys
     blanked: set[int] = set()
     for _ in range(_MAX_PASSES):
         if not shared:
@@ -137,7 +139,7 @@ def _discount_shared_errors(
         blanked.update(*(numbers for _, numbers in shared))
         latest = diagnose(_with_blank_lines(red, blanked))
         shared = _shared_failures(latest, red, green)
-        if not latest.worst or not must_remain <= _failure_keys(latest):
+        if not latest.worst or not must_remain.issubset(map(_failure_key, latest.failures)):
             continue
         if WORST_FIRST.index(latest.outcome) > WORST_FIRST.index(first.outcome):
             continue
@@ -147,7 +149,7 @@ def _discount_shared_errors(
             best, best_shared = latest, shared
     for diagnosis, _ in best_shared:
         _add_reason(diagnosis, Reason("in-baseline"))
-    remaining = _failure_keys(best)
+    remaining = set(map(_failure_key, best.failures))
     discounted = [each for each in first.failures if _failure_key(each) not in remaining]
     if discounted and best.worst:
         _add_reason(best.worst, Reason.of("discounted", line=discounted[0].shown.line))
@@ -157,10 +159,6 @@ def _discount_shared_errors(
 def _failure_key(diagnosis: Diagnosis) -> tuple[object, ...]:
     """Return what identifies a failure across two diagnoses of one log."""
     return diagnosis.failure.test, diagnosis.shown.line, diagnosis.failure.passed_on_retry
-
-
-def _failure_keys(job: JobResult) -> set[tuple[object, ...]]:
-    return set(map(_failure_key, job.failures))
 
 
 def _add_reason(diagnosis: Diagnosis, reason: Reason) -> None:
@@ -183,24 +181,17 @@ def _shared_failures(
 
 def _shared_lines(failures: list[Failure], red: Document, green: Document) -> list[set[int]]:
     """Return each failure's line numbers if the green log has all those lines, or an empty set."""
-    nearby = {
-        number + offset
-        for failure in failures
-        for number in _line_numbers(failure)
-        for offset in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
-    }
-    lines = _lines_at(red, nearby)
+    numbers = [_line_numbers(each) for each in failures]
+    offsets = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
+    lines = _lines_at(red, {number + offset for number in chain(*numbers) for offset in offsets})
     masked = {number: _VARYING.sub(b"0", line).strip() for number, line in lines.items()}
-    errors_by_failure = [{masked.get(n, b"") for n in _line_numbers(each)} for each in failures]
+    errors_by_failure = [{masked.get(n, b"") for n in each} for each in numbers]
     all_errors = set().union(*errors_by_failure)
     in_green = _count_masked_lines(green, set(masked.values()), all_errors)
     in_red = _count_masked_lines(red, all_errors & in_green.keys(), all_errors)
-    shared = {
-        number: lines[number]
-        for number, line in masked.items()
-        # The runner's own lines say how the step ended, so they are never discounted.
-        if line in in_green and not line.startswith(b"##[")
-    }
+    # The runner's own lines say how the step ended, so they are never discounted.
+    discountable = {line for line in in_green if not line.startswith(b"##[")}
+    shared = {number: lines[number] for number, line in masked.items() if line in discountable}
     return [
         # An error that the green run survives may be the cause if it now comes twice as often.
         _error_block(failure, shared)
@@ -275,10 +266,8 @@ def _with_blank_lines(log: Document, numbers: Collection[int]) -> Document:
         first = log.first_line
         for chunk in clean_chunks(log.chunks()):
             lines = chunk.split(b"\n")[1:]
-            yield b"".join(
-                b"\n" if number in numbers else line + b"\n"
-                for number, line in enumerate(lines, first)
-            )
+            kept = (b"" if number in numbers else line for number, line in enumerate(lines, first))
+            yield b"".join(line + b"\n" for line in kept)
             first += len(lines)
 
     return replace(log, chunks=chunks)

@@ -57,11 +57,9 @@ def link_downstream(jobs: list[JobResult]) -> None:
         if job.is_downstream and (worst := cause.worst):
             reason = Reason.of("caused-by", job=cause.job.name or cause.job.source)
             job.caused_by = cause
-            for diagnosis in job.failures:
-                reasons = (*diagnosis.verdict.reasons, reason)
-                diagnosis.verdict = replace(
-                    diagnosis.verdict, outcome=worst.verdict.outcome, reasons=reasons
-                )
+            for each in job.failures:
+                reasons = (*each.verdict.reasons, reason)
+                each.verdict = replace(each.verdict, outcome=worst.verdict.outcome, reasons=reasons)
 
 
 def _matrix_text(job: JobResult) -> str:
@@ -128,9 +126,7 @@ def _mildness(diagnosis: Diagnosis) -> int:
 
 def _matched_line(failure: Failure, match: RuleMatch | None) -> Headline | None:
     """Return the line on which a rule excused the failure, unless `failure.line` matches too."""
-    if match is None or match.rule.verdict == "real":
-        return None
-    if found_in(match.rule.patterns, [failure.line]):
+    if not match or match.rule.verdict == "real" or found_in(match.rule.patterns, [failure.line]):
         return None
     line = failure.errors[match.index]
     # safe_line cuts a long line at its end, which could drop the very text that matched.

@@ -114,8 +114,7 @@ class Classification:
 def _rank(diagnosis: Diagnosis) -> tuple[bool, int, bool, bool]:
     """Return a sort key that puts first the failure that best explains a job."""
     verdict, failure = diagnosis.verdict, diagnosis.shown
-    is_secondary = (
-        diagnosis.cause_index is not None or failure.has_subtests or is_wrapper(failure.line)
-    )
+    is_summary = failure.has_subtests or is_wrapper(failure.line)
+    is_secondary = diagnosis.cause_index is not None or is_summary
     rank = WORST_FIRST.index(verdict.outcome)
     return verdict.cause == "downstream", rank, verdict.preexisting, is_secondary

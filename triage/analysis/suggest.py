@@ -26,17 +26,19 @@ class Models:
     """The model that ships with the package and, optionally, one trained for the repository."""
 
     def __init__(
-        self,
-        own: Path | None = None,
-        rules: Sequence[Rule] | None = None,
-        shipped: Model | None = None,
+        self, own: Path | None = None, rules: Sequence[Rule] = (), shipped: Model | None = None
     ) -> None:
         """Load the repository's model from `own`, and raise InputError if the file is bad.
 
         `rules` are those that the jobs were diagnosed with. `shipped` replaces the shipped model.
         """
-        self._own = None if own is None else _load(own)
-        self._rules = built_in_rules() if rules is None else rules
+        try:
+            self._own = load_model(own) if own else None
+        except OSError as error:
+            raise InputError(f"cannot read the model {own}: {error.strerror}") from None
+        except ModelError as error:
+            raise InputError(f"cannot use {own} as a model: {error}") from None
+        self._rules = rules or built_in_rules()
         self._shipped = shipped
 
     def suggest(self, job: JobResult) -> None:
@@ -63,16 +65,12 @@ class Models:
                 return for_job
         if diagnosis.evidence.rule:
             return None
+        kind, error_type, errors = failure.kind, failure.error_type, failure.errors
         suggestion = suggest_infra(
-            failure.kind,
-            failure.error_type,
-            failure.errors,
-            self._rules,
-            self._shipped,
-            failure.excerpt,
+            kind, error_type, errors, self._rules, self._shipped, failure.excerpt
         )
         # Where the repository's model is sure that the failure is real, it overrules the other.
-        if suggestion and own and own.confidence("\n".join(failure.errors)) <= 1 - own.threshold:
+        if suggestion and own and own.confidence("\n".join(errors)) <= 1 - own.threshold:
             return None
         return suggestion
 
@@ -114,12 +112,3 @@ def _is_unexplained(diagnosis: Diagnosis) -> bool:
     if evidence.history or verdict.basis != "default" or diagnosis.cause_index is not None:
         verdict = decide(replace(evidence, suggestion=None, history=None))
     return (verdict.outcome, verdict.basis) == ("real", "default")
-
-
-def _load(path: Path) -> Model:
-    try:
-        return load_model(path)
-    except OSError as error:
-        raise InputError(f"cannot read the model {path}: {error.strerror}") from None
-    except ModelError as error:
-        raise InputError(f"cannot use {path} as a model: {error}") from None

@@ -42,17 +42,12 @@ class _LogLabel:
     time: datetime | None
 
 
-def example_of(job: JobResult, verdict: str, rules: Sequence[Rule] | None = None) -> Example:
+def example_of(job: JobResult, verdict: str, rules: Sequence[Rule] = ()) -> Example:
     """Return the job as an example of `verdict`, with the infra cause of a rule or correction."""
-    causes = (
-        diagnosis.verdict.cause
-        for diagnosis in job.failures
-        if diagnosis.verdict.outcome == verdict == "infra"
-        and diagnosis.verdict.basis in ("rule", "correction")
-        and diagnosis.verdict.cause != "downstream"
-    )
-    hint = job_hint(job, built_in_rules() if rules is None else rules)
-    return Example(job_text(job), verdict, next(causes, None), hint)
+    infra = (each.verdict for each in job.failures if each.verdict.outcome == verdict == "infra")
+    causes = (each.cause for each in infra if each.basis in ("rule", "correction"))
+    cause = next((each for each in causes if each != "downstream"), None)
+    return Example(job_text(job), verdict, cause, job_hint(job, rules or built_in_rules()))
 
 
 def examples_from_labels(
@@ -156,7 +151,6 @@ def _parse_time(value: Any) -> datetime | None:
     try:
         time = datetime.fromisoformat(value.strip())
     except (AttributeError, ValueError):
-        raise InputError(
-            f"`time` must be ISO 8601, such as 2026-01-31T12:00:00Z, not {json.dumps(value):.40}"
-        ) from None
+        expected = "ISO 8601, such as 2026-01-31T12:00:00Z"
+        raise InputError(f"`time` must be {expected}, not {json.dumps(value):.40}") from None
     return time if time.tzinfo else time.replace(tzinfo=UTC)

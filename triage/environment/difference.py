@@ -8,15 +8,7 @@ from typing import Literal
 
 from triage.core.context import short_key
 from triage.core.failure import Failure
-from triage.environment.naming import (
-    REPORTED,
-    RUNNER_IMAGE,
-    canonical,
-    is_package,
-    key_of,
-    module_of,
-    name_of,
-)
+from triage.environment.naming import REPORTED, RUNNER_IMAGE, canonical, key_of, module_of, name_of
 
 # These packages can change numerical results without being on the stack. Each group is a likelier
 # cause than the next.
@@ -72,10 +64,8 @@ class EnvironmentChange:
     @property
     def suspect(self) -> VersionChange | None:
         """The change that best explains the failure."""
-        if not self.changes:
-            return None
-        first = self.changes[0]
-        if not _COMES_WITH_TORCH.match(module_of(first.name)):
+        first = next(iter(self.changes), None)
+        if first is None or not _COMES_WITH_TORCH.match(module_of(first.name)):
             return first
         return next((each for each in self.changes if module_of(each.name) == "torch"), first)
 
@@ -111,18 +101,14 @@ class Difference:
             for change in relevant_changes(self.changed, failure)
             if not any((change.name, change.new) in each for each in harmless)
         )
-        return EnvironmentChange(
-            since_sha, kept, len(self.changed) - len(kept), unmatched=self.unmatched
-        )
+        others = len(self.changed) - len(kept)
+        return EnvironmentChange(since_sha, kept, others, unmatched=self.unmatched)
 
 
 def common_environment_change(
     changes: Iterable[EnvironmentChange | None],
 ) -> EnvironmentChange | None:
-    """Return the change to report for a group of failures.
-
-    If their suspects differ, no one package explains the group, so no suspect is reported.
-    """
+    """Return the change to report for a group of failures. It has no suspect if theirs differ."""
     known = list(dict.fromkeys(filter(None, changes)))
     suspects = {each.suspect and module_of(each.suspect.name) for each in known}
     if len(suspects) != 1:
@@ -138,9 +124,9 @@ def changed_versions(before: Mapping[str, str], after: Mapping[str, str]) -> lis
 def compare(before: Mapping[str, str], after: Mapping[str, str]) -> Difference | None:
     """Return the difference, or None if they list no package in common and nothing changed."""
     pairs = _paired(before, after)
-    if not any(is_package(each.name) or each.old != each.new for each in pairs):
+    if not any(_is_package(each.name) or each.old != each.new for each in pairs):
         return None
-    unmatched = set(filter(is_package, map(name_of, before.keys() ^ after.keys())))
+    unmatched = set(filter(_is_package, map(name_of, before.keys() ^ after.keys())))
     return Difference(changed_versions(before, after), len(unmatched))
 
 
@@ -173,7 +159,7 @@ def relevant_changes(changes: list[VersionChange], failure: Failure) -> list[Ver
     ranked = []
     for change in changes:
         rank = _default_rank(change, failure.kind in _TOOLCHAIN_FAILURE_KINDS)
-        if named and is_package(change.name):
+        if named and _is_package(change.name):
             rank = named.get(module_of(change.name), named.get(change.name, rank))
         if rank is not None:
             ranked.append((rank, change))
@@ -199,9 +185,14 @@ def _default_rank(change: VersionChange, uses_toolchain: bool) -> int | None:
         # A hosted image is rolled out over days, so two attempts often get different builds.
         is_same_system = change.old.split()[:1] == change.new.split()[:1]
         return None if is_same_system and not uses_toolchain else _MACHINE + 1
-    if not is_package(change.name):
+    if not _is_package(change.name):
         return _MACHINE
     if numerical := _NUMERICAL.match(module_of(change.name)):
         return _FRAMEWORK + (numerical.lastindex or 0)
     is_prerelease = _UNRELEASED.search(f"{change.old} {change.new}")
     return _PRERELEASE if is_prerelease and not _ONLY_TYPES.search(change.name) else None
+
+
+def _is_package(name: str) -> bool:
+    """Return whether the name is a package's. Others, such as `CUDA`, have a capital or a space."""
+    return name == name.lower() and " " not in name

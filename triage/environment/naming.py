@@ -1,8 +1,4 @@
-"""The keys of an environment: a dict from `name` or `name#scope` to a version.
-
-Package names are normalised to lower case. Other names, such as `CUDA` and `runner image`, have
-a capital or a space, so the two kinds never collide.
-"""
+"""The keys of an environment, which is a dict from `name` or `name#scope` to a version."""
 
 import re
 from functools import lru_cache
@@ -33,10 +29,6 @@ _IMPORTED_AS = {
 def canonical(name: str) -> str:
     """Return a package's name normalised as pip does it: `ML_dtypes` gives `ml-dtypes`."""
     return re.sub(r"[-_.]+", "-", name).lower()
-
-
-def is_package(name: str) -> bool:
-    return name == name.lower() and " " not in name
 
 
 @lru_cache(maxsize=4096)

@@ -1,7 +1,4 @@
-"""Read a job's environment from its log: the versions of packages, drivers and toolchains.
-
-Packages come from the output of pip, uv, conda and mamba.
-"""
+"""Read from a job's log the versions of its drivers, toolchains, and pip, uv or conda packages."""
 
 import re
 from collections.abc import Iterable
@@ -51,75 +48,33 @@ _MAX_LINE, _MAX_INSTALLED_LINE = 1000, 100_000
 _MAX_PACKAGES = 5000
 
 _TOOL_VERSION = rb"(\d[\w.+-]{0,60}+)"
-_NVIDIA_SMI = rb"\n\| NVIDIA-SMI [\d.]++ ++"
-# Each entry has a name, the tool that prints it, a substring that is quicker to search for than
-# the pattern, and the pattern. The tool is part of the key, because two tools can report
-# different versions under one name.
+_NVIDIA_SMI = rb"\n\| NVIDIA-SMI [\d.]++ ++Driver Version: "
+_NVIDIA_GPU = rb"=\|\n\|   0  ([A-Za-z][\w .()-]{1,40}?) ++O(?:n|ff) ++\|"
+_INTEL_DRIVER = rb"\n\|[ \d]++\| Driver Version: ([\w.+-]{1,60}(?<=\d))"
+_INTEL_GPU = rb"\n\|[ \d]++\| Device Name: (Intel[\w ()\[\]-]{1,60}?) ++\|"
+_HOSTED_IMAGE = rb"\]Runner Image\nImage: ([\w.-]{1,60}+)\nVersion: <version>"
+# Each entry has a key, a substring that is quicker to search for than the pattern, and the pattern.
+# A key may end in `#tool`, because two tools can report different versions under one name.
 _MACHINE_VERSIONS = [
-    (key_of(name, tool), substring, re.compile(pattern))
-    for name, tool, substring, pattern in (
-        (
-            RUNNER_IMAGE,
-            "",
-            b"]Runner Image",
-            rb"\]Runner Image\nImage: ([\w.-]{1,60}+)\nVersion: " + _TOOL_VERSION,
-        ),
-        ("NVIDIA driver", "", b"NVIDIA-SMI ", _NVIDIA_SMI + rb"Driver Version: " + _TOOL_VERSION),
-        (
-            "NVIDIA driver",
-            "query",
-            b"\nDriver Version  ",
-            rb"\nDriver Version ++: " + _TOOL_VERSION,
-        ),
-        (
-            "CUDA",
-            "",
-            b"NVIDIA-SMI ",
-            _NVIDIA_SMI + rb"Driver Version: \S++ ++CUDA Version: " + _TOOL_VERSION,
-        ),
-        (
-            "GPU",
-            "nvidia-smi",
-            b"=|\n|   0  ",
-            rb"=\|\n\|   0  ([A-Za-z][\w .()-]{1,40}?) ++O(?:n|ff) ++\|",
-        ),
-        (
-            "CUDA toolkit",
-            "",
-            b"\nCuda compilation",
-            rb"\nCuda compilation tools, [^\nV]++V" + _TOOL_VERSION,
-        ),
-        (
-            "AMD driver",
-            "",
-            b"System Component",
-            rb"System Component =++\nDriver version: " + _TOOL_VERSION,
-        ),
-        ("AMD driver", "amd-smi", b"amdgpu version: ", rb"amdgpu version: " + _TOOL_VERSION),
-        ("ROCm", "", b"ROCm version: ", rb"ROCm version: " + _TOOL_VERSION),
-        ("ROCm SMI", "", b"\nROCM-SMI-LIB ", rb"\nROCM-SMI-LIB version: " + _TOOL_VERSION),
-        (
-            "Intel GPU driver",
-            "",
-            b"| Driver Version: ",
-            rb"\n\|[ \d]++\| Driver Version: ([\w.+-]{1,60}(?<=\d))",
-        ),
-        (
-            "GPU",
-            "xpu-smi",
-            b"| Device Name: ",
-            rb"\n\|[ \d]++\| Device Name: (Intel[\w ()\[\]-]{1,60}?) ++\|",
-        ),
-        ("Level Zero", "", b"Level Zero Version: ", rb"Level Zero Version: " + _TOOL_VERSION),
-        ("Xcode", "", b"\nBuild version ", rb"\nXcode %s\nBuild version " % _TOOL_VERSION),
-        ("Xcode", "path", b"/Xcode_", rb"/Xcode_(\d[\w.]{0,20})\.app/Contents/Developer/[uT]"),
-        (
-            "Python",
-            "setup",
-            b"set up CPython",
-            rb"\nSuccessfully set up CPython \(" + _TOOL_VERSION,
-        ),
-        ("Python", "pytest", b" -- Python ", rb"\nplatform \w++ -- Python " + _TOOL_VERSION),
+    (key, substring, re.compile(pattern.replace(b"<version>", _TOOL_VERSION)))
+    for key, substring, pattern in (
+        (RUNNER_IMAGE, b"]Runner Image", _HOSTED_IMAGE),
+        ("NVIDIA driver", b"NVIDIA-SMI ", _NVIDIA_SMI + rb"<version>"),
+        ("NVIDIA driver#query", b"\nDriver Version  ", rb"\nDriver Version ++: <version>"),
+        ("CUDA", b"NVIDIA-SMI ", _NVIDIA_SMI + rb"\S++ ++CUDA Version: <version>"),
+        ("GPU#nvidia-smi", b"=|\n|   0  ", _NVIDIA_GPU),
+        ("CUDA toolkit", b"\nCuda compilation", rb"\nCuda compilation tools, [^\nV]++V<version>"),
+        ("AMD driver", b"System Component", rb"System Component =++\nDriver version: <version>"),
+        ("AMD driver#amd-smi", b"amdgpu version: ", rb"amdgpu version: <version>"),
+        ("ROCm", b"ROCm version: ", rb"ROCm version: <version>"),
+        ("ROCm SMI", b"\nROCM-SMI-LIB ", rb"\nROCM-SMI-LIB version: <version>"),
+        ("Intel GPU driver", b"| Driver Version: ", _INTEL_DRIVER),
+        ("GPU#xpu-smi", b"| Device Name: ", _INTEL_GPU),
+        ("Level Zero", b"Level Zero Version: ", rb"Level Zero Version: <version>"),
+        ("Xcode", b"\nBuild version ", rb"\nXcode <version>\nBuild version "),
+        ("Xcode#path", b"/Xcode_", rb"/Xcode_(\d[\w.]{0,20})\.app/Contents/Developer/[uT]"),
+        ("Python#setup", b"set up CPython", rb"\nSuccessfully set up CPython \(<version>"),
+        ("Python#pytest", b" -- Python ", rb"\nplatform \w++ -- Python <version>"),
     )
 ]
 # A pattern may span two chunks, so this many bytes of one are searched again with the next.
@@ -140,30 +95,24 @@ class EnvironmentReader:
     def feed(self, lines: bytes) -> None:
         """Read the next cleaned lines of the log, each with its line break in front."""
         self._read_packages(lines)
-        self._read_machine(lines)
-
-    def finish(self, failures: Iterable[Failure] = ()) -> dict[str, str]:
-        """Return the environment, with versions from the failures' reports that the log lacks."""
-        # The project under test is no dependency, and its version changes with each commit.
-        versions = {
-            key: version
-            for key, version in self._packages.items()
-            if name_of(key) not in self._project_names
-        }
-        logged = {module_of(name_of(key)) for key in versions}
-        for listing in dict.fromkeys(failure.details.get("versions", "") for failure in failures):
-            for name, _, version in (each.partition(" ") for each in listing.split(", ")):
-                if version and module_of(canonical(name)) not in logged:
-                    versions[key_of(canonical(name), REPORTED)] = version
-        return versions | self._machine
-
-    def _read_machine(self, lines: bytes) -> None:
         text = self._previous_tail + lines
         self._previous_tail = text[-_OVERLAP:]
         for key, substring, pattern in _MACHINE_VERSIONS:
             if substring in text:
                 for found in pattern.finditer(text):
                     self._machine[key] = b" ".join(found.groups()).decode()
+
+    def finish(self, failures: Iterable[Failure] = ()) -> dict[str, str]:
+        """Return the environment, with versions from the failures' reports that the log lacks."""
+        # The project under test is no dependency, and its version changes with each commit.
+        own = self._project_names
+        versions = {key: each for key, each in self._packages.items() if name_of(key) not in own}
+        logged = {module_of(name_of(key)) for key in versions}
+        for listing in dict.fromkeys(failure.details.get("versions", "") for failure in failures):
+            for name, _, version in (each.partition(" ") for each in listing.split(", ")):
+                if version and module_of(canonical(name)) not in logged:
+                    versions[key_of(canonical(name), REPORTED)] = version
+        return versions | self._machine
 
     def _read_packages(self, lines: bytes) -> None:
         lines = self._unfinished_table_header + lines
@@ -196,20 +145,17 @@ class EnvironmentReader:
         elif form == "source":
             self._add_project_name(line.partition(b" (")[0].rpartition(b"/")[2])
         elif form == "pinned":
-            self._read_pin(line)
+            if commit := _COMMIT.match(line):
+                self._add_package(commit[1], commit[2], " commit")
+            if pinned := _PINNED.match(line):
+                self._add_package(pinned[1], pinned[2])
+                origin = pinned[3] or b""
+                if origin.startswith(b"file:") and not origin.endswith((b".whl", b".gz", b".zip")):
+                    self._add_project_name(pinned[1])
         else:
             patterns = [_SATISFIED] if form == "satisfied" else _CONDA
             if named := next(filter(None, (each.match(line) for each in patterns)), None):
                 self._add_package(named[1], named[2])
-
-    def _read_pin(self, line: bytes) -> None:
-        if commit := _COMMIT.match(line):
-            self._add_package(commit[1], commit[2], " commit")
-        if pinned := _PINNED.match(line):
-            self._add_package(pinned[1], pinned[2])
-            origin = pinned[3] or b""
-            if origin.startswith(b"file:") and not origin.endswith((b".whl", b".gz", b".zip")):
-                self._add_project_name(pinned[1])
 
     def _add_package(self, name: bytes, version: bytes, scope_suffix: str = "") -> None:
         package = canonical(name.decode())

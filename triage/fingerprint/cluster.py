@@ -1,6 +1,6 @@
 """Group failures as they arrive: by equal fingerprint, then by similarity to recent ones."""
 
-from collections import defaultdict, deque
+from collections import deque
 from dataclasses import dataclass
 
 from triage.fingerprint.match import MatchedBy, match
@@ -33,9 +33,7 @@ class Clusters:
         self._seen: set[Signature] = set()
         self._creation_order: dict[str, int] = {}
         self._aliases: dict[str, str] = {}
-        self._index: dict[str, deque[Signature]] = defaultdict(
-            lambda: deque(maxlen=CANDIDATES_PER_KEY)
-        )
+        self._index: dict[str, deque[Signature]] = {}
 
     def add(self, signature: Signature) -> ClusterLink | None:
         """Add a failure, merging all clusters that it matches. Return its first match, if any."""
@@ -49,24 +47,21 @@ class Clusters:
         self._first_by_fingerprint.setdefault(signature.fingerprint, signature)
         self._creation_order.setdefault(cluster_id(signature), len(self._creation_order))
         for key in signature.index_keys():
-            for other in self._index[key]:
-                if self.id_of(other) != self.id_of(signature) and (
-                    matched_by := match(signature, other)
-                ):
+            candidates = self._index.setdefault(key, deque(maxlen=CANDIDATES_PER_KEY))
+            for other in candidates:
+                ids = self._resolve(signature), self._resolve(other)
+                if ids[0] != ids[1] and (matched_by := match(signature, other)):
                     link = link or ClusterLink(matched_by, other)
-                    self._merge(signature, other)
-            self._index[key].append(signature)
+                    older, younger = sorted(ids, key=self._creation_order.__getitem__)
+                    self._aliases[younger] = older
+            candidates.append(signature)
         return link
 
     def id_of(self, signature: Signature) -> str | None:
-        return None if signature.is_generic else self._resolve(cluster_id(signature))
+        return None if signature.is_generic else self._resolve(signature)
 
-    def _merge(self, *signatures: Signature) -> None:
-        ids = (self._resolve(cluster_id(signature)) for signature in signatures)
-        older, younger = sorted(ids, key=self._creation_order.__getitem__)
-        self._aliases[younger] = older
-
-    def _resolve(self, cluster: str) -> str:
+    def _resolve(self, signature: Signature) -> str:
+        cluster = cluster_id(signature)
         while cluster in self._aliases:
             cluster = self._aliases[cluster]
         return cluster

@@ -3,33 +3,23 @@
 import re
 import unicodedata
 from functools import lru_cache
-from typing import NamedTuple
 
-
-class Mask(NamedTuple):
-    name: str
-    pattern: str
-
-
-# Where two could start at the same place, the earlier one wins.
-MASKS = (
-    Mask("id", r"\(Request ID: [^)]*\)|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b"),
-    Mask("time", r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::[\d.,]+)?Z?|\b\d\d:\d\d:\d\d(?:\.\d+)?"),
-    Mask("url", r"(?<=://)(?P<host>[\w.-]++)[^\s'\")\]>]*"),
-    Mask("path", r"(?<![\w/:.>])(?:[A-Za-z]:|\.{1,2}|~)?(?:[/\\]++[\w.@+~-]++){2,}+[/\\]?"),
-    Mask("address", r"\b0x[0-9a-fA-F]++"),
-    Mask("ip", r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?"),
-    Mask("hash", r"\b(?=[a-f]*+\d)(?=\d*+[a-f])[0-9a-f]{7,}+\b"),
-    Mask(
-        "node",
-        r"(?<=Name:')[^']*+|(?<=with name ')[^']*+|(?<=Node \()[^)]*+|(?<=node name: )[^)]*+",
-    ),
-    Mask("shape", r"[\[({](?:-?\d++,? ?)++[\])}]|\{\}"),
-    Mask("dtype", r"\b(?:b?float|u?int|complex)(?:8|16|32|64|128)\b|(?<=tensor\()\w++"),
-    Mask("size", r"\b\d++(?:\.\d++)? ?(?:[KMGT]i?B|bytes)\b"),
-    Mask("n", r"(?<![A-Za-z\d])-?\d++(?:\.\d++)*+(?:e[+-]?\d++)?|(?<=[a-z_])\d{3,}+"),
-)
-_ANY = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in MASKS))
+# Patterns by placeholder. Where two could start at the same place, the earlier one wins.
+_MASKS = {
+    "id": r"\(Request ID: [^)]*\)|\b[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}\b",
+    "time": r"\b\d{4}-\d\d-\d\d[T ]\d\d:\d\d(?::[\d.,]+)?Z?|\b\d\d:\d\d:\d\d(?:\.\d+)?",
+    "url": r"(?<=://)(?P<host>[\w.-]++)[^\s'\")\]>]*",
+    "path": r"(?<![\w/:.>])(?:[A-Za-z]:|\.{1,2}|~)?(?:[/\\]++[\w.@+~-]++){2,}+[/\\]?",
+    "address": r"\b0x[0-9a-fA-F]++",
+    "ip": r"\b\d{1,3}(?:\.\d{1,3}){3}(?::\d+)?",
+    "hash": r"\b(?=[a-f]*+\d)(?=\d*+[a-f])[0-9a-f]{7,}+\b",
+    "node": r"(?<=Name:')[^']*+|(?<=with name ')[^']*+|(?<=Node \()[^)]*+|(?<=node name: )[^)]*+",
+    "shape": r"[\[({](?:-?\d++,? ?)++[\])}]|\{\}",
+    "dtype": r"\b(?:b?float|u?int|complex)(?:8|16|32|64|128)\b|(?<=tensor\()\w++",
+    "size": r"\b\d++(?:\.\d++)? ?(?:[KMGT]i?B|bytes)\b",
+    "n": r"(?<![A-Za-z\d])-?\d++(?:\.\d++)*+(?:e[+-]?\d++)?|(?<=[a-z_])\d{3,}+",
+}
+_ANY = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _MASKS.items()))
 
 
 @lru_cache(maxsize=4096)

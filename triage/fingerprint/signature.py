@@ -84,9 +84,8 @@ class Signature:
 def signature_of(failure: Failure) -> Signature:
     error_type = (failure.error_type or "").rpartition(".")[2]
     message = mask(_DID_YOU_MEAN.sub("", failure.message or ("" if error_type else failure.line)))
-    is_assertion = bool(_ASSERTION.search(error_type)) or (
-        failure.kind == "test" and not error_type
-    )
+    is_untyped_test = failure.kind == "test" and not error_type
+    is_assertion = is_untyped_test or bool(_ASSERTION.search(error_type))
     frames = identifying_frames(failure.frames)
     has_only_message = not (failure.test or frames)
     return Signature(

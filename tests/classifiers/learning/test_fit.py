@@ -5,6 +5,9 @@ import pytest
 from classifiers.learning.fit import LOWEST_THRESHOLD, fit
 from classifiers.learning.model import Example, Hint, TrainingError
 
+# Loading scikit-learn takes seconds, whichever test comes first.
+pytestmark = pytest.mark.slow
+
 REAL = Example("unused variable in the parser", "real")
 FLAKY = Example("licence daemon went quiet", "flaky")
 INFRA = Example("scratch volume was detached", "infra", "disk")

@@ -96,6 +96,7 @@ def test_an_array_that_unpacks_to_too_much_is_refused(file):
         load_model(file)
 
 
+@pytest.mark.slow
 def test_damage_is_refused_or_changes_nothing(file):
     whole, chance = file.read_bytes(), random.Random(0)
     damaged = [whole[:length] for length in range(0, len(whole), 50)]

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from classifiers.learning.build_shipped import THRESHOLD, build, read_examples
-from classifiers.learning.fit import new_regression, vectorize
+from classifiers.learning.build_shipped import THRESHOLD, read_examples
+from classifiers.learning.fit import fit_weights, new_regression, vectorize
 from classifiers.learning.model import TrainingError, term_value, terms_of
 from classifiers.learning.model_file import save_model
 from classifiers.learning.shipped import shipped_model, suggest_infra
@@ -20,7 +20,7 @@ FULL = "fatal: storage volume is full, no free space remains on the disk"
 @pytest.mark.slow
 def test_the_committed_file_is_what_the_examples_give():
     """Mend with `python -m classifiers.learning.build_shipped data/examples`."""
-    built, shipped = build(EXAMPLES), shipped_model()
+    built, shipped = fit_weights(read_examples(EXAMPLES), THRESHOLD), shipped_model()
     assert (built.positions, built.excuses) == (shipped.positions, shipped.excuses)
     assert shipped.threshold == THRESHOLD
     # The last digits depend on the processor and the BLAS.
@@ -32,7 +32,7 @@ def test_the_committed_file_is_what_the_examples_give():
 def test_another_process_builds_the_same_bytes(tmp_path):
     module = "classifiers.learning.build_shipped"
     subprocess.run([sys.executable, "-m", module, EXAMPLES, "--out", tmp_path / "a"], check=True)
-    save_model(build(EXAMPLES), tmp_path / "b")
+    save_model(fit_weights(read_examples(EXAMPLES), THRESHOLD), tmp_path / "b")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
 
 
