@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from triage.core.failure import Failure, Frame
+from triage.core.failure import Failure, FailureKind, Frame
 from triage.core.redact import redact
 from triage.readers.library_errors import onnx_error_details, onnx_model_operators
 from triage.readers.stacks import go, native
@@ -22,24 +22,13 @@ _TEXT_HEAD, _TEXT_TAIL = 3000, 2000
 _MAX_CHAIN = 20
 _COLOUR = re.compile(r"(?:\x1b|#x1B|\^\[)\[[0-9;]*m")
 
+# Code seldom catches these on purpose, so an exception raised while one unwinds is a side effect.
+_NEVER_EXPECTED = {"AssertionError", "NameError", "SyntaxError", "TypeError"}
+_NEVER_EXPECTED |= {"UnboundLocalError", "ZeroDivisionError"}
 # Exceptions that show a mistake in the code, even when raised while another was being handled.
-BUG_EXCEPTIONS = frozenset(
-    [
-        "AssertionError",
-        "AttributeError",
-        "IndexError",
-        "KeyError",
-        "NameError",
-        "TypeError",
-        "UnboundLocalError",
-        "ZeroDivisionError",
-        "SyntaxError",
-    ]
-)
+BUG_EXCEPTIONS = _NEVER_EXPECTED | {"KeyError", "IndexError", "AttributeError"}
 # Raised to be caught, as in `try: cache[key] except KeyError: compute()`.
 _CONTROL_FLOW = frozenset({"KeyError", "StopIteration", "Empty", "CancelledError", "WouldBlock"})
-# Code seldom catches these on purpose, so an exception raised while one unwinds is a side effect.
-_NEVER_EXPECTED = BUG_EXCEPTIONS - {"KeyError", "IndexError", "AttributeError"}
 _GENERIC = frozenset({"AssertionError", "RuntimeError", "ValueError", "Exception", "Error"})
 _NO_MESSAGE = "failed, with no message"
 
@@ -55,17 +44,46 @@ def parse_error_text(text: str, summary: str = "") -> Failure:
     return replace(parse_error_lines(lines or [_NO_MESSAGE]), line_number=None, error_numbers=())
 
 
-def parse_error_lines(lines: list[str], first_number: int = 1) -> Failure:
+def parse_error_lines(
+    lines: list[str], first_number: int = 1, kind: FailureKind = "other", test: str | None = None
+) -> Failure:
     """Parse an error from lines of a log, the first of which is line `first_number`."""
-    chain = _drop_handled(read_python_chain(lines)) if _is_python(lines) else []
-    if chain:
-        shown = next((raised for raised in chain if not is_wrapper(raised.lines[0])), chain[0])
-        return _from_chain(chain, shown, shown, lines, first_number)
-    chain = read_managed_chain(lines) or [ParsedException(lines=[_NO_MESSAGE])]
-    # The JVM, .NET and JavaScript repeat or explain the cause in the outer message, so show that.
-    with_message = (raised for raised in reversed(chain) if raised.message or any(raised.lines[1:]))
-    outer = (raised for raised in with_message if not is_wrapper(raised.lines[0]))
-    return _from_chain(chain, chain[0], next(outer, chain[0]), lines, first_number)
+    # `root` gives the failure its type and stack, and `shown` its headline.
+    if _is_python(lines) and (chain := _drop_handled(read_python_chain(lines))):
+        root = shown = next((each for each in chain if not is_wrapper(each.lines[0])), chain[0])
+    else:
+        chain = read_managed_chain(lines) or [ParsedException(lines=[_NO_MESSAGE])]
+        root = chain[0]
+        # The JVM, .NET and JavaScript repeat or explain the cause in the outer message.
+        with_message = (each for each in reversed(chain) if each.message or any(each.lines[1:]))
+        shown = next((each for each in with_message if not is_wrapper(each.lines[0])), root)
+    offset = _headline_offset(shown)
+    index = shown.index + offset
+    errors: dict[int, str] = {}
+    for raised in chain:
+        if raised is not root and raised.while_handling and root.name in _NEVER_EXPECTED:
+            break
+        errors |= error_lines(raised.lines, first_number + raised.index)
+    failure = Failure(
+        line=shown.lines[offset].strip(),
+        kind=kind,
+        test=test,
+        error_type=root.type,
+        message=root.message or root.lines[_headline_offset(root)].strip(),
+        errors=tuple(errors.values()),
+        error_numbers=tuple(errors),
+        frames=_whole_stack(root, chain) or native.read_stack(root.lines),
+        excerpt="\n".join(lines[max(0, index - _EXCERPT_BEFORE) : index + _EXCERPT_AFTER]),
+        line_number=first_number + index,
+        details=onnx_error_details(" ".join(root.lines[:3])),
+    )
+    last = chain[-1]
+    if last.name != "OrtAbortedError":
+        return failure
+    # onnxscript's tests raise this when the process that ran ONNX Runtime has crashed.
+    if operators := onnx_model_operators(last.lines):
+        failure = with_details(failure, op=operators)
+    return replace(failure, kind="crash", line=last.lines[0], line_number=first_number + last.index)
 
 
 def shorten(line: str) -> str:
@@ -108,41 +126,6 @@ def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:
         if was_polling_a_queue or (raised.while_handling and (was_expected or is_new_bug)):
             return chain[position:]
     return chain
-
-
-def _from_chain(
-    chain: list[ParsedException],
-    root: ParsedException,
-    shown: ParsedException,
-    lines: list[str],
-    first_number: int,
-) -> Failure:
-    """Build a failure with the type and stack of `root`, and the headline of `shown`."""
-    offset = _headline_offset(shown)
-    index = shown.index + offset
-    errors: dict[int, str] = {}
-    for raised in chain:
-        if raised is not root and raised.while_handling and root.name in _NEVER_EXPECTED:
-            break
-        errors |= error_lines(raised.lines, first_number + raised.index)
-    failure = Failure(
-        line=shown.lines[offset].strip(),
-        error_type=root.type,
-        message=root.message or root.lines[_headline_offset(root)].strip(),
-        errors=tuple(errors.values()),
-        error_numbers=tuple(errors),
-        frames=_whole_stack(root, chain) or native.read_stack(root.lines),
-        excerpt="\n".join(lines[max(0, index - _EXCERPT_BEFORE) : index + _EXCERPT_AFTER]),
-        line_number=first_number + index,
-        details=onnx_error_details(" ".join(root.lines[:3])),
-    )
-    last = chain[-1]
-    if last.name != "OrtAbortedError":
-        return failure
-    # onnxscript's tests raise this when the process that ran ONNX Runtime has crashed.
-    if operators := onnx_model_operators(last.lines):
-        failure = with_details(failure, op=operators)
-    return replace(failure, kind="crash", line=last.lines[0], line_number=first_number + last.index)
 
 
 def with_details(failure: Failure, **details: str) -> Failure:

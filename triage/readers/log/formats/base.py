@@ -100,13 +100,15 @@ class TestRunner(LogFormat):
             error = lines[start].strip()
             if error in by_error:
                 return by_error[error]
-            failure = parse_error_lines(lines[start:], (first or cursor.number + 1) + start)
+            number = (first or cursor.number + 1) + start
+            failure = parse_error_lines(lines[start:], number, "test", test)
+            if failure.kind != "test":
+                failure = replace(failure, kind="test")
         elif by_error:
             return next(reversed(by_error.values()))
         else:
-            error = ""
-            failure = Failure(cursor.text, excerpt=cursor.text, line_number=cursor.number)
-        failure = replace(failure, test=test, kind="test")
+            error, line = "", cursor.text
+            failure = Failure(line, "test", test, excerpt=line, line_number=cursor.number)
         # The error completes an earlier mention of the test that had none.
         log_match = by_error.pop("", None) or self.add(MatchRole.TEST, failure, cursor)
         by_error[error] = log_match
@@ -142,8 +144,8 @@ def failure_at(
     )
 
 
-def first_nonblank(lines: list[str], start: int = 0) -> int | None:
-    return next((n for n in range(start, len(lines)) if lines[n].strip()), None)
+def first_nonblank(lines: list[str]) -> int | None:
+    return next((n for n, line in enumerate(lines) if line.strip()), None)
 
 
 def running_test(cursor: LogCursor) -> str | None:
@@ -153,12 +155,8 @@ def running_test(cursor: LogCursor) -> str | None:
     if (found := cursor.data.rfind(b"[ RUN      ] ", floor, end)) >= 0:
         since = cursor.data[found:end]
         if b"[       OK ]" not in since and b"[  FAILED  ]" not in since:
-            return (
-                since.removeprefix(b"[ RUN      ] ")
-                .partition(b"\n")[0]
-                .decode(errors="replace")
-                .strip()
-            )
+            name = since.removeprefix(b"[ RUN      ] ").partition(b"\n")[0]
+            return name.decode(errors="replace").strip()
     if (found := cursor.data.rfind(b".py::", floor, end)) < 0:
         return None
     started = _PYTEST_STARTED.match(cursor.data, cursor.data.rfind(b"\n", 0, found) + 1)

@@ -2,15 +2,13 @@
 
 import re
 from dataclasses import replace
-from typing import NamedTuple
 
 from triage.core.failure import Failure
-from triage.core.patterns import Pattern
 from triage.readers.error_text import parse_error_lines
 from triage.readers.library_errors import is_vague_hub_error, with_hub_response
 from triage.readers.log.cursor import LogCursor, decode_lines
 from triage.readers.log.formats.base import LogFormat, failure_at, match_at, on
-from triage.readers.log.formats.pytest_session import PytestSession
+from triage.readers.log.formats.pytest_session import WORKER_CRASH, PytestSession, StatusLine
 from triage.readers.log.formats.retries import RETRY_WITHIN, installed_other_packages
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.wording import blames_another_process
@@ -25,17 +23,9 @@ _SECTION_END = re.compile(
     rb"|\d++ (?:failed|passed|error)[^\n]* in [\d.]++s)"
 )
 _CAPTURED = re.compile(rb"\n-++ Captured ")
-_WORKER_CRASH = Pattern(r"^worker '\w+' crashed while running '(.+)'")
 _COUNT = re.compile(r"(\d{1,9}) (subtests )?([a-z]+)")
 _MAX_OUTPUT = 1 << 20
 _REPORT_HEAD, _REPORT_TAIL = 3000, 2000
-
-
-class _FailedSession(NamedTuple):
-    platform: str
-    summary_line: int
-    test_count: int
-    failed: list[LogMatch]
 
 
 class Pytest(LogFormat):
@@ -46,7 +36,8 @@ class Pytest(LogFormat):
         self._session = PytestSession()
         self._part = ""
         """The title of the last `=== banner ===`, such as "FAILURES"."""
-        self._failed_sessions: list[_FailedSession] = []
+        self._failed_sessions: list[tuple[str, int, int, list[LogMatch]]] = []
+        """Each one's platform, summary line, number of tests, and failed tests."""
 
     @on(rf"^=+ {_COUNTS}.* =+$", rf"^{_COUNTS}(?: \([\d:]+\))?$")
     def on_counts(self, match: re.Match[str], cursor: LogCursor) -> bool:
@@ -68,9 +59,7 @@ class Pytest(LogFormat):
             total = failed + counts.get("passed", 0)
             self._mark_retried_tests(session, cursor, total, all_passed=not failed)
             if failures:
-                self._failed_sessions.append(
-                    _FailedSession(session.platform, cursor.number, total, failures)
-                )
+                self._failed_sessions.append((session.platform, cursor.number, total, failures))
             self.add_test_summary(bool(failures), cursor).environment = session.platform
         return True
 
@@ -112,24 +101,11 @@ class Pytest(LogFormat):
         rf"^({_NODE}) (?:<- \S+ )?(?:FAILED|ERROR|SUBFAILED)\b()",
     )
     def on_failed(self, match: re.Match[str], cursor: LogCursor) -> None:
-        test, message = match[1], match[2]
-        failure = parse_error_lines([message]) if message else Failure("")
-        failure = replace(
-            failure,
-            line=cursor.text,
-            line_number=cursor.number,
-            excerpt=cursor.text,
-            test=test,
-            kind="crash" if _WORKER_CRASH.match(message or "") else "test",
-        )
-        outside_call = "ERROR" in cursor.text.partition(" - ")[0].replace(test, "")
-        log_match = match_at(MatchRole.TEST, failure, cursor)
-        self._session.add_status(test, log_match, outside_call)
+        test, line = match[1], cursor.text
+        outside_call = "ERROR" in line.partition(" - ")[0].replace(test, "")
+        self._session.add_status(test, StatusLine(line, cursor.number, match[2]), outside_call)
 
-    @on(
-        rf"^(?:\[gw\d+\] .*)?RERUN ({_NODE})",
-        rf"^({_NODE}) (?:<- \S+ )?(?:\(')?RERUN\b",
-    )
+    @on(rf"^(?:\[gw\d+\] .*)?RERUN ({_NODE})", rf"^({_NODE}) (?:<- \S+ )?(?:\(')?RERUN\b")
     def on_rerun(self, match: re.Match[str], cursor: LogCursor) -> None:
         test = match[1]
         failure = Failure(cursor.text, "test", excerpt=cursor.text, line_number=cursor.number)
@@ -141,8 +117,7 @@ class Pytest(LogFormat):
     def on_bare_error(self, match: re.Match[str], cursor: LogCursor) -> bool:
         if self._part != "FAILURES":
             return False
-        failure = parse_error_lines([f"E   {match[1]}"], cursor.number)
-        self._session.bare_errors.append(replace(failure, kind="test"))
+        self._session.bare_errors.append(parse_error_lines([f"E   {match[1]}"], cursor.number))
         return True
 
     @on(r"^E   +\S")
@@ -229,11 +204,12 @@ def _read_section(text: bytes, cursor: LogCursor, first_number: int) -> LogMatch
         lines[_REPORT_HEAD:-_REPORT_TAIL] = [""] * (len(lines) - _REPORT_HEAD - _REPORT_TAIL)
     if lines and lines[0].startswith("[gw"):
         lines[0] = ""
-    failure = parse_error_lines(lines, first_number) if any(lines) else failure_at(cursor, "test")
-    if crash := _WORKER_CRASH.match(failure.line):
+    if any(lines):
+        failure = parse_error_lines(lines, first_number, "test")
+    else:
+        failure = failure_at(cursor, "test")
+    if crash := WORKER_CRASH.match(failure.line):
         failure = replace(failure, kind="crash", test=crash[1])
-    elif failure.kind != "crash":
-        failure = replace(failure, kind="test")
     output = text[len(report) :]
     if is_vague_hub_error(failure):
         failure = with_hub_response(failure, decode_lines(output), first_number + len(lines))

@@ -8,14 +8,33 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from triage.core.failure import Failure, FailureKind
-from triage.readers.log.matches import LogMatch
+from triage.core.patterns import Pattern
+from triage.readers.error_text import parse_error_lines
+from triage.readers.log.matches import LogMatch, MatchRole
 
+WORKER_CRASH = Pattern(r"^worker '\w+' crashed while running '(.+)'")
 _PHASE = re.compile(r"ERROR at (?:setup|teardown|call) of |ERROR collecting |\[doctest\] ")
 _SUBTEST = re.compile(r"([^\s\[]+(?:\[.*?\])?) [(\[]")
 _SUBTESTS_FAILED = re.compile(r"contains \d+ failed subtests?$")
 _DIGITS = re.compile(r"\d+")
+
+
+class StatusLine(NamedTuple):
+    """A failed test's status line. It is parsed only if the test turns out to have no report."""
+
+    text: str
+    number: int
+    message: str | None
+
+    def parse(self, test: str) -> LogMatch:
+        line, number, message = self
+        kind: FailureKind = "crash" if WORKER_CRASH.match(message or "") else "test"
+        error = parse_error_lines([message]) if message else Failure("")
+        failure = replace(error, line=line, kind=kind, test=test, excerpt=line, line_number=number)
+        return LogMatch(MatchRole.TEST, failure, number, number)
 
 
 @dataclass(slots=True)
@@ -31,7 +50,7 @@ class PytestSession:
     sections: list[tuple[str, LogMatch]] = field(default_factory=list)
     """The reports of failed tests, each with its title."""
     rerun_sections: dict[str, LogMatch] = field(default_factory=dict)
-    failed: dict[str, list[LogMatch]] = field(default_factory=dict)
+    failed: dict[str, list[StatusLine]] = field(default_factory=dict)
     """The status lines by node id. Subtests and teardowns can fail a test more than once."""
     failed_in_call: dict[str, None] = field(default_factory=dict)
     """The node ids with the status FAILED, as an ordered set."""
@@ -42,14 +61,14 @@ class PytestSession:
     bare_errors: list[Failure] = field(default_factory=list)
     """The errors that `--tb=line` prints, which name no test."""
 
-    def add_status(self, node_id: str, log_match: LogMatch, outside_call: bool) -> None:
+    def add_status(self, node_id: str, status: StatusLine, outside_call: bool) -> None:
         """Store a status line. Those with an error message replace one without."""
         (self.failed_outside_call if outside_call else self.failed_in_call)[node_id] = None
         statuses = self.failed.setdefault(node_id, [])
-        if statuses and log_match.failure.message and not statuses[0].failure.message:
+        if statuses and status.message and not statuses[0].message:
             statuses.clear()
-        if log_match.failure.message or not statuses:
-            statuses.append(log_match)
+        if status.message or not statuses:
+            statuses.append(status)
 
     def count_statuses(self) -> int:
         by_phase = len(self.failed_in_call) + len(self.failed_outside_call)
@@ -58,14 +77,17 @@ class PytestSession:
     def failures(self) -> list[LogMatch]:
         """Return the failed tests, from their reports or else from their status lines."""
         self._name_sections()
-        if len(self.bare_errors) == len(self.failed_in_call):
-            for node_id, error in zip(self.failed_in_call, self.bare_errors, strict=True):
-                self.failed[node_id][0].failure = replace(error, test=node_id)
         reports = [log_match for _, log_match in self.sections]
         reported = {log_match.failure.test for log_match in reports}
+        bare_errors = {}
+        if len(self.bare_errors) == len(self.failed_in_call):
+            bare_errors = dict(zip(self.failed_in_call, self.bare_errors, strict=True))
         for test, statuses in self.failed.items():
             if test not in reported:
-                reports += statuses
+                parsed = [status.parse(test) for status in statuses]
+                if test in bare_errors:
+                    parsed[0].failure = replace(bare_errors[test], kind="test", test=test)
+                reports += parsed
         explained = {m.failure.test for m in reports if not _SUBTESTS_FAILED.search(m.failure.line)}
         found: dict[tuple[str | None, ...], LogMatch] = {}
         for log_match in reports:
