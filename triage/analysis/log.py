@@ -90,10 +90,10 @@ def read_log(log: Document, reasons: ReasonFinder, conclusion: Conclusion | None
 
     outcome = LogOutcome(splitter.job_name, model_errors=model_errors)
     if splitter.reached_cleanup and conclusion != "failure":
-        swallowed += _tests([each for each in failed if each.step.tolerated])
+        swallowed += (test for each in failed if each.step.tolerated for test in each.tests)
         failed = [each for each in failed if not each.step.tolerated]
     if conclusion == "success":
-        swallowed, failed = swallowed + _tests(failed), []
+        swallowed, failed = swallowed + [test for each in failed for test in each.tests], []
     if failed:
         outcome.failures = _failures_that_failed_job(failed, swallowed) + retried
     else:
@@ -116,10 +116,6 @@ def _ends_with_success(step: LogStep) -> bool:
     if not distances:
         return False
     return not any(map(_NEW_WORK.match, scan.text.rsplit(b"\n", min(distances))[1:]))
-
-
-def _tests(steps: list[_FailedStep]) -> list[Failure]:
-    return [failure for each in steps for failure in each.tests]
 
 
 def _is_housekeeping(step: LogStep) -> bool:
@@ -149,7 +145,9 @@ def _with_later_step(counted: list[_FailedStep], later: _FailedStep) -> list[_Fa
     job_continued = later.work_done_before - last.work_done_before >= _STEPS_TO_SHOW_TOLERANCE
     has_results = any(each.test or each.kind in ("build", "lint") for each in later.failures)
     is_housekeeping = _is_housekeeping(later.step)
-    if _only_reports(later, job_continued):
+    # A step may exist only to fail the job for an earlier, tolerated failure.
+    is_gate = later.has_only("downstream") or _ONLY_EXITS.found_in(later.step.script)
+    if later.has_only("silent", "downstream") and (is_gate or not job_continued):
         return counted
     if is_housekeeping and not (has_results or job_continued):
         return counted
@@ -158,11 +156,3 @@ def _with_later_step(counted: list[_FailedStep], later: _FailedStep) -> list[_Fa
         counted = [each for each in counted if each.tests and not has_results]
     explains_more = has_results and all(each.has_only("other") for each in counted)
     return [later, *counted] if explains_more else [*counted, later]
-
-
-def _only_reports(later: _FailedStep, job_continued: bool) -> bool:
-    """Return whether the step only exists to fail the job for an earlier, tolerated failure."""
-    if not later.has_only("silent", "downstream"):
-        return False
-    is_gate = later.has_only("downstream") or _ONLY_EXITS.found_in(later.step.script)
-    return is_gate or not job_continued

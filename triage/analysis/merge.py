@@ -42,9 +42,12 @@ def read_job(
     has_results = results.failures or results.passed or results.expected_failures
     if log is None and conclusion != "success" and not has_results:
         # With no log and no test results, the user is asking about the error reports themselves.
-        failures = _one_per_test(results.reports)
-    else:
-        failures = _with_report_details(failures, results.reports)
+        first: dict[tuple[str | None, str | None], Failure] = {}
+        for report in results.reports:
+            first.setdefault((report.test, report.error_type), report)
+        failures = list(first.values())
+    elif results.reports:
+        _add_report_details(failures, results.reports)
     green = log.green if log else conclusion == "success"
     if not green and notes:
         failures = job_annotations.with_stop_reason(failures, notes[0], rules)
@@ -102,6 +105,8 @@ def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
     # For a failed model, prefer its row in a status table, which also names the run's settings.
     models = {result.details["model"] for result in results if "model" in result.details}
     merged = [failure for failure in log.failures if failure.frames or failure.test not in models]
+    if not results:
+        return merged
     tests = _TestIndex(merged)
     for result in _with_model_errors(results, log.model_errors):
         indexes = [n for n in tests.find(result.test) if _may_be_same(merged[n], result)]
@@ -121,10 +126,8 @@ def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
         return [
             f for f in merged if f.test or not (f.kind in ("silent", "test") or is_wrapper(f.line))
         ]
-    if results:
-        # The result files name the retried tests that the log only counts.
-        return [failure for failure in merged if failure.test or not failure.passed_on_retry]
-    return merged
+    # The result files name the retried tests that the log only counts.
+    return [failure for failure in merged if failure.test or not failure.passed_on_retry]
 
 
 def _with_model_errors(rows: list[Failure], errors: list[Failure]) -> Iterator[Failure]:
@@ -139,11 +142,9 @@ def _with_model_errors(rows: list[Failure], errors: list[Failure]) -> Iterator[F
     row_counts = Counter(keys)
     for key, row in zip(keys, rows, strict=True):
         runs = by_model.get(key, [])
-        if len(runs) >= row_counts[key] and all(
-            run.frames and run.errors == runs[0].errors for run in runs
-        ):
-            row = _with_error_of(row, runs[0])
-        yield row
+        agreeing = (run.frames and run.errors == runs[0].errors for run in runs)
+        is_explained = len(runs) >= row_counts[key] and all(agreeing)
+        yield _with_error_of(row, runs[0]) if is_explained else row
 
 
 def _may_be_same(logged: Failure, result: Failure) -> bool:
@@ -167,9 +168,8 @@ def _with_error_of(failure: Failure, fuller: Failure) -> Failure:
     )
 
 
-def _with_report_details(failures: list[Failure], reports: list[Failure]) -> list[Failure]:
+def _add_report_details(failures: list[Failure], reports: list[Failure]) -> None:
     """Add the details in error reports, such as a command to reproduce, to their tests."""
-    failures = list(failures)
     tests = _TestIndex(failures)
     for report in reports:
         # A report's module varies with how the tests were started, so go by class and method.
@@ -177,11 +177,3 @@ def _with_report_details(failures: list[Failure], reports: list[Failure]) -> lis
             failure = failures[index]
             if failure.kind == report.kind:
                 failures[index] = replace(failure, details={**report.details, **failure.details})
-    return failures
-
-
-def _one_per_test(reports: list[Failure]) -> list[Failure]:
-    first: dict[tuple[str | None, str | None], Failure] = {}
-    for report in reports:
-        first.setdefault((report.test, report.error_type), report)
-    return list(first.values())

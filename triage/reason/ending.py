@@ -10,10 +10,9 @@ from triage.core.failure import Failure
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.wording import REFERS_BACK, is_wrapper
-from triage.reason import last_lines
 from triage.reason.features import InfraRules, fatal_errors_and_bugs, lost_a_peer
-from triage.reason.scoring import Score, ScoredLine
-from triage.reason.tail import Tail
+from triage.reason.scoring import Score
+from triage.reason.tail import AFTER_LINE, Tail
 
 MAX_DIAGNOSTICS = 20
 # In lines: the largest gap between errors that belong together, and how much ordinary output
@@ -32,9 +31,8 @@ class Ending:
         self._tail = Tail(scan, rules)
         self._rules = rules
         successes = (MatchRole.SUCCESS, MatchRole.TESTS_PASSED)
-        self._last_success = max(
-            (m.last_line for m in scan.matches if m.role in successes), default=0
-        )
+        success_lines = (m.last_line for m in scan.matches if m.role in successes)
+        self._last_success = max(success_lines, default=0)
         """The line of the last success. The step recovered from the errors before it."""
 
     def failures(self, surely_failed: bool) -> list[Failure]:
@@ -45,16 +43,12 @@ class Ending:
             return self._before_upload(found) + found
         if self._last_success and not surely_failed:
             # Something passed, so only a fatal error that no rule excuses still counts.
-            fatal = [
-                match.failure
-                for match in self._matches
-                if match.role in (MatchRole.EXCEPTION, MatchRole.CRASH)
-                or match.failure.kind == "cancelled"
-                if match.fatal
-                and not match.accounted_for
-                and not self._rules.excuses(match.failure)
-            ]
-            return fatal[-1:] or self._fallback(surely_failed)
+            fatal = [m for m in self._matches if m.fatal and not m.accounted_for]
+            for match in reversed(fatal):
+                is_error = match.role in (MatchRole.EXCEPTION, MatchRole.CRASH)
+                ends_step = is_error or match.failure.kind == "cancelled"
+                if ends_step and not self._rules.excuses(match.failure):
+                    return [match.failure]
         return self._fallback(surely_failed)
 
     def diagnostics(self, after: int = 0) -> list[Failure]:
@@ -81,15 +75,12 @@ class Ending:
         return [match for match in recent if match.role in roles and not match.accounted_for]
 
     def _without_wrappers(self, matches: list[LogMatch]) -> list[LogMatch]:
-        return [
-            m for m in matches if not is_wrapper(m.failure.line) or self._rules.excuses(m.failure)
-        ]
+        excuses = self._rules.excuses
+        return [m for m in matches if not is_wrapper(m.failure.line) or excuses(m.failure)]
 
     def _final_errors(self) -> list[Failure]:
-        burst = self._last_burst()
-        kept = [
-            m for m in burst if not self._rules.excuses(m.failure) or self._ended_step(m, burst[-1])
-        ]
+        burst, excuses = self._last_burst(), self._rules.excuses
+        kept = [m for m in burst if not excuses(m.failure) or self._ended_step(m, burst[-1])]
         if not kept:
             return []
         failures, later = [match.failure for match in kept], self._later_error(burst[-1])
@@ -115,9 +106,8 @@ class Ending:
 
     def _is_referred_to(self, match: LogMatch) -> bool:
         later = [m.failure.line for m in self._matches if m.first_line > match.last_line]
-        later += (
-            line.text for line in self._tail.after(match.last_line) if line.score is Score.WRAPPER
-        )
+        following = self._tail.after(match.last_line)
+        later += (line.text for line in following if line.score is Score.WRAPPER)
         return any(map(REFERS_BACK.found_in, later))
 
     def _ended_step(self, match: LogMatch, last: LogMatch) -> bool:
@@ -142,7 +132,7 @@ class Ending:
                 return faults[:1]
             if unrelated := tail.unrelated_error_after(last.last_line):
                 return [tail.failure(unrelated)]
-        line = tail.likeliest(last_lines.usable(tail, last.last_line))
+        line = tail.likeliest(tail.usable(last.last_line))
         if line is None or line.score is Score.INFRA:
             return []
         following = tail.after(last.last_line)
@@ -158,14 +148,19 @@ class Ending:
         return [self._tail.failure(line)] if line and line.number > self._last_success else []
 
     def _final_line(self, surely_failed: bool) -> list[Failure]:
-        line, lines = last_lines.likeliest_line(self._tail, self._last_success)
+        line, lines = self._tail.likeliest_line(self._last_success)
         signals = self._unresolved(MatchRole.SIGNAL)
-        if signals and not (line and _leads_up_to(line, signals[-1])):
+        error_number = line.number if line and line.score >= Score.ERROR else None
+        if signals and (not error_number or error_number <= signals[-1].first_line - AFTER_LINE):
             dumps = [m for m in self._matches if m.role is MatchRole.CRASH and not m.accounted_for]
             return [(dumps or signals)[-1].failure]
         if line is None or line.score < Score.ERROR:
             line = self._tail.line_before_exit() or (line if surely_failed else None)
-        return [self._tail.failure(last_lines.unless_a_check_failed(line, lines))] if line else []
+        if line and line.score is Score.INFRA:
+            # An infra error does not explain a check that failed just before it or after it.
+            near = [each for each in lines if each.number > line.number - 3]
+            line = next((each for each in near if each.is_check_or_bug), line)
+        return [self._tail.failure(line)] if line else []
 
     def _fallback(self, surely_failed: bool) -> list[Failure]:
         """Return the likeliest error from anywhere, when nothing at the end explains the step."""
@@ -182,8 +177,4 @@ class Ending:
         unexcused = [m for m in unresolved if not self._rules.excuses(m.failure)]
         if found := self._without_wrappers(unexcused)[-1:] or unexcused[-1:]:
             return [found[0].failure]
-        return last_lines.last_resort(self._tail, floor, surely_failed)
-
-
-def _leads_up_to(line: ScoredLine, signal: LogMatch) -> bool:
-    return line.score >= Score.ERROR and line.number > signal.first_line - last_lines.AFTER_LINE
+        return self._tail.last_resort(floor, surely_failed)

@@ -12,7 +12,7 @@ from triage.readers.error_text import BUG_EXCEPTIONS
 from triage.readers.log.matches import LogMatch
 
 # What the other ranks of a distributed job print when one of them has died.
-PEER_LOST = Phrases(
+_PEER_LOST = Phrases(
     r"Watchdog caught collective operation timeout|remote process exited|ncclRemoteError",
     r"gloo/transport.*(Connection (closed|reset) by peer|Timed out waiting)",
 )
@@ -59,7 +59,7 @@ def is_check_result(line: str) -> bool:
 
 
 def lost_a_peer(failure: Failure) -> bool:
-    return any(map(PEER_LOST.found_in, failure.errors))
+    return any(map(_PEER_LOST.found_in, failure.errors))
 
 
 def _is_bug(failure: Failure) -> bool:

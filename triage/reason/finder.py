@@ -57,9 +57,8 @@ class ReasonFinder:
         reports = (MatchRole.TEST, MatchRole.TESTS_FAILED)
         last = max(match.last_line for match in matches if match.role in reports)
         unexplained = [match for match in matches if not match.accounted_for]
-        crashes = [
-            m.failure for m in unexplained if m.role is MatchRole.CRASH and m.first_line <= last
-        ]
+        dumps = (m for m in unexplained if m.role is MatchRole.CRASH)
+        crashes = [m.failure for m in dumps if m.first_line <= last]
         fatal = [] if ending.diagnostics(after=last) else ending.fatal_errors_after(last)
         others = [each for each in crashes + ending.diagnostics() + fatal if each.kind != "test"]
         tests_and_crashes = (m for m in matches if m.role in (MatchRole.TEST, MatchRole.CRASH))

@@ -1,4 +1,4 @@
-"""Score and query the last lines of a failed step, for tools that no format recognises."""
+"""Choose the line that explains a failed step, for tools that no format recognises."""
 
 from functools import cached_property
 from itertools import pairwise
@@ -14,6 +14,9 @@ from triage.reason.scoring import Score, ScoredLine, score
 
 _LINES, _LAST_LINES = 300, 30
 _BURST_GAP = 12
+# In lines: how near the end the reason is looked for first, and how much ordinary output may
+# follow an infra error before the step has gone on.
+_NEAR_END, AFTER_LINE = 60, 8
 # This many ordinary lines between two errors show that the program worked on after the first.
 _WORKED_ON = 2
 
@@ -23,6 +26,8 @@ _STARTS_UPLOAD = Phrases(r"(?i)^(\++ .*(upload|codecov|notify)|(uploading|sendin
 
 
 class Tail:
+    """The last lines of a step's output, each with its score."""
+
     def __init__(self, scan: StepScan, rules: InfraRules) -> None:
         self._text = scan.text
         self._matches = scan.matches
@@ -70,7 +75,8 @@ class Tail:
             if line.score is Score.WRAPPER:
                 break
             # What is indented further elaborates on something, and is no progress.
-            count += line.score is Score.ORDINARY and _indent(self._raw[line.number]) <= margin
+            if line.score is Score.ORDINARY and _indent(self._raw[line.number]) <= margin:
+                count += 1
         return count
 
     def carried_on(self, number: int) -> bool:
@@ -93,7 +99,8 @@ class Tail:
                 break
             if line.score is Score.ERROR:
                 return line if work >= _WORKED_ON and not FOLLOW_UP.found_in(line.text) else None
-            work += line.score is Score.ORDINARY and _indent(self._raw[line.number]) <= margin
+            if line.score is Score.ORDINARY and _indent(self._raw[line.number]) <= margin:
+                work += 1
         return None
 
     def error_before_upload(self, number: int) -> ScoredLine | None:
@@ -106,7 +113,7 @@ class Tail:
         line = self.likeliest(before)
         return line if line and line.score is Score.ERROR else None
 
-    def is_aftermath(self, line: ScoredLine) -> bool:
+    def _follows_other_failure(self, line: ScoredLine) -> bool:
         """Return whether the line is about an upload or the like, after something else failed."""
         if not _HOUSEKEEPING.found_in(line.text):
             return False
@@ -133,18 +140,48 @@ class Tail:
     def line_before_exit(self) -> ScoredLine | None:
         """Return what a traced script printed just before its `exit`."""
         numbers = [n for n, text in self._raw.items() if text.strip().startswith("+ exit ")]
-        for number in range(numbers[-1] - 1, 0, -1) if numbers else ():
+        exit_line = max(numbers, default=0)
+        for number in range(exit_line - 1, 0, -1):
             text = self._raw.get(number, "+").strip()
             if text.startswith("+") and not text.startswith(("+ echo", "+ printf", "+ cat")):
                 printed = (line for line in self.after(number) if line.score is not Score.NOISE)
-                if (line := next(printed, None)) and line.number < numbers[-1]:
-                    return line
-                break
+                line = next(printed, None)
+                return line if line and line.number < exit_line else None
         return None
 
-    def last_output(self) -> ScoredLine | None:
-        output = [line for line in self.after(0) if line.score is Score.ORDINARY]
-        return output[-1] if output else None
+    def usable(self, after: int) -> list[ScoredLine]:
+        """Return the later lines, without the infra errors after which the step continued."""
+        lines = self.after(after)
+        return [line for line in lines if line.score is not Score.INFRA or self._ended_step(line)]
+
+    def likeliest_line(self, after: int) -> tuple[ScoredLine | None, list[ScoredLine]]:
+        """Return the best line near the end, or else further up, and those it was chosen from."""
+        for floor in (max(after, self.last_number - _NEAR_END), after):
+            lines = self.usable(floor)
+            line = self.likeliest(lines)
+            if line and line.score >= Score.ERROR and line.number > floor + _NEAR_END // 2:
+                break
+        return line, lines
+
+    def last_resort(self, after: int, surely_failed: bool) -> list[Failure]:
+        """Return the likeliest line that no rule excuses, as a failure."""
+        lines = [line for line in self.after(after) if line.score is not Score.INFRA]
+        line = self.likeliest(lines)
+        if not surely_failed:
+            ends_in_error = any(each.score > Score.ORDINARY for each in lines[-AFTER_LINE:])
+            if not (ends_in_error or (line and line.is_check_or_bug)):
+                return []
+        if line is None:
+            line = next((e for e in reversed(self.after(0)) if e.score is Score.ORDINARY), None)
+        return [self.failure(line)] if line else []
+
+    def _ended_step(self, line: ScoredLine) -> bool:
+        return not (
+            self.output_after(line.number) > AFTER_LINE
+            or self.carried_on(line.number)
+            or self.unrelated_error_after(line.number)
+            or self._follows_other_failure(line)
+        )
 
     def failure(self, line: ScoredLine) -> Failure:
         around = (self._raw.get(number) for number in range(line.number - 4, line.number + 6))

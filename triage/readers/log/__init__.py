@@ -1,1 +1,1 @@
-"""Read job logs: `clean` the text, split it into `steps`, and `scan` each for known `formats`."""
+"""Read job logs: split them into `steps`, and `scan` each for known `formats`."""

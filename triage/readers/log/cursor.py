@@ -78,7 +78,8 @@ class LogCursor:
 
     def take_indented(self, max_lines: int) -> list[str]:
         """Consume the following lines that are blank or indented further than this one."""
-        return self.take_until(_dedent(self.indent), max_lines)
+        dedent = re.compile(rb"\n {0,%d}+[^\s]" % min(self.indent, 200))
+        return self.take_until(dedent, max_lines)
 
     def _after(self, count: int) -> int:
         run = _next_lines_pattern(count).match(self.data, self.end)
@@ -89,8 +90,3 @@ class LogCursor:
         self.end = end
         self.last_number += taken.count(b"\n")
         return taken
-
-
-@cache
-def _dedent(indent: int) -> re.Pattern[bytes]:
-    return re.compile(rb"\n {0,%d}+[^\s]" % min(indent, 200))

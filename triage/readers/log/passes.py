@@ -3,13 +3,11 @@
 import re
 
 _NODE = rb"[^\s:]{1,300}+::[^\s\[]++(?:\[[^\n]{0,400}?\])?"
+_XDIST_WORKER = rb"(?:\[gw\d++\] (?:\[[ \d]++%\] )?)?"
 # Each pattern is paired with a literal, which is much faster to search for.
 _PASSES = (
     (b" PASSED", re.compile(rb"\n(" + _NODE + rb") (?:<- \S++ )?PASSED")),
-    (
-        b"PASSED ",
-        re.compile(rb"\n(?:\[gw\d++\] (?:\[[ \d]++%\] )?)?PASSED (" + _NODE + rb") ?(?=\n|\Z)"),
-    ),
+    (b"PASSED ", re.compile(rb"\n" + _XDIST_WORKER + rb"PASSED (" + _NODE + rb") ?(?=\n|\Z)")),
     (b"[       OK ]", re.compile(rb"\n(?:\d++: )?\[       OK \] ([\w/.]++)")),
     (b"--- PASS: ", re.compile(rb"\n *+--- PASS: (\S++)")),
     (b" ... ok", re.compile(rb"\ntest (\S++) \.\.\. ok")),

@@ -28,10 +28,11 @@ _LINE_START = r"^(?:##\[error\])?[ \t]*"
 class _Triggers:
     """The formats' patterns, compiled: `finder` finds a line, and `owners` its `handlers`."""
 
-    def __init__(self, formats: tuple[type[LogFormat], ...]) -> None:
+    def __init__(self, tests_only: bool) -> None:
         self.handlers: list[tuple[type[LogFormat], Callable[..., object], Pattern]] = [
             (format_, method, Pattern(source))
-            for format_ in formats
+            for format_ in FORMATS
+            if format_.reports_tests or not tests_only
             for method in vars(format_).values()
             for source in getattr(method, "triggers", ())
         ]
@@ -51,9 +52,7 @@ class _Triggers:
         self.owners.Compile()
 
 
-@cache
-def _triggers(tests_only: bool) -> _Triggers:
-    return _Triggers(tuple(each for each in FORMATS if each.reports_tests or not tests_only))
+_triggers = cache(_Triggers)
 
 
 class StepScan:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, field
 from triage.core.failure import Frame
 from triage.core.patterns import Pattern
 
-CAUSE_MARKER = "The above exception was the direct cause"
-CONTEXT_MARKER = "During handling of the above exception"
+_CAUSE_MARKER = "The above exception was the direct cause"
+_CONTEXT_MARKER = "During handling of the above exception"
+CHAIN_MARKERS = (_CAUSE_MARKER, _CONTEXT_MARKER)
 TRACEBACK_HEADER = "Traceback (most recent call last)"
 PYTHON_FRAME = re.compile(r'File "([^"]*)", line (\d{1,9})(?:,? in (.+))?')
 _NAME = r"(?:[A-Za-z_]\w*\.|<locals>\.)*"
@@ -26,6 +27,7 @@ _MANAGED_EXCEPTION = re.compile(
     r"((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure)|(?:[a-z]\w*\.){2,}[A-Z][\w$]*)"
     r"(?: \[\w+\])?(?::| at \S+:\d+$|$)"
 )
+_QUOTED_SOURCE = re.compile(r"[> 0-9]*+\||throw |\^")  # As JavaScript test runners print it.
 _JVM_FRAME = re.compile(r"at (?:[\w.@]*/+)?([\w.$<>]+)\(([\w .$]*)(?::(\d{1,9}))?\)")
 _SCRIPT_FRAME = Pattern(r"(?:at|❯) (?:async )?(?:(.+?) \(?)??([^\s()]+):(\d{1,9}):\d+\)?(?: \{)?$")
 
@@ -64,8 +66,7 @@ def read_python_frame(line: str) -> Frame | None:
 
 def read_python_chain(lines: list[str], nesting: int = 0) -> list[ParsedException]:
     """Return the exceptions in a traceback of Python's or pytest's, root cause first."""
-    in_pytest_style = any(line.startswith(("E  ", "E\t")) for line in lines)
-    if in_pytest_style:
+    if any(line.startswith(("E  ", "E\t")) for line in lines):
         chain = _read_pytest_style(lines)
     elif any("Exception Group Traceback" in line for line in lines):
         chain = _read_group(lines)
@@ -88,8 +89,8 @@ def _read_interpreter_style(lines: list[str]) -> list[ParsedException]:
                 frame_indent = indent
             else:
                 current.lines.append("")  # The lines after it keep their numbers.
-        elif text.startswith((CAUSE_MARKER, CONTEXT_MARKER)):
-            current = ParsedException(while_handling=text.startswith(CONTEXT_MARKER))
+        elif text.startswith(CHAIN_MARKERS):
+            current = ParsedException(while_handling=text.startswith(_CONTEXT_MARKER))
             frame_indent = -1
         elif TRACEBACK_HEADER in text:
             if current.lines:
@@ -112,7 +113,7 @@ def _read_group(lines: list[str]) -> list[ParsedException]:
     for line in lines:
         gutter = _GROUP_GUTTER.match(line)
         text = line[gutter.end() :] if gutter else line
-        plain.append(CAUSE_MARKER if _GROUP_MEMBER.match(line) else text)
+        plain.append(_CAUSE_MARKER if _GROUP_MEMBER.match(line) else text)
     chain = _read_interpreter_style(plain)
     return sorted(chain, key=lambda raised: raised.name.endswith("ExceptionGroup"))
 
@@ -128,8 +129,8 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
                 margin, current.index = len(line) - len(line[1:].lstrip()), index
                 chain.append(current)
             current.lines.append(line[margin:] if line[1:margin].isspace() else line[1:].strip())
-        elif line.startswith((CAUSE_MARKER, CONTEXT_MARKER)):
-            current = ParsedException(while_handling=line.startswith(CONTEXT_MARKER))
+        elif line.startswith(CHAIN_MARKERS):
+            current = ParsedException(while_handling=line.startswith(_CONTEXT_MARKER))
             function = None
         elif line[:1] in (" ", ">", ""):
             if function is None and "def " in line and (definition := _DEFINITION.match(line)):
@@ -140,7 +141,7 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
             current.type, function = place[4] or current.type, None
     for raised in chain:
         _name_exception(raised)
-    return [raised for raised in chain if raised.lines]
+    return chain
 
 
 def _name_exception(raised: ParsedException) -> None:
@@ -183,7 +184,7 @@ def read_managed_chain(lines: list[str]) -> list[ParsedException]:
             named = _MANAGED_EXCEPTION.match(text)
             chain.append(ParsedException(named[1] if named else None, [text], index))
         elif not chain[-1].frames:
-            chain[-1].lines.append("" if _is_source(text) else text)
+            chain[-1].lines.append("" if _QUOTED_SOURCE.match(text) else text)
     for raised in chain:
         raised.frames.reverse()
     return chain[::-1]
@@ -196,8 +197,3 @@ def _read_managed_frame(text: str) -> Frame | None:
     if found := _SCRIPT_FRAME.match(text):
         return Frame(found[2], found[1] or "<anonymous>", int(found[3]))
     return None
-
-
-def _is_source(text: str) -> bool:
-    """Return whether the line is source code that a JavaScript test runner quotes."""
-    return text.lstrip("> 0123456789").startswith("|") or text.startswith(("throw ", "^"))

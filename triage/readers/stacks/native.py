@@ -42,7 +42,6 @@ def read_stack(lines: list[str]) -> tuple[Frame, ...]:
 
 
 def _without_arguments(function: str) -> str:
-    """A symbol without its arguments."""
     if function.startswith(("<unknown", "(unknown")):
         return _UNNAMED
     return function.replace("(anonymous namespace)::", "").partition("(")[0].strip() or _UNNAMED

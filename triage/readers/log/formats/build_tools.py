@@ -14,7 +14,7 @@ _CAUSE = re.compile(r" *(?:Caused by|cause):| {4}\d: ")
 _NINJA_END = re.compile(r"\s*(?:\[\d+/\d+\]|ninja: |FAILED: )")
 _LINT_TASK = re.compile(r"(?i)checkstyle|format|lint|spotless|spotbugs|pmd|licen[sc]e|enforcer")
 _FETCHING = re.compile(r"dependenc|[Ff]ailed to (?:fetch|download)")
-_NOT_THE_REASON = ("> A failure occurred while", "> Task ", "> Run with", "> Get more")
+_GRADLE_REASON = re.compile(r"\s*> (?!A failure occurred while|Task |Run with|Get more)\S+ \S")
 
 
 class BuildTools(LogFormat):
@@ -50,11 +50,7 @@ class BuildTools(LogFormat):
     @on(r"^\* What went wrong:$", r"^Execution failed for task '")
     def on_gradle(self, _: re.Match[str], cursor: LogCursor) -> None:
         body = cursor.take_until(_GRADLE_END, 40)
-        reasons = (
-            n
-            for n, line in enumerate(body, 1)
-            if re.match(r"\s*> \S+ \S", line) and not line.lstrip().startswith(_NOT_THE_REASON)
-        )
+        reasons = (n for n, line in enumerate(body, 1) if _GRADLE_REASON.match(line))
         shown = next(reasons, 1 if body and cursor.text.startswith("*") else 0)
         kind = _kind_of_task(" ".join([cursor.text, *body[:1]]))
         self.add_error(MatchRole.TOOL, cursor, kind, body, shown)

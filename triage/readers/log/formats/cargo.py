@@ -12,7 +12,6 @@ _OUTPUT_END = re.compile(rb"\n *+(?:---- [^\n]* stdout ----|failures:|test resul
 _LIST_END = re.compile(rb"\n(?! {4,}+\S)")
 _NEXTEST = r"\[ *[\d.]+s\] (?:\(.*?\) )?(\S+) (\S+)$"
 _PANIC_END = re.compile(rb"\n *+(?:note: |stack backtrace:|thread '|(?=\n))")
-_PANIC = r"^thread '(.*?)'(?: \(\d+\))? panicked at (.*)"
 
 
 class CargoTest(TestRunner):
@@ -72,19 +71,15 @@ class CargoTest(TestRunner):
         self.record(match[1], cursor, error, cursor.number + 1 + start)
         return True
 
-    @on(_PANIC)
+    @on(r"^thread '(.*?)'(?: \(\d+\))? panicked at (.*)")
     def on_panic(self, match: re.Match[str], cursor: LogCursor) -> None:
         body = cursor.take_until(_PANIC_END, 12)
-        on_next_line = match[2].endswith(":") and bool(body)
-        lines, first = (
-            (body, cursor.number + 1) if on_next_line else ([cursor.text, *body], cursor.number)
-        )
+        shown = 1 if match[2].endswith(":") and body else 0
+        lines, first = [cursor.text, *body][shown:], cursor.number + shown
         if match[1] in self.tests:
             self.record(match[1], cursor, lines, first)
         else:
-            log_match = self.add_error(
-                MatchRole.EXCEPTION, cursor, "crash", body, first - cursor.number
-            )
+            log_match = self.add_error(MatchRole.EXCEPTION, cursor, "crash", body, shown)
             log_match.fatal = match[1] == "main"
             self._panics[match[1]] = (log_match, lines, first)
 

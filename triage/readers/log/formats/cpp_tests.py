@@ -89,8 +89,7 @@ class CTest(TestRunner):
         failed.failure = replace(failed.failure, kind="crash" if status == "Exception" else "test")
         if output.strip() and not by_gtest:
             cursor.take(0 if is_verbose else output.count(b"\n"))
-            log_match = self.tests[test][""]
-            log_match.output, log_match.last_line = (output, first), cursor.last_number
+            failed.output, failed.last_line = (output, first), cursor.last_number
 
     @on(r"^\d+% tests passed(?:, (\d+) tests? failed| out of)")
     def on_summary(self, match: re.Match[str], cursor: LogCursor) -> None:

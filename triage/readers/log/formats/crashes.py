@@ -1,7 +1,9 @@
 """Parse crashes: faulthandler, debuggers, sanitizers, C++ aborts, Go panics and fatal signals."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import replace
+from itertools import takewhile
 
 from triage.core.failure import Failure, Frame
 from triage.readers.error_text import shorten, with_details
@@ -44,6 +46,7 @@ _SIGNAL_BY_WORDS = {
     "killed": "SIGKILL",
     "access violation": "access violation",
 }
+_Stack = tuple[Frame, ...]
 
 
 def signal_of_exit_code(code: int) -> str | None:
@@ -53,7 +56,7 @@ def signal_of_exit_code(code: int) -> str | None:
     return _WINDOWS_EXCEPTIONS.get(code & 0xFFFFFFFF) or _SIGNALS.get(number)
 
 
-def signal_named_in(text: str) -> str | None:
+def _signal_named_in(text: str) -> str | None:
     lowered = text.lower()
     names = (name for name in _SIGNALS.values() if name in text)
     words = (name for phrase, name in _SIGNAL_BY_WORDS.items() if phrase in lowered)
@@ -63,10 +66,7 @@ def signal_named_in(text: str) -> str | None:
 class Crashes(LogFormat):
     # A worker's crash explains a rerun in a green step.
     reports_tests = True
-
-    def __init__(self, matches: list[LogMatch]) -> None:
-        super().__init__(matches)
-        self._last: LogMatch | None = None
+    _last: LogMatch | None = None
 
     @on(r"(?:Fatal Python error|Windows fatal exception): (.*)")
     def on_faulthandler(self, match: re.Match[str], cursor: LogCursor) -> None:
@@ -75,13 +75,8 @@ class Crashes(LogFormat):
         if match[1].startswith("code 0x"):
             return
         start = next((n for n, line in enumerate(lines) if line.startswith("Current thread")), 1)
-        frames = []
-        for line in lines[start + 1 :]:
-            if frame := read_python_frame(line):
-                frames.append(frame)
-            elif not line.strip():
-                break
-        self._add_crash(match[0], cursor, lines[start:], tuple(reversed(frames)))
+        frames = _python_frames(takewhile(str.strip, lines[start + 1 :]))
+        self._add_crash(match[0], cursor, lines[start:], frames[::-1])
 
     @on(r"terminate called (?:after throwing an instance of '(.*?)'|without|recursively).*")
     def on_terminate(self, match: re.Match[str], cursor: LogCursor) -> None:
@@ -148,18 +143,13 @@ class Crashes(LogFormat):
         if any("+ Timeout +" in line for line in cursor.lines_after(1)):
             cursor.take(1)
         start = next((n for n, line in enumerate(lines) if "~ Stack of MainThread" in line), 0)
-        frames = []
-        for line in lines[start + 1 :]:
-            if line.startswith("~"):
-                break
-            if frame := read_python_frame(line):
-                frames.append(frame)
-        crash = self._add_crash(cursor.text, cursor, lines[-10:], tuple(frames))
+        stack = takewhile(lambda line: not line.startswith("~"), lines[start + 1 :])
+        crash = self._add_crash(cursor.text, cursor, lines[-10:], _python_frames(stack))
         crash.failure = replace(crash.failure, message="Timeout")
 
     @on(rf"^(?:\S+: line \d+: +\d+ )?{_SIGNAL_MESSAGES}(?:: \d+)?(?: +\(core dumped\).*|  +\S.*|$)")
     def on_shell_report(self, _: re.Match[str], cursor: LogCursor) -> None:
-        signal, test = signal_named_in(cursor.text), running_test(cursor)
+        signal, test = _signal_named_in(cursor.text), running_test(cursor)
         if signal == "SIGKILL" and any(map(_KILL_COMMAND.match, cursor.lines_before(5))):
             self._add_signal(signal, cursor).accounted_for = True
             return
@@ -175,7 +165,7 @@ class Crashes(LogFormat):
         r"died with <Signals\.SIG[A-Z]+|\(signal: \d+, SIG[A-Z]+|Signal \d+ \(SIG[A-Z]+\) received",
     )
     def on_signal(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self._add_signal(signal_named_in(cursor.text), cursor)
+        self._add_signal(_signal_named_in(cursor.text), cursor)
 
     @on(
         r"(?:exit code|exitcode:|exit status|return code =) "
@@ -194,29 +184,24 @@ class Crashes(LogFormat):
         return self.add(MatchRole.SIGNAL, failure, cursor)
 
     def _add_crash(
-        self,
-        line: str,
-        cursor: LogCursor,
-        body: list[str],
-        frames: tuple[Frame, ...],
-        signal: str | None = None,
+        self, line: str, cursor: LogCursor, body: list[str], frames: _Stack, signal: str = ""
     ) -> LogMatch:
         """Add a crash, or complete the previous one if this is a second report of it."""
         line = shorten(line)
-        signal = signal or signal_named_in(line)
+        signal = signal or _signal_named_in(line) or ""
         last = self._last
         # An abort is reported twice: by the C++ runtime, then by faulthandler or the debugger.
         if last and cursor.number - last.last_line <= _SAME_CRASH and not last.failure.frames:
             last.failure, last.last_line = replace(last.failure, frames=frames), cursor.last_number
             if signal == "SIGABRT" and frames:
                 return last
-        gives_abort_reason = signal == "SIGABRT" and not signal_named_in(line)
+        gives_abort_reason = signal == "SIGABRT" and not _signal_named_in(line)
         failure = Failure(
             line,
             "crash",
             test=running_test(cursor) or _test_in_stack(frames),
-            error_type=signal,
-            message=line if gives_abort_reason else signal or "",
+            error_type=signal or None,
+            message=line if gives_abort_reason else signal,
             errors=(line,),
             frames=frames,
             excerpt="\n".join([line, *body[:10]]).rstrip(),
@@ -228,7 +213,11 @@ class Crashes(LogFormat):
         return self._last
 
 
-def _test_in_stack(frames: tuple[Frame, ...]) -> str | None:
+def _python_frames(lines: Iterable[str]) -> _Stack:
+    return tuple(filter(None, map(read_python_frame, lines)))
+
+
+def _test_in_stack(frames: _Stack) -> str | None:
     """Return the outermost test function. A name ending in `_` is a template for many tests."""
     for frame in frames:
         file = re.split(r"[/\\]", frame.file)[-1]

@@ -7,8 +7,7 @@ from triage.readers.error_text import with_details
 from triage.readers.log.cursor import LogCursor, decode_lines
 from triage.readers.log.formats.base import TestRunner, failure_at, first_nonblank, match_at, on
 from triage.readers.log.matches import LogMatch, MatchRole
-from triage.readers.stacks import go
-from triage.readers.stacks.go import ERROR_WORDS, LOG_ENTRY, failing_entry
+from triage.readers.stacks.go import ERROR_WORDS, LOG_ENTRY, failing_entry, read_stack
 
 _STATUS_LINE = re.compile(rb"\n(?: *+--- [A-Z]{4}: |=== [A-Z]|[^ \t\n])")
 _SPEC_END = re.compile(rb"\n-{30}")
@@ -61,7 +60,7 @@ class GoTest(TestRunner):
         if (shown := failing_entry(lines, first=True).start) != entry.start:
             failure = replace(failure, line=lines[shown].strip(), line_number=first + shown)
         if panic:
-            failure = replace(failure, frames=go.read_stack(cursor.lines_after(100)))
+            failure = replace(failure, frames=read_stack(cursor.lines_after(100)))
         if place := LOG_ENTRY.match(failure.line):
             failure = with_details(failure, location=place[1])
         log_match.failure = failure

@@ -6,7 +6,7 @@ from dataclasses import replace
 from triage.readers.error_text import parse_error_lines
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats.base import TestRunner, first_nonblank, on
-from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.log.matches import MatchRole
 
 _NOT_TESTS = ("Console", "Validation Warning", "Deprecation Warning", "Cannot log after")
 _JEST_END = re.compile(
@@ -19,10 +19,8 @@ _TAP_END = re.compile(rb"\n *+(?:\.\.\.\n|(?:not )?ok \d|# )")
 
 
 class JavaScriptTests(TestRunner):
-    def __init__(self, matches: list[LogMatch]) -> None:
-        super().__init__(matches)
-        self._file = ""
-        self._listing_failures = False
+    _file = ""
+    _listing_failures = False
 
     @on(r"^FAIL +(?:\|?[\w:@/-]+\|? +)?(\S+\.[cm]?[jt]sx?)( > .*| \[ .* \])?(?: \(.*\))?$")
     def on_file(self, match: re.Match[str], cursor: LogCursor) -> None:
@@ -58,9 +56,17 @@ class JavaScriptTests(TestRunner):
         if not (self._file or " › " in match[1]) or cursor.indent < 2:
             return False
         lines = cursor.take_until(_JEST_END, 300)
-        if not match[1].startswith(_NOT_TESTS):
-            whole_file = match[1].startswith("Test suite failed to run")
-            self._record_matcher(self._file if whole_file else match[1], cursor, lines)
+        if match[1].startswith(_NOT_TESTS):
+            return True
+        whole_file = match[1].startswith("Test suite failed to run")
+        failed = self.record(self._file if whole_file else match[1], cursor, lines)
+        # Show the test's title, which says more than "expect(received).toBe(expected)".
+        if failed.failure.line.startswith("expect("):
+            start = first_nonblank(lines) or 0
+            message = " ".join(line.strip() for line in lines[start : start + 4])
+            failed.failure = replace(
+                failed.failure, message=message, line=cursor.text, line_number=cursor.number
+            )
         return True
 
     @on(r"^(?:Error: )?expect\(.*\)\.\w")
@@ -136,13 +142,3 @@ class JavaScriptTests(TestRunner):
         counts = (match[1] or "").lower()
         self.add_test_summary("fail" in counts and counts != "fail 0", cursor)
         self._listing_failures = False
-
-    def _record_matcher(self, test: str, cursor: LogCursor, lines: list[str]) -> None:
-        failed = self.record(test, cursor, lines)
-        # Show the test's title, which says more than "expect(received).toBe(expected)".
-        if failed.failure.line.startswith("expect("):
-            start = first_nonblank(lines) or 0
-            message = " ".join(line.strip() for line in lines[start : start + 4])
-            failed.failure = replace(
-                failed.failure, message=message, line=cursor.text, line_number=cursor.number
-            )

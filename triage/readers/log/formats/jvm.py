@@ -4,7 +4,6 @@ import re
 
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats.base import MAVEN_PREFIX, TestRunner, on
-from triage.readers.log.matches import LogMatch
 
 _STACK_END = re.compile(
     rb"\n(?:[\d:.,]++ )?(?:\[(?:INFO|WARN|ERROR)|Running |Tests run: |Results )"
@@ -13,9 +12,7 @@ _DOTNET_END = re.compile(rb"\n *+(?:Failed|Passed|Skipped|Standard Output)[ !]")
 
 
 class JvmTests(TestRunner):
-    def __init__(self, matches: list[LogMatch]) -> None:
-        super().__init__(matches)
-        self._class = ""
+    _class = ""
 
     @on(rf"^{MAVEN_PREFIX}(?:\[\w+\] )?Tests run: \d+, .*<<< (?:FAILURE|ERROR)!(?: -+ in (\S+))?")
     def on_class(self, match: re.Match[str], _: LogCursor) -> None:

@@ -63,18 +63,14 @@ class PackageManagers(LogFormat):
     def on_npm(self, match: re.Match[str], cursor: LogCursor) -> None:
         if match[1] != "ELIFECYCLE":
             body = cursor.take_until(_NPM_END, 60)
-            messages = (
-                n
-                for n, line in enumerate(body, 1)
-                if not (_NPM_FIELD.match(line) or is_wrapper(line.strip()))
-            )
-            self.add_error(MatchRole.TOOL, cursor, "dependency", body, next(messages, 0))
+            messages = (n for n, line in enumerate(body, 1) if not _NPM_FIELD.match(line))
+            shown = next((n for n in messages if not is_wrapper(body[n - 1].strip())), 0)
+            self.add_error(MatchRole.TOOL, cursor, "dependency", body, shown)
 
     @on(r"^(?:docker: )?Error response from daemon: ")
-    def on_docker(self, _: re.Match[str], cursor: LogCursor) -> bool:
+    def on_docker(self, _: re.Match[str], cursor: LogCursor) -> None:
         # Removing a container that is not there is routine.
         if "No such " in cursor.line or "is not running" in cursor.line:
-            return True
+            return
         body = [line for line in cursor.lines_after(3) if line.startswith("nvidia-container-cli")]
         self.add_error(MatchRole.TOOL, cursor, "other", body).fatal = False
-        return True

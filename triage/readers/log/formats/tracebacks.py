@@ -12,15 +12,13 @@ from triage.readers.log.formats.base import LogFormat, on, running_test
 from triage.readers.log.matches import MatchRole
 from triage.readers.stacks.exceptions import (
     ANY_EXCEPTION,
-    CAUSE_MARKER,
-    CONTEXT_MARKER,
+    CHAIN_MARKERS,
     EXCEPTION,
     PYTHON_FRAME,
     TRACEBACK_HEADER,
 )
 from triage.readers.wording import WARNING
 
-_CHAIN_MARKERS = (CAUSE_MARKER, CONTEXT_MARKER)
 _LOOK_AHEAD = (120, 3000)
 _MAX_MESSAGE_LINES, _MAX_CHAIN_GAP = 5, 60
 _HANDLED = Phrases(r"^Exception ignored|--- Logging error ---|^Error in atexit")
@@ -31,6 +29,7 @@ _OTHER_OUTPUT = Phrases(
     r"^(Error|Fail|Could not|Unable|Retry|Process |Exception|Warning|Upload|Command )|\d%\|",
     r"^[A-Z][a-z]+ing |^The (runner has|operation was|action .* timed out|job .* exceeded)",
 )
+_WARNS_OF_ERROR = re.compile(r"\b(WARN|WARNING|DEBUG)\b.*(:$|[Ee]rror|[Ff]ail|[Ee]xception)")
 _NCCL_DETAIL = re.compile(r"nccl[A-Z]\w+: ")
 _ENTRY_POINTS = ("<module>", "_run_module_as_main", "_bootstrap", "_run_code")
 _JVM_END = re.compile(rb"\n(?![ \t]++(?:at |\.\.\. |--- |\[cause\])|Caused by: )")
@@ -47,16 +46,14 @@ class Tracebacks(LogFormat):
                 break
         before = "".join(cursor.lines_before(1))
         cursor.take(length)
-        if (
-            prefix.strip()
-            and "" in lines[length:]
-            and cursor.lines_after(1) != lines[length : length + 1]
-        ):
+        is_prefixed = prefix.strip() and cursor.lines_after(1) != lines[length : length + 1]
+        if is_prefixed and "" in lines[length:]:
             # Consume the rest of the same log record.
             cursor.take(lines.index("", length) - length)
         entry = _outermost_function(lines[:length])
         fatal = entry in _ENTRY_POINTS or _ANNOUNCES_FATAL_ERROR.found_in(prefix or before)
-        warned = WARNING.found_in(prefix) or (not fatal and _is_warning_about_it(before))
+        follows_warning = not fatal and bool(_WARNS_OF_ERROR.search(before[:300]))
+        handled = WARNING.found_in(prefix) or follows_warning or _HANDLED.found_in(before)
         for own_lines in _split_by_process(lines[:length]):
             failure = parse_error_lines([match[0], *own_lines], cursor.number)
             if not failure.error_type:
@@ -66,7 +63,7 @@ class Tracebacks(LogFormat):
                 failure = with_hub_response(failure, logged, cursor.number - len(logged))
             log_match = self.add(MatchRole.EXCEPTION, failure, cursor)
             log_match.fatal, log_match.during_test = fatal, running_test(cursor)
-            log_match.accounted_for = log_match.handled = warned or _HANDLED.found_in(before)
+            log_match.accounted_for = log_match.handled = handled
 
     @on(r"^(?:\w+\.)*\w*(?:Error|Exception)(?::|$)")
     def on_missing_header(self, _: re.Match[str], cursor: LogCursor) -> bool:
@@ -105,12 +102,6 @@ class Tracebacks(LogFormat):
         return True
 
 
-def _is_warning_about_it(line: str) -> bool:
-    return bool(
-        re.search(r"\b(WARN|WARNING|DEBUG)\b.*(:$|[Ee]rror|[Ff]ail|[Ee]xception)", line[:300])
-    )
-
-
 def _without_prefix(prefix: str, lines: list[str]) -> list[str]:
     """Strip a logger's prefix from each line, and blank the lines that lack it."""
     if not prefix.strip():
@@ -132,7 +123,7 @@ def _traceback_length(lines: list[str]) -> int:
         following = lines[named + 1 : named + 1 + _MAX_CHAIN_GAP]
         for offset, line in enumerate(following):
             quoted = TRACEBACK_HEADER in line and _quotes([lines[named], *following[:offset]], line)
-            if line.startswith(_CHAIN_MARKERS) or quoted:
+            if line.startswith(CHAIN_MARKERS) or quoted:
                 position = named + offset + 2
                 break
             if TRACEBACK_HEADER in line:
@@ -145,10 +136,8 @@ def _split_by_process(lines: list[str]) -> list[list[str]]:
     """Split the interleaved tracebacks of processes that crashed at once, keeping line numbers."""
     first = next(_exception_lines(lines, 0), 0)
     writers = 1 + sum(TRACEBACK_HEADER in line for line in lines[:first])
-    is_chain = any(
-        line.startswith(_CHAIN_MARKERS) or TRACEBACK_HEADER in line for line in lines[first:]
-    )
-    if writers == 1 or is_chain:
+    is_chain = any(line.startswith(CHAIN_MARKERS) for line in lines[first:])
+    if writers == 1 or is_chain or any(TRACEBACK_HEADER in line for line in lines[first:]):
         return [lines]
     starts = [first] + [
         n
@@ -210,6 +199,6 @@ def _message_length(exception: str, following: list[str]) -> int:
 
 def _outermost_function(lines: list[str]) -> str | None:
     """Return the outermost function in the traceback of the chain's last exception."""
-    start = max((n for n, line in enumerate(lines) if line.startswith(_CHAIN_MARKERS)), default=0)
+    start = max((n for n, line in enumerate(lines) if line.startswith(CHAIN_MARKERS)), default=0)
     frames = (PYTHON_FRAME.match(line.lstrip(" |")) for line in lines[start:])
     return next((frame[3] for frame in frames if frame), None)

@@ -5,17 +5,14 @@ import re
 from triage.readers.error_text import with_details
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats.base import TestRunner, on
-from triage.readers.log.matches import LogMatch
 
 _NAME = r"(-\[[\w.]+ \w+\]|[\w.]+(?:\(\))?)"
 
 
 class XCTest(TestRunner):
-    def __init__(self, matches: list[LogMatch]) -> None:
-        super().__init__(matches)
-        self._running = ""
-        """The test whose first failed assertion has been read. Later ones follow from it."""
-        self._any_failed = False
+    _running = ""
+    """The test whose first failed assertion has been read. Later ones follow from it."""
+    _any_failed = False
 
     @on(rf"^(\S.*?:\d+|<unknown>:0): error: {_NAME} : (.*)")
     def on_assertion(self, match: re.Match[str], cursor: LogCursor) -> None:
