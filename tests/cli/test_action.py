@@ -119,7 +119,7 @@ def test_a_models_guess_excuses_nothing(runner):
     full = "fatal: storage volume is full, no free space remains on the disk"
     runner.write("guess.log", github_log(step("./ci.sh", full, 1)))
     result = runner.use(paths="guess.log", fail_on="real")
-    assert "likely infra" in result.summary
+    assert "1 failure may be caused by this PR" in result.summary
     assert (result.verdict, result.status) == ("real", 1)
 
 

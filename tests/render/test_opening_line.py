@@ -56,6 +56,13 @@ def test_a_reason_to_suspect_the_change_counts_in_any_job_of_a_finding(attributi
     assert all(MAY_BE_THIS_PR in line for line in opening_lines(summary))
 
 
+def test_a_models_guess_is_no_excuse_in_any_format():
+    guess = posts.failure("doubtful")
+    assert guess.verdict.is_guess and not guess.verdict.suspects_change
+    summary = posts.summary_of({"tests": [guess]})
+    assert all(MAY_BE_THIS_PR in line for line in opening_lines(summary))
+
+
 def test_the_terminal_shows_the_failure_that_the_change_may_have_caused():
     suspected = with_reason(posts.failure("infra", document=None), "first-oom")
     text = terminal(posts.summary_of({"linux": [posts.failure("infra")], "macos": [suspected]}))
@@ -68,7 +75,7 @@ def test_every_attribution_is_counted():
     in_terminal, _, in_comment = opening_lines(summary)
     assert in_terminal == (
         "1 real failure needs your attention; 1 failure could not be explained; "
-        "others: 1 already broken, 1 infra, 1 likely infra, 1 flaky."
+        "1 failure may be caused by this PR; others: 1 already broken, 1 infra, 1 flaky."
     )
     assert in_comment == (
         "### ❌ 1 new failure needs your attention; 1 other could not be explained; "

@@ -9,9 +9,9 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, WORST_FIRST, Attribution
+from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution
 from triage.render.words import count
-from triage.views.findings import Finding, Summary
+from triage.views.findings import Summary
 
 if TYPE_CHECKING:
     # Importing it would load the database code each time that `triage classify` starts.
@@ -24,26 +24,15 @@ _Phrase = tuple[str, str]
 def opening_line(summary: Summary) -> str:
     """Return a sentence such as "1 real failure needs your attention; others: 2 infra."."""
     phrases: Counter[_Phrase] = Counter()
-    others = []
     for attribution, findings in summary.by_attribution.items():
-        for finding in findings:
-            verdict = finding.example.verdict
-            if attribution in EXCUSED:
-                label = attribution.value.label
-            elif _is_only_a_guess(finding):
-                label = f"likely {verdict.outcome}"
-            else:
-                phrases[attribution.value.says] += 1
-                continue
-            others.append((WORST_FIRST.index(verdict.outcome), verdict.is_guess, label))
-    clauses = [
-        _clause(
-            number, "real failure" if phrase == Attribution.NEW.value.says else "failure", phrase
-        )
-        for phrase, number in phrases.items()
-    ]
-    if others:
-        labels = Counter(label for *_, label in sorted(others))
+        if findings and attribution not in EXCUSED:
+            phrases[attribution.value.says] += len(findings)
+    clauses = []
+    for phrase, number in phrases.items():
+        noun = "real failure" if phrase == Attribution.NEW.value.says else "failure"
+        clauses.append(_clause(number, noun, phrase))
+    attributions = (finding.example.verdict.attribution for finding in summary.findings)
+    if labels := Counter(each.value.label for each in attributions if each in EXCUSED):
         counts = ", ".join(f"{number:,} {label}" for label, number in labels.items())
         clauses.append(f"{'others' if clauses else 'No sign of a new real failure'}: {counts}")
     classification = summary.classification
@@ -79,12 +68,6 @@ def pull_request_opening_line(summary: PullRequestSummary) -> str:
     if checks.running:
         return "No failures so far"
     return "No failures in the jobs that triage reads" if checks.ignored else "All jobs passed"
-
-
-def _is_only_a_guess(finding: Finding) -> bool:
-    """Return whether a model gave the verdict, and no evidence points at the change."""
-    suspects_change = any(each.verdict.suspects_change for each in finding.members)
-    return finding.example.verdict.is_guess and not suspects_change
 
 
 def _clause(number: int, noun: str, phrase: _Phrase) -> str:
