@@ -41,6 +41,7 @@ _MODULE_OF_COMMAND = {
     "serve": "serve",
     "worker": "serve",
 }
+_HELP = {"help_option_names": ["-h", "--help"], "max_content_width": 100, "show_default": True}
 
 
 class _LazyGroup(click.Group):
@@ -65,10 +66,7 @@ class _LazyGroup(click.Group):
             ctx.exit(130)
 
 
-@click.group(
-    cls=_LazyGroup,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
+@click.group(cls=_LazyGroup, context_settings=_HELP)
 @click.version_option(package_name="ci-triage", message="triage %(version)s")
 def app() -> None:
     """Tells whether a failed CI job is infra, flaky or real, and shows why."""

@@ -27,7 +27,10 @@ def main() -> int:
     except (CommandError, InputError) as error:
         _annotate("error", str(error))
         return 2
-    verdict = _verdict(classification)
+    verdict = worst_outcome(classification) or "passed"
+    # Workflows act on the verdict, and a file that was not read could hold a real failure.
+    if classification.refusals and verdict != "real":
+        verdict = "unknown"
     _append("GITHUB_STEP_SUMMARY", render_markdown(classification))
     _append("GITHUB_OUTPUT", f"verdict={verdict}")
     for refusal in classification.refusals:
@@ -46,9 +49,7 @@ def _classify(paths: str, rules: str) -> Classification:
     # The pipeline would take a file named "-" for standard input.
     names = ["./-" if each == Path("-") else str(each) for each in found]
     classification = pipeline.classify(names, load_classifier(rule_files))
-    classification.refusals += [
-        Refusal(pattern, "nothing matches this path") for pattern in missing
-    ]
+    classification.refusals += [Refusal(each, "nothing matches this path") for each in missing]
     return classification
 
 
@@ -66,15 +67,6 @@ def _expand(lines: str) -> tuple[list[Path], list[str]]:
             missing.append(line)
     # A folder is read whole, so drop the paths inside one: they would be read twice.
     return [each for each in found if not found.keys() & set(each.parents)], missing
-
-
-def _verdict(classification: Classification) -> str:
-    """Return the step's `verdict` output."""
-    worst = worst_outcome(classification)
-    # Workflows act on the verdict, and a file that was not read could hold a real failure.
-    if classification.refusals and worst != "real":
-        return "unknown"
-    return worst or "passed"
 
 
 def _append(variable: str, text: str) -> None:

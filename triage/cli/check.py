@@ -14,12 +14,8 @@ from triage.cli.output import exit_status, print_classification, print_error, st
 @click.argument("url")
 @click.option("--db", metavar="DB", help="Use the history in this database, and add to it.")
 @options.as_json
-@click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "markdown", "json"]),
-    default="text",
-    help="How to print the result. Markdown is the comment that the App would post.",
+@options.verdict_format(
+    help="How to print the result. Markdown is the comment that the App would post."
 )
 @options.everything
 @options.fail_on
@@ -60,12 +56,11 @@ def check(
         importer = importer_for_command(client, database, print_error)
         checks = check_link(importer, link, lambda job: update(f"Reading {job.name}"))
     classification = checks.classification
-    if output_format == "markdown" and not as_json:
+    output_format = "json" if as_json else output_format
+    if output_format == "markdown":
         print(render_comment(PullRequestSummary(checks), {}))
     else:
-        print_classification(
-            classification, "json" if as_json else output_format, everything=everything
-        )
+        print_classification(classification, output_format, everything=everything)
     if checks.running:
         print_error(f"still running: {', '.join(checks.running)}")
     elif not classification.jobs:

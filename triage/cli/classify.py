@@ -16,14 +16,14 @@ from triage.cli.load import load_classifier, only_repository
 from triage.cli.output import CommandError, exit_status, print_classification, reading_progress
 
 if TYPE_CHECKING:
-    from triage.analysis.pipeline import Classifier, PathProgress
+    from triage.analysis.pipeline import Classifier
     from triage.analysis.results import Classification
 
 
 @click.command(short_help="Say why jobs failed, from their logs and result files.")
 @options.paths
 @options.as_json
-@options.output_format
+@options.result_format
 @options.explain
 @options.everything
 @options.rule_files
@@ -39,18 +39,8 @@ if TYPE_CHECKING:
 )
 # This one ignores TRIAGE_DB: setting that for other commands must not change these verdicts.
 @click.option("--db", metavar="DB", help="Also use this database's history. Nothing is recorded.")
-@click.option(
-    "--repo",
-    type=options.parse_repository,
-    metavar="OWNER/NAME",
-    help="With --db: The repository, if the database has several.",
-)
-@click.option(
-    "--workflow",
-    type=options.parse_name,
-    metavar="NAME",
-    help="With --db: The job's workflow, if the App recorded the history.",
-)
+@options.repository(help="With --db: The repository, if the database has several.")
+@options.name("--workflow", help="With --db: The job's workflow, if the App recorded the history.")
 @job_options(help_prefix="With --db: ")
 def classify(
     paths: tuple[str, ...],
@@ -73,25 +63,6 @@ def classify(
     """
     from triage.analysis import pipeline
 
-    _check_usage(paths, baselines, db, job)
-    classifier = load_classifier(rule_files, model)
-    with reading_progress() as progress:
-        if db:
-            classification = _classify_with_history(paths, db, job, classifier, progress)
-        elif baselines:
-            from triage.analysis.baselines import with_baselines
-
-            with with_baselines(classifier, baselines) as baseline_classifier:
-                classification = pipeline.classify(paths, baseline_classifier, progress)
-        else:
-            classification = pipeline.classify(paths, classifier, progress)
-    print_classification(classification, "json" if as_json else output_format, explain, everything)
-    sys.exit(exit_status(classification, fail_on))
-
-
-def _check_usage(
-    paths: tuple[str, ...], baselines: tuple[str, ...], db: str | None, job: dict[str, Any]
-) -> None:
     if db == "":
         raise CommandError("--db is empty")
     if db and baselines:
@@ -101,14 +72,23 @@ def _check_usage(
         raise CommandError(f"{flag} needs --db")
     if "-" in baselines and [*paths, *baselines].count("-") > 1:
         raise CommandError("standard input can be read only once")
+    classifier = load_classifier(rule_files, model)
+    if db:
+        classification = _classify_with_history(paths, db, job, classifier)
+    elif baselines:
+        from triage.analysis.baselines import with_baselines
+
+        with reading_progress() as progress, with_baselines(classifier, baselines) as comparing:
+            classification = pipeline.classify(paths, comparing, progress)
+    else:
+        with reading_progress() as progress:
+            classification = pipeline.classify(paths, classifier, progress)
+    print_classification(classification, "json" if as_json else output_format, explain, everything)
+    sys.exit(exit_status(classification, fail_on))
 
 
 def _classify_with_history(
-    paths: tuple[str, ...],
-    db: str,
-    job: dict[str, Any],
-    classifier: Classifier,
-    progress: PathProgress,
+    paths: tuple[str, ...], db: str, job: dict[str, Any], classifier: Classifier
 ) -> Classification:
     """Classify as `triage ingest` does, but without keeping the job."""
     from triage.core.context import JobContext
@@ -116,17 +96,11 @@ def _classify_with_history(
     from triage.store import repositories
     from triage.store.database import Database
 
-    defaults = {
-        "name": "",
-        "sha": "(not given)",
-        "branch": "(not given)",
-        "time": datetime.now(UTC),
-    }
-    fields: dict[str, Any] = defaults | {
-        name: value for name, value in job.items() if value and name != "repo"
-    }
+    fields: dict[str, Any] = {"name": "", "sha": "(not given)", "branch": "(not given)"}
+    fields["time"] = datetime.now(UTC)
+    fields |= {name: value for name, value in job.items() if value and name != "repo"}
     context = JobContext(run=fields["sha"], **fields)
-    with Database(db) as database:
+    with Database(db) as database, reading_progress() as progress:
         with database.reading() as connection:
             repo = only_repository(repositories.find(connection, job["repo"]))
         if context.pr is None and not repo.watches(context.branch):

@@ -23,9 +23,7 @@ if TYPE_CHECKING:
 @options.repo
 @options.since
 @click.option("--verdict", type=click.Choice(WORST_FIRST), help="Only clusters with this verdict.")
-@click.option(
-    "--limit", type=click.IntRange(1), default=50, show_default=True, help="How many to list."
-)
+@click.option("--limit", type=click.IntRange(1), default=50, help="How many to list.")
 @options.as_json
 def clusters(
     db: str,
@@ -68,9 +66,8 @@ def show(name: str, db: str, repo: str | None, as_json: bool) -> None:
 
     with refreshed_history(db, repo) as (connection, repos):
         if cluster_edits.clusters_with_prefix(connection, repo, name):
-            overview = overview_of_cluster(
-                connection, *cluster_edits.find_cluster(connection, repo, name)
-            )
+            repository, cluster = cluster_edits.find_cluster(connection, repo, name)
+            overview = overview_of_cluster(connection, repository, cluster)
         else:
             overview = overview_of_test(connection, *_find_test(connection, repos, name))
     if as_json:

@@ -15,7 +15,6 @@ from triage.cli.output import print_classification
     metavar="FOLDER",
     type=click.Path(file_okay=False, path_type=Path),
     default="triage-demo",
-    show_default=True,
     help="Where to write the sample comment, issues and report.",
 )
 @click.pass_context

@@ -22,7 +22,7 @@ from triage.render.report import render_report
 from triage.store.database import Database
 from triage.views.checks import Checks
 from triage.views.issues import find_problems
-from triage.views.issues.plan import DetailsLookup, PlannedIssue, plan_issues
+from triage.views.issues.plan import DetailsLookup, plan_issues
 from triage.views.pull_request import PullRequestSummary
 from triage.views.records import IssueLink
 from triage.views.weekly.build import weekly_report
@@ -56,9 +56,16 @@ def sample_posts(
 ) -> list[tuple[str, str, str]]:
     """Return a file name, a description and the text of the comment, the issues and the report."""
     codeowners = (_FOLDER / "CODEOWNERS").read_text(encoding="utf-8")
+    # These are the issues that the App would have open, had it been installed from the start.
+    installed, no_daily_limit = now - timedelta(days=_DAYS + 1), IssueSettings(per_day=1000)
+    with database.reading() as connection:
+        history = HistoryCache(connection, repo)
+        problems = find_problems(history, Settings(), now)
+        details = DetailsLookup(history, codeowners)
+        plan = plan_issues(problems, details.of, [], no_daily_limit, installed, now)
     links: dict[str, IssueLink] = {}
     issues = []
-    for number, planned in enumerate(_planned_issues(database, repo, codeowners, now), 1):
+    for number, planned in enumerate(plan, 1):
         links |= dict.fromkeys(planned.clusters, IssueLink(number, "issues.md", is_open=True))
         issue = render_issue(planned, f"https://github.example/{repo.name}", mention_owners=False)
         issues.append(f"## Issue {number}: {code(issue.title)}\n\n{issue.body}\n")
@@ -68,19 +75,6 @@ def sample_posts(
         ("issues.md", "the issues", "\n".join(issues)),
         ("report.html", "the weekly report", render_report(report, "html")),
     ]
-
-
-def _planned_issues(
-    database: Database, repo: Repository, codeowners: str, now: datetime
-) -> list[PlannedIssue]:
-    """Return the issues that the App would have open, had it been installed from the start."""
-    installed = now - timedelta(days=_DAYS + 1)
-    no_daily_limit = IssueSettings(per_day=1000)
-    with database.reading() as connection:
-        history = HistoryCache(connection, repo)
-        problems = find_problems(history, Settings(), now)
-        details = DetailsLookup(history, codeowners)
-        return plan_issues(problems, details.of, [], no_daily_limit, installed, now)
 
 
 def _github_records(context: JobContext) -> tuple[WorkflowRun, WorkflowJob]:

@@ -11,23 +11,19 @@ import click
 from triage.cli import options
 from triage.cli.job_options import job_options
 from triage.cli.load import load_classifier
-from triage.cli.options import parse_branch, parse_name, parse_repository
 from triage.cli.output import exit_status, print_classification, reading_progress
 
 
 @click.command(short_help="Classify a job with history, and record it.")
 @options.paths
 @options.db
-@click.option(
-    "--repo", required=True, type=parse_repository, metavar="OWNER/NAME", help="The repository."
-)
+@options.repository(required=True, help="The repository.")
 @job_options(required=("name", "sha", "branch"))
-@click.option("--merged", is_flag=True, help="The pull request has been merged.")
-@click.option("--runner", type=parse_name, metavar="NAME", help="The machine that ran the job.")
-@click.option(
+@options.flag("--merged", help="The pull request has been merged.")
+@options.name("--runner", help="The machine that ran the job.")
+@options.name(
     "--runner-label",
     "runner_labels",
-    type=parse_name,
     metavar="LABEL",
     multiple=True,
     help="A label of that machine. May be repeated.",
@@ -35,23 +31,20 @@ from triage.cli.output import exit_status, print_classification, reading_progres
 @click.option(
     "--duration", type=click.FloatRange(0, 1e9), metavar="SECONDS", help="How long the job ran."
 )
-@click.option("--url", type=parse_name, metavar="URL", help="The job's web page.")
-@click.option(
+@options.name("--url", metavar="URL", help="The job's web page.")
+@options.branch(
     "--default-branch",
-    type=parse_branch,
-    metavar="NAME",
     help="The repository's default branch. Remembered for later calls. [default: main]",
 )
-@click.option(
+@options.name(
     "--watch",
-    type=parse_name,
     metavar="GLOB",
     multiple=True,
     help="Other branches whose results count. Remembered for later calls. "
     "[default: release/*, rel-*]",
 )
 @options.as_json
-@options.output_format
+@options.result_format
 @options.explain
 @options.everything
 @options.rule_files
@@ -61,8 +54,6 @@ def ingest(
     paths: tuple[str, ...],
     db: str,
     repo: str,
-    attempt: int | None,
-    time: datetime | None,
     merged: bool,
     default_branch: str | None,
     watch: tuple[str, ...],
@@ -90,11 +81,11 @@ def ingest(
     if math.isnan(job["duration"] or 0):
         raise click.BadParameter("it is not a number", param_hint="--duration")
     classifier = load_classifier(rule_files, model)
-    context = JobContext(
-        run=job["sha"], attempt=attempt or 1, time=time or datetime.now(UTC), **job
-    )
+    is_next = job["attempt"] is None
+    job |= {"attempt": job["attempt"] or 1, "time": job["time"] or datetime.now(UTC)}
+    context = JobContext(run=job["sha"], **job)
     ingest_options = IngestOptions(
-        repo, default_branch, watch or None, merged, next_attempt=attempt is None
+        repo, default_branch, watch or None, merged, next_attempt=is_next
     )
     with Database(db, create=True) as database, reading_progress() as progress:
         classification = ingest_job(database, paths, ingest_options, context, classifier, progress)

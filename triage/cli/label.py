@@ -44,19 +44,9 @@ def _editing_cluster(
     type=click.Choice(CAUSES["infra"]),
     help="The cause of an infra failure. [default: runner]",
 )
-@click.option(
-    "--undo", is_flag=True, help="Take back the latest correction or, with `fixed`, that mark."
-)
-@click.option(
-    "--by",
-    "who",
-    type=options.parse_name,
-    metavar="NAME",
-    help="Who makes the correction. [default: your login]",
-)
-@click.option(
-    "--time", type=options.parse_time, metavar="ISO", help="When it is made. [default: now]"
-)
+@options.flag("--undo", help="Take back the latest correction or, with `fixed`, that mark.")
+@options.name("--by", "who", help="Who makes the correction. [default: your login]")
+@options.time("--time", help="When it is made. [default: now]")
 def label(
     cluster: str,
     verdict: str | None,

@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 import click
@@ -50,56 +51,44 @@ def parse_commit(text: str) -> str:
     return parse_name(text).lower()
 
 
+# Variants of `click.option` for each kind of value.
+flag = partial(click.option, is_flag=True)
+file = partial(click.option, type=Path, metavar="FILE")
+name = partial(click.option, type=parse_name, metavar="NAME")
+branch = partial(click.option, type=parse_branch, metavar="NAME")
+commit = partial(click.option, type=parse_commit, metavar="SHA")
+time = partial(click.option, type=parse_time, metavar="ISO")
+until = partial(click.option, "--until", type=parse_end_time, metavar="ISO")
+repository = partial(click.option, "--repo", type=parse_repository, metavar="OWNER/NAME")
+database = partial(click.option, "--db", metavar="DB")
+output_format = partial(click.option, "--format", "output_format")
+verdict_format = partial(
+    output_format, type=click.Choice(["text", "markdown", "json"]), default="text"
+)
+
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-output_format = click.option(
-    "--format",
-    "output_format",
-    type=click.Choice(["text", "markdown", "json"]),
-    default="text",
-    help="How to print the result. Markdown suits $GITHUB_STEP_SUMMARY.",
-)
-explain = click.option(
-    "--explain", is_flag=True, help="Show what each fingerprint used, and why failures were joined."
-)
-everything = click.option(
-    "--all", "everything", is_flag=True, help="List every finding and test, however many."
-)
+as_json = flag("--json", "as_json", help="Print JSON.")
+result_format = verdict_format(help="How to print the result. Markdown suits $GITHUB_STEP_SUMMARY.")
+explain = flag("--explain", help="Show what each fingerprint used, and why failures were joined.")
+everything = flag("--all", "everything", help="List every finding and test, however many.")
 fail_on = click.option(
     "--fail-on",
     type=click.Choice(WORST_FIRST),
     help="Exit with 1 if a failure has this verdict or a worse one. The worst is listed first.",
 )
-rule_files = click.option(
-    "--rules",
-    "rule_files",
-    metavar="FILE",
-    type=Path,
-    multiple=True,
-    help="A YAML file of your own rules. May be repeated.",
+rule_files = file(
+    "--rules", "rule_files", multiple=True, help="A YAML file of your own rules. May be repeated."
 )
-model = click.option("--model", metavar="FILE", type=Path, help="A model from `triage train`.")
-db = click.option(
-    "--db",
-    metavar="DB",
+model = file("--model", help="A model from `triage train`.")
+db = database(
     required=True,
     envvar="TRIAGE_DB",
     show_envvar=True,
     help="A SQLite file, or a postgresql:// URL.",
 )
-repo = click.option(
-    "--repo", type=parse_repository, metavar="OWNER/NAME", help="Only this repository."
-)
-one_repo = click.option(
-    "--repo",
-    type=parse_repository,
-    metavar="OWNER/NAME",
-    help="The repository. Needed if the database has several.",
-)
-since = click.option("--since", type=parse_time, metavar="ISO", help="Only from this time on.")
-env_file = click.option(
-    "--env-file",
-    metavar="FILE",
-    type=Path,
-    help="Read TRIAGE_ variables from this file.  [default: triage.env, if it exists]",
+repo = repository(help="Only this repository.")
+one_repo = repository(help="The repository. Needed if the database has several.")
+since = time("--since", help="Only from this time on.")
+env_file = file(
+    "--env-file", help="Read TRIAGE_ variables from this file.  [default: triage.env, if it exists]"
 )

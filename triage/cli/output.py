@@ -29,10 +29,7 @@ def print_error(message: str) -> None:
 
 
 def print_classification(
-    classification: Classification,
-    output_format: str,
-    explain: bool = False,
-    everything: bool = False,
+    result: Classification, output_format: str, explain: bool = False, everything: bool = False
 ) -> None:
     """Print the verdicts, and then an error for each input that could not be read."""
     from triage.render.as_json import render_json
@@ -40,24 +37,22 @@ def print_classification(
     from triage.render.terminal import Terminal
 
     if output_format == "json":
-        print(render_json(classification, explain))
+        print(render_json(result, explain))
     elif output_format == "markdown":
-        print(render_markdown(classification, explain, everything))
-    elif classification.jobs:
+        print(render_markdown(result, explain, everything))
+    elif result.jobs:
         colour = _supports_ansi(sys.stdout) and not os.environ.get("NO_COLOR")
         terminal = Terminal(colour, shutil.get_terminal_size((100, 24)).columns)
-        print(terminal.render(classification, explain, everything))
+        print(terminal.render(result, explain, everything))
     sys.stdout.flush()
-    for refusal in classification.refusals:
+    for refusal in result.refusals:
         print_error(f"{refusal.source}: {refusal.message}")
 
 
 def worst_outcome(classification: Classification) -> Outcome | None:
     """Return the worst outcome that a script may act on, or None if nothing failed."""
-    outcomes = {
-        each.verdict.trusted_outcome for job in classification.jobs for each in job.failures
-    }
-    return next((each for each in WORST_FIRST if each in outcomes), None)
+    verdicts = (each.verdict for job in classification.jobs for each in job.failures)
+    return min((each.trusted_outcome for each in verdicts), key=WORST_FIRST.index, default=None)
 
 
 def exit_status(classification: Classification, fail_on: str | None) -> int:

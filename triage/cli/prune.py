@@ -11,11 +11,7 @@ from triage.cli import options
 @options.db
 @options.repo
 @click.option(
-    "--days",
-    type=click.IntRange(0, 36_500),
-    default=90,
-    show_default=True,
-    help="Keep the files of this many days.",
+    "--days", type=click.IntRange(0, 36_500), default=90, help="Keep the files of this many days."
 )
 def prune(db: str, repo: str | None, days: int) -> None:
     """Delete the stored logs and result files of old jobs. Their failures and verdicts stay."""

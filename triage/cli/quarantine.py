@@ -12,18 +12,13 @@ from triage.cli.output import print_error
 @click.command(short_help="List the tests that are proven flaky, for a test runner to skip.")
 @options.db
 @options.one_repo
-@click.option(
-    "--format",
-    "output_format",
+@options.output_format(
     type=click.Choice(["json", "pytest", "gtest"]),
     default="json",
-    show_default=True,
     help="pytest: a file for `pytest @FILE`. gtest: a value for --gtest_filter.",
 )
 @options.as_json
-@click.option(
-    "--until", type=options.parse_end_time, metavar="ISO", help="As of this time. [default: now]"
-)
+@options.until(help="As of this time. [default: now]")
 def quarantine(
     db: str, repo: str | None, output_format: str, as_json: bool, until: datetime | None
 ) -> None:

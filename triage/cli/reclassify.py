@@ -16,9 +16,7 @@ from triage.cli.output import status_line, table_width
 @options.db
 @options.repo
 @options.since
-@click.option(
-    "--until", type=options.parse_end_time, metavar="ISO", help="Only jobs up to this time."
-)
+@options.until(help="Only jobs up to this time.")
 @click.option(
     "--verdict",
     type=click.Choice([*WORST_FIRST, "passed"]),

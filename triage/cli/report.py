@@ -27,37 +27,29 @@ def _parse_zone(name: str) -> tzinfo:
 @click.command(short_help="Write the weekly report: what to fix first.")
 @options.db
 @options.one_repo
-@click.option(
-    "--until", metavar="ISO", help="The end of the week; a bare date is included. [default: now]"
-)
+@options.until(type=str, help="The end of the week; a bare date is included. [default: now]")
 @click.option(
     "--timezone",
     "zone",
     type=_parse_zone,
     metavar="ZONE",
     default="UTC",
-    show_default=True,
     help="Where days begin, and the zone of an --until that names none.",
 )
-@click.option(
-    "--format",
-    "format_name",
+@options.output_format(
     type=click.Choice(list(_FORMAT_BY_SUFFIX.values())),
     help="[default: by the ending of --out, or else markdown]",
 )
-@click.option("--out", metavar="FILE", type=Path, help="Write here, and not to standard output.")
-@click.option(
-    "--codeowners",
-    metavar="FILE",
-    type=Path,
-    help="A CODEOWNERS file, in place of the one that the App has stored.",
+@options.file("--out", help="Write here, and not to standard output.")
+@options.file(
+    "--codeowners", help="A CODEOWNERS file, in place of the one that the App has stored."
 )
 def report(
     db: str,
     repo: str | None,
     until: str | None,
     zone: tzinfo,
-    format_name: str | None,
+    output_format: str | None,
     out: Path | None,
     codeowners: Path | None,
 ) -> None:
@@ -75,11 +67,9 @@ def report(
             raise CommandError(f"--out {out} is the database")
         repos = refresh_verdicts(database, repo, lambda n: update(f"Revised {n:,} jobs"))
         weekly = weekly_report(database, only_repository(repos).name, end, zone, owners)
-    format_name = format_name or _FORMAT_BY_SUFFIX.get(
-        out.suffix.lower() if out else "", "markdown"
-    )
+    by_suffix = _FORMAT_BY_SUFFIX.get(out.suffix.lower()) if out else None
     # Write bytes: the HTML declares UTF-8, which may not be the encoding of standard output.
-    data = render_report(weekly, format_name).encode()
+    data = render_report(weekly, output_format or by_suffix or "markdown").encode()
     if not out:
         sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()

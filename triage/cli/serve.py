@@ -6,20 +6,14 @@ import click
 
 from triage.cli import options
 
-_dry_run = click.option(
-    "--dry-run", is_flag=True, help="Print what would be posted, and change nothing on GitHub."
+_dry_run = options.flag(
+    "--dry-run", help="Print what would be posted, and change nothing on GitHub."
 )
 
 
 @click.command(short_help="Run the GitHub App.")
-@click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
-@click.option(
-    "--port",
-    type=click.IntRange(0, 65_535),
-    default=8000,
-    show_default=True,
-    help="The port to listen on.",
-)
+@click.option("--host", default="127.0.0.1", help="The address to listen on.")
+@click.option("--port", type=click.IntRange(0, 65_535), default=8000, help="The port to listen on.")
 @_dry_run
 @options.env_file
 def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:

@@ -25,19 +25,11 @@ from triage.cli.output import CommandError
     metavar="URL",
     help="https://HOST/api/v3, for GitHub Enterprise Server.  [default: TRIAGE_GITHUB_URL]",
 )
-@click.option(
-    "--out",
-    metavar="FILE",
-    type=Path,
-    default="triage.env",
-    show_default=True,
-    help="The file to write.",
-)
+@options.file("--out", default="triage.env", help="The file to write.")
 @click.option(
     "--port",
     type=click.IntRange(0, 65_535),
     metavar="N",
-    default=0,
     help="The local port for the browser. Useful for forwarding over SSH.  [default: any free one]",
 )
 @click.option("--no-browser", is_flag=True, help="Only print the address to open.")
@@ -48,7 +40,7 @@ def setup(
     reruns: bool,
     github_url: str | None,
     out: Path,
-    port: int,
+    port: int | None,
     no_browser: bool,
 ) -> None:
     """Create the GitHub App in a browser, and save its credentials in a private file."""
@@ -71,7 +63,7 @@ def setup(
         raise CommandError(f"cannot write {out}: {error.strerror}; choose another --out") from None
     with os.fdopen(descriptor, "w") as file:
         try:
-            app = manifest.create_app(api_url, app_manifest, org, port, open_in_browser)
+            app = manifest.create_app(api_url, app_manifest, org, port or 0, open_in_browser)
         except BaseException:
             out.unlink()
             raise
@@ -105,9 +97,8 @@ def doctor(env_file: Path | None) -> None:
     load_env_file(env_file)
     status = 0
     for result in examine(Config.from_environment()):
-        print(
-            f"{'FAIL' if result.remedy else 'ok':4}  {result.subject}: {safe_line(result.finding)}"
-        )
+        state = "FAIL" if result.remedy else "ok"
+        print(f"{state:4}  {result.subject}: {safe_line(result.finding)}")
         if result.remedy:
             print(f"      {safe_line(result.remedy)}")
             status = 1

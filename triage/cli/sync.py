@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, TypeVar
 import click
 
 from triage.cli import options
-from triage.cli.output import print_error, status_line
+from triage.cli.output import CommandError, print_error, status_line
 
 if TYPE_CHECKING:
     from triage.github.api import Api
@@ -24,14 +24,8 @@ _MAX_TRIES = 3
 
 @click.command(short_help="Load a repository's history from GitHub.")
 @click.argument("repo", metavar="OWNER/NAME", type=options.parse_repository)
-@click.option(
-    "--days", type=click.IntRange(1, 400), default=30, show_default=True, help="How far back to go."
-)
-@click.option(
-    "--db",
-    metavar="DB",
-    help="A SQLite file or a postgresql:// URL.  [default: the App's database]",
-)
+@click.option("--days", type=click.IntRange(1, 400), default=30, help="How far back to go.")
+@options.database(help="A SQLite file or a postgresql:// URL.  [default: the App's database]")
 @options.env_file
 def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     """Load a repository's recent workflow runs. Nothing is written to GitHub.
@@ -75,7 +69,6 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
 
 
 def _log_in(config: Config, repo: str) -> Api:
-    from triage.core.failure import InputError
     from triage.github.api import GitHubError
     from triage.github.auth import personal_api
 
@@ -86,7 +79,7 @@ def _log_in(config: Config, repo: str) -> Api:
         return app.as_installation(app.installation_of(repo).id)
     except GitHubError as error:
         if error.is_gone:
-            raise InputError(f"the App is not installed on {repo}") from None
+            raise CommandError(f"the App is not installed on {repo}") from None
         raise
 
 

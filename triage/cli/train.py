@@ -19,7 +19,7 @@ _MAX_NOTES = 20
 
 
 @click.command(short_help="Train a model for your repository.")
-@click.option("--labels", metavar="FILE", type=Path, help="Learn from labelled logs.")
+@options.file("--labels", help="Learn from labelled logs.")
 @click.option("--db", metavar="DB", help="Learn from recorded retries and corrections.")
 @click.option(
     "--repo", metavar="OWNER/NAME", help="Which of the database's repositories to learn from."
@@ -38,6 +38,7 @@ def train(
     """
     from classifiers.learning.fit import fit
     from classifiers.learning.model import TrainingError
+    from classifiers.learning.model_file import ModelError, may_be_replaced, save_model
 
     if (labels is None) == (db is None):
         raise click.UsageError("Give either --labels or --db.")
@@ -45,28 +46,25 @@ def train(
         raise click.UsageError("--repo goes with --db.")
     if rule_files and not labels:
         raise click.UsageError("--rules goes with --labels.")
-    _check_destination(out)
-    try:
-        examples = (
-            _examples_from_file(labels, rule_files)
-            if labels
-            else _examples_from_database(str(db), repo)
-        )
-        model, trial = fit(examples)
-    except TrainingError as error:
-        raise CommandError(str(error)) from None
-    _save(model, out)
-    print(_report(model, trial, out))
-
-
-def _check_destination(out: Path) -> None:
-    """Refuse to overwrite anything but a model, so that a typo cannot destroy the user's data."""
-    from classifiers.learning.model_file import may_be_replaced
-
     if not out.parent.is_dir():
         raise CommandError(f"cannot write {out}: there is no folder {out.parent}")
+    # Overwrite nothing but a model, so that a typo cannot destroy the user's data.
     if out.is_file() and not may_be_replaced(out):
         raise CommandError(f"cannot write {out}: it exists, and is not a model")
+    try:
+        if labels:
+            model, trial = fit(_examples_from_file(labels, rule_files))
+        else:
+            model, trial = fit(_examples_from_database(str(db), repo))
+    except TrainingError as error:
+        raise CommandError(str(error)) from None
+    try:
+        save_model(model, out)
+    except OSError as error:
+        raise CommandError(f"cannot write {out}: {error.strerror}") from None
+    except ModelError as error:
+        raise CommandError(f"cannot write {out}: {error}") from None
+    print(_report(model, trial, out))
 
 
 def _examples_from_file(file: Path, rule_files: tuple[Path, ...]) -> list[Example]:
@@ -93,17 +91,6 @@ def _examples_from_database(db: str, repo: str | None) -> list[Example]:
     from triage.history.training_examples import labelled_jobs
 
     return [example_of(job, verdict) for job, verdict in labelled_jobs(db, repo)]
-
-
-def _save(model: Model, out: Path) -> None:
-    from classifiers.learning.model_file import ModelError, save_model
-
-    try:
-        save_model(model, out)
-    except OSError as error:
-        raise CommandError(f"cannot write {out}: {error.strerror}") from None
-    except ModelError as error:
-        raise CommandError(f"cannot write {out}: {error}") from None
 
 
 def _report(model: Model, trial: Evaluation, out: Path) -> str:

@@ -55,7 +55,12 @@ def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
 
 
 def _job_json(result: JobResult, explain: bool, finding_of: dict[int, Finding]) -> dict[str, Any]:
-    worst = result.worst
+    worst, failures = result.worst, []
+    for diagnosis in result.failures:
+        finding = finding_of.get(id(diagnosis))
+        change = finding and finding.environment_change
+        shared = {"incident": change and change.incident, "only_on": finding and finding.only_on}
+        failures.append(failure_json(diagnosis, explain) | shared)
     return {
         "source": result.job.source,
         "name": result.job.name,
@@ -65,29 +70,16 @@ def _job_json(result: JobResult, explain: bool, finding_of: dict[int, Finding]) 
         "swallowed": result.job.swallowed,
         "caused_by": result.caused_by.job.name if result.caused_by else None,
         "warnings": result.job.warnings,
-        "failures": [
-            failure_json(each, explain) | _finding_fields(finding_of.get(id(each)))
-            for each in result.failures
-        ],
-    }
-
-
-def _finding_fields(finding: Finding | None) -> dict[str, str | None]:
-    """Return the fields that a failure takes from the finding that it belongs to."""
-    change = finding.environment_change if finding else None
-    return {
-        "incident": change.incident if change else None,
-        "only_on": finding.only_on if finding else None,
+        "failures": failures,
     }
 
 
 def _change_json(change: EnvironmentChange) -> dict[str, Any]:
+    changes = [{"name": each.name, "old": each.old, "new": each.new} for each in change.changes]
     return {
         "summary": words.what_changed(change),
         "since": change.since_sha,
-        "changes": [
-            {"name": each.name, "old": each.old, "new": each.new} for each in change.changes
-        ],
+        "changes": changes,
         "other_changes": change.others,
         "unmatched": change.unmatched,
         "other_prs": change.other_prs,

@@ -152,13 +152,8 @@ def _table(rows: list[dict[str, str]], width: int) -> str:
     columns = list(zip(*lines, strict=True))
     widths = [min(_MAX_COLUMN_WIDTH, max(map(len, column))) for column in columns[:-1]]
     widths.append(max(_MIN_LAST_COLUMN_WIDTH, width - sum(widths) - 2 * len(widths)))
-    return "\n".join(
-        escape_commands("  ".join(map(_pad_or_cut, cells, widths)).rstrip()) for cells in lines
-    )
-
-
-def _pad_or_cut(text: str, width: int) -> str:
-    return text.ljust(width) if len(text) <= width else text[: width - 1] + "…"
+    padded = (map(str.ljust, map(words.cut, cells, widths), widths) for cells in lines)
+    return "\n".join(escape_commands("  ".join(cells).rstrip()) for cells in padded)
 
 
 def _verdict_text(verdict: Verdict | None) -> str:

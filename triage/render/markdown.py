@@ -1,6 +1,7 @@
-"""Markdown for a job's step summary. Text from logs is put in code, so that it is not markup."""
+"""Markdown's building blocks, and a job's step summary. Text from logs is always put in code."""
 
 import re
+from collections.abc import Iterable, Mapping
 
 from triage.analysis.results import Classification
 from triage.render import words
@@ -10,7 +11,6 @@ from triage.views.findings import Finding, Summary, job_label
 # GitHub drops a step summary that is over 1 MiB.
 MAX_BYTES = 900_000
 _MAX_FINDINGS, _MAX_NOTES, _MAX_NAMES = 50, 20, 5
-_BACKTICKS = re.compile(r"`+")
 
 
 def code(text: str) -> str:
@@ -25,20 +25,51 @@ def block(text: str) -> str:
     return f"{fence}text\n{text}\n{fence}"
 
 
+def _most_backticks_in_a_row(text: str) -> int:
+    return max(map(len, re.findall("`+", text)), default=0)
+
+
+def fact_list(facts: Mapping[str, str | None]) -> str:
+    """Return a list with a "**label:** value" item for each fact that has a value."""
+    return "\n".join(f"- **{label}:** {value}" for label, value in facts.items() if value)
+
+
+def folded(title: str, text: str, is_open: bool = False) -> str:
+    """Return a collapsible section. `title` is not escaped, so it must be our own text."""
+    tag = "<details open>" if is_open else "<details>"
+    return f"{tag}<summary>{title}</summary>\n\n{text}\n\n</details>"
+
+
+def paragraphs(*texts: str | None) -> str:
+    return "\n\n".join(filter(None, texts))
+
+
+def size(text: str) -> int:
+    """Return the size in UTF-8 bytes."""
+    return len(text.encode())
+
+
+def join_within(pieces: Iterable[str], total: int, room: int, noun: str, gap: str = "\n") -> str:
+    """Join as many of the `total` pieces as fit in `room` bytes, and say how many are left out."""
+    kept: list[str] = []
+    for piece in pieces:
+        room -= size(piece + gap)
+        if room < 0:
+            break
+        kept.append(piece)
+    text = gap.join(kept)
+    if len(kept) < total:
+        return paragraphs(text, f"{words.count(total - len(kept), f'more {noun}')} not shown.")
+    return text
+
+
 def render_markdown(
     classification: Classification, explain: bool = False, everything: bool = False
 ) -> str:
     summary = Summary(classification)
-    sections: list[str] = []
-    size = 0
-    for finding in summary.findings if everything else summary.findings[:_MAX_FINDINGS]:
-        section = _section(finding, explain)
-        size += len(section.encode())
-        if size > MAX_BYTES:
-            break
-        sections.append(section)
-    if left_out := len(summary.findings) - len(sections):
-        sections.append(f"{words.count(left_out, 'more finding')} not shown.")
+    shown = summary.findings if everything else summary.findings[:_MAX_FINDINGS]
+    sections = (_section(finding, explain) for finding in shown)
+    findings = join_within(sections, len(summary.findings), MAX_BYTES, "finding", "\n\n")
     notes = [
         f"- Not read: {code(each.label)}: {code(each.message)}" for each in classification.refusals
     ]
@@ -47,17 +78,15 @@ def render_markdown(
         for result in classification.jobs
         for warning in result.job.warnings
     ]
-    sections.append("\n".join(words.at_most(notes, _MAX_NOTES)))
-    return "\n\n".join([f"## {opening_line(summary)}", *sections]).rstrip()
+    footer = "\n".join(words.at_most(notes, _MAX_NOTES))
+    return paragraphs(f"## {opening_line(summary)}", findings, footer)
 
 
 def _section(finding: Finding, explain: bool) -> str:
     verdict, failure = finding.example.verdict, finding.example.shown
     change = finding.environment_change
     extent = f" ({text})" if (text := words.extent(finding)) else ""
-    paragraphs = [f"### {verdict.outcome.capitalize()}: {words.cause_label(verdict)}{extent}"]
-    if failure.line:
-        paragraphs.append(block(failure.line))
+    heading = f"### {verdict.outcome.capitalize()}: {words.cause_label(verdict)}{extent}"
     rows = {
         "Other errors": _code_list(finding.other_errors),
         "Test": _code_list(finding.tests),
@@ -70,21 +99,13 @@ def _section(finding: Finding, explain: bool) -> str:
         "Why": " ".join(words.reasons(verdict, quote=code)),
         "Next": words.advice(verdict),
     }
-    paragraphs.append("\n".join(f"- **{name}:** {value}" for name, value in rows.items() if value))
+    texts = [heading, failure.line and block(failure.line), fact_list(rows)]
     if "\n" in failure.excerpt:
-        paragraphs.append(_folded_block("Excerpt", failure.excerpt))
+        texts.append(folded("Excerpt", block(failure.excerpt)))
     if explain:
-        paragraphs.append(_folded_block("Fingerprint", "\n".join(words.explanation(finding))))
-    return "\n\n".join(paragraphs)
+        texts.append(folded("Fingerprint", block("\n".join(words.explanation(finding)))))
+    return paragraphs(*texts)
 
 
 def _code_list(names: list[str]) -> str:
     return ", ".join(map(code, names[:_MAX_NAMES])) + words.and_more(len(names) - _MAX_NAMES)
-
-
-def _folded_block(title: str, text: str) -> str:
-    return f"<details><summary>{title}</summary>\n\n{block(text)}\n\n</details>"
-
-
-def _most_backticks_in_a_row(text: str) -> int:
-    return max(map(len, _BACKTICKS.findall(text)), default=0)

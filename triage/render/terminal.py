@@ -53,11 +53,7 @@ class Terminal:
         verdict, failure = finding.example.verdict, finding.example.shown
         cluster, change = finding.example.cluster, finding.environment_change
         title = self._styled(verdict.outcome.upper(), _COLOURS[verdict.outcome])
-        notes = [
-            words.cause_label(verdict),
-            words.extent(finding),
-            cluster and f"cluster {cluster}",
-        ]
+        notes = words.cause_label(verdict), words.extent(finding), cluster and f"cluster {cluster}"
         lines = [f"{title} {' · '.join(filter(None, notes))}"]
         if failure.line:
             lines.append(f"  {self._styled(escape_commands(failure.line), _BOLD)}")

@@ -65,8 +65,6 @@ _WHY_JOINED = {
     "test-and-message": "the same type and test, and a message that is nearly equal",
     "message": "the same type and the same specific message",
 }
-
-
 # Why the change under test may be the cause, although versions changed too.
 _DOUBTS = {
     "only-here": "It has failed only with this change so far, so the change may be the cause.",
@@ -84,6 +82,10 @@ def count(number: int, noun: str) -> str:
 def and_more(number: int) -> str:
     """Return an ending such as " and 3 more" for a list, or "" if nothing is left out."""
     return f" and {number:,} more" if number > 0 else ""
+
+
+def cut(text: str, width: int) -> str:
+    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def at_most(lines: list[str], limit: int) -> list[str]:

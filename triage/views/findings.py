@@ -8,11 +8,7 @@ from functools import cache
 from classifiers.verdict import EXCUSED, WORST_FIRST, Attribution, Verdict
 from triage.analysis.results import Classification, Diagnosis, JobResult
 from triage.core.safe_text import safe_line
-from triage.environment.difference import (
-    EnvironmentChange,
-    VersionChange,
-    common_environment_change,
-)
+from triage.environment.difference import EnvironmentChange, common_environment_change
 from triage.environment.matrix import failing_matrix_values
 
 _SHOWN_DETAILS = ("op", "status", "signal", "versions", "reproduce")
@@ -51,10 +47,6 @@ class Finding:
     def details(self) -> dict[str, str]:
         details = self.example.failure.details
         return {name: details[name] for name in _SHOWN_DETAILS if name in details}
-
-    @property
-    def suspected_update(self) -> VersionChange | None:
-        return self.environment_change.suspect if self.environment_change else None
 
 
 class Summary:
@@ -98,11 +90,8 @@ def _group_by_cause(results: list[JobResult]) -> list[Finding]:
         for diagnosis in result.failures:
             if diagnosis.failure.has_subtests and diagnosis is not worst:
                 continue
-            cause = (
-                diagnosis
-                if diagnosis.cause_index is None
-                else result.failures[diagnosis.cause_index]
-            )
+            index = diagnosis.cause_index
+            cause = diagnosis if index is None else result.failures[index]
             if cause.verdict.outcome != diagnosis.verdict.outcome:
                 cause = diagnosis
             finding = findings.setdefault(_cause_key(cause), Finding(cause, result))

@@ -3,7 +3,8 @@
 from collections.abc import Collection
 
 from classifiers.verdict import Attribution
-from triage.render.github import evidence, parts
+from triage.render.github import evidence
+from triage.render.words import cut
 from triage.views.pull_request import PullRequestSummary
 
 # GitHub accepts no more in one request.
@@ -31,7 +32,7 @@ def annotations_of(summary: PullRequestSummary, changed_files: Collection[str]) 
             "start_line": line,
             "end_line": line,
             "annotation_level": "failure",
-            "title": parts.cut(failure.test or diagnosis.verdict.cause, 200),
+            "title": cut(failure.test or diagnosis.verdict.cause, 200),
             "message": failure.line or "It failed.",
         }
         if len(by_place) == MAX_ANNOTATIONS:

@@ -4,6 +4,7 @@ from classifiers.verdict import EXCUSED, NEEDING_A_LOOK, Attribution
 from triage.analysis.results import JobResult
 from triage.render.github import marker, parts
 from triage.render.github.finding import IssueLinks, as_list_item, as_section
+from triage.render.markdown import folded, join_within, paragraphs, size
 from triage.render.opening_line import pull_request_opening_line
 from triage.render.words import count
 from triage.views.checks import Checks
@@ -20,7 +21,7 @@ def render_comment(
     summary: PullRequestSummary, issues: IssueLinks, settings_error: str | None = None
 ) -> str:
     heading = f"### {_icon(summary)} {pull_request_opening_line(summary)}"
-    return parts.paragraphs(heading, render_body(summary, issues, settings_error), marker.COMMENT)
+    return paragraphs(heading, render_body(summary, issues, settings_error), marker.COMMENT)
 
 
 def render_body(
@@ -29,15 +30,15 @@ def render_body(
     """Return the comment without its heading and marker, as the check run shows it."""
     top = _job_counts(summary.checks)
     if summary.untested:
-        top = parts.paragraphs(f"**Not tested:** {parts.job_names(summary.untested, 12)}", top)
-    bottom = parts.paragraphs(
+        top = paragraphs(f"**Not tested:** {parts.job_names(summary.untested, 12)}", top)
+    bottom = paragraphs(
         *(_excused(summary, each, issues) for each in EXCUSED if summary.by_attribution[each]),
         _warnings(summary.checks),
         settings_error and f"The last good settings are in use: {parts.name(settings_error, 500)}",
         f"<sub>{_HELP}</sub>" if any(f.example.cluster for f in summary.listed_findings) else None,
     )
-    room = parts.MAX_BYTES - parts.size(top + bottom) - _SPARE_BYTES
-    return parts.paragraphs(top, _needing_a_look(summary, issues, room), bottom)
+    room = parts.MAX_BYTES - size(top + bottom) - _SPARE_BYTES
+    return paragraphs(top, _needing_a_look(summary, issues, room), bottom)
 
 
 def _icon(summary: PullRequestSummary) -> str:
@@ -83,13 +84,13 @@ def _needing_a_look(summary: PullRequestSummary, issues: IssueLinks, room: int) 
     findings = [finding for each in NEEDING_A_LOOK for finding in summary.by_attribution[each]]
     first, rest = findings[:_MAX_SECTIONS], findings[_MAX_SECTIONS:]
     sections = (as_section(summary, finding, issues) for finding in first)
-    text = parts.join_within(sections, len(first), room, "finding", "\n\n")
+    text = join_within(sections, len(first), room, "finding", "\n\n")
     if not rest:
         return text
     items = (as_list_item(summary, finding, issues, is_brief=True) for finding in rest)
-    room = min(room - parts.size(text), _MAX_OVERFLOW_BYTES)
-    listed = parts.join_within(items, len(rest), room, "finding")
-    return parts.paragraphs(text, parts.folded(f"{len(rest):,} more that need a look", listed))
+    room = min(room - size(text), _MAX_OVERFLOW_BYTES)
+    listed = join_within(items, len(rest), room, "finding")
+    return paragraphs(text, folded(f"{len(rest):,} more that need a look", listed))
 
 
 def _excused(summary: PullRequestSummary, attribution: Attribution, issues: IssueLinks) -> str:
@@ -99,10 +100,10 @@ def _excused(summary: PullRequestSummary, attribution: Attribution, issues: Issu
     if attribution is Attribution.INFRA:
         title += ": " + ", ".join(dict.fromkeys(each.example.verdict.cause for each in findings))
     items = (as_list_item(summary, finding, issues) for finding in findings)
-    listed = parts.join_within(items, len(findings), _MAX_EXCUSED_BYTES, "finding")
+    listed = join_within(items, len(findings), _MAX_EXCUSED_BYTES, "finding")
     # If there is nothing to fix, the author's next step is to get the untested jobs to run.
     is_open = not summary.needs_a_look and any(map(summary.left_jobs_untested, findings))
-    return parts.folded(title, listed, is_open)
+    return folded(title, listed, is_open)
 
 
 def _warnings(checks: Checks) -> str | None:
@@ -113,5 +114,5 @@ def _warnings(checks: Checks) -> str | None:
     ]
     if not items:
         return None
-    listed = parts.join_within(items, len(items), _MAX_WARNINGS_BYTES, "warning")
-    return parts.folded(f"{count(len(items), 'warning')} about what was read", listed)
+    listed = join_within(items, len(items), _MAX_WARNINGS_BYTES, "warning")
+    return folded(f"{count(len(items), 'warning')} about what was read", listed)

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterator
 from triage.core.failure import Failure
 from triage.render.github import parts
 from triage.render.markdown import block
+from triage.render.words import cut
 
 _EXCERPT_LINES, _LINE_WIDTH, _ERROR_WIDTH = 12, 240, 600
 # The start of a line such as `/approve` or `@bot merge`. Other bots act on those even inside a
@@ -38,9 +39,7 @@ def excerpt(failure: Failure) -> str:
     lines = lines[: next(chained, None)]
     first = max(0, min(error_index - _EXCERPT_LINES // 2, len(lines) - _EXCERPT_LINES))
     text = "\n".join(
-        parts.cut(
-            _WORKSPACE_IN_TEXT.sub("", line), _ERROR_WIDTH if n == error_index else _LINE_WIDTH
-        )
+        cut(_WORKSPACE_IN_TEXT.sub("", line), _ERROR_WIDTH if n == error_index else _LINE_WIDTH)
         for n, line in enumerate(lines[first : first + _EXCERPT_LINES], first)
     )
     return block(_BOT_COMMAND.sub("· ", text.strip("\n"))) if text.strip() else ""
@@ -81,10 +80,9 @@ def places_in_repository(
             continue
         # The project may be installed or copied elsewhere: see if the path ends in a changed file.
         suffixes = (path[slash.end() :] for slash in re.finditer("/", path))
-        if changed := next(
-            (each for each in suffixes if "/" in each and each in changed_files), None
-        ):
-            yield changed, line
+        changed = (each for each in suffixes if "/" in each and each in changed_files)
+        if longest := next(changed, None):
+            yield longest, line
 
 
 def _places(failure: Failure) -> list[tuple[str, int]]:

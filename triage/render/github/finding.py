@@ -7,6 +7,7 @@ from triage.core.failure import Failure
 from triage.environment.difference import Doubt
 from triage.render import words
 from triage.render.github import evidence, parts
+from triage.render.markdown import fact_list, paragraphs
 from triage.views.findings import Finding
 from triage.views.pull_request import PullRequestSummary, failures_only_on_this_pr
 from triage.views.records import IssueLink
@@ -70,7 +71,7 @@ def as_section(summary: PullRequestSummary, finding: Finding, issues: IssueLinks
         "ID": cluster and parts.name(cluster),
     }
     heading = f"#### {summary.attribution_of(verdict).value.title}: {title_of(finding)}"
-    return parts.paragraphs(heading, evidence.excerpt(failure), parts.rows(facts))
+    return paragraphs(heading, evidence.excerpt(failure), fact_list(facts))
 
 
 def as_list_item(
@@ -103,7 +104,8 @@ def title_of(finding: Finding) -> str:
     extent = f" ({text})" if (text := words.extent(finding)) else ""
     if verdict.outcome == "infra":
         return f"{'likely ' if verdict.is_guess else ''}**{verdict.cause}**{extent}"
-    if finding.other_examples and (update := finding.suspected_update):
+    change = finding.environment_change
+    if finding.other_examples and change and (update := change.suspect):
         errors = len(finding.other_examples) + 1
         what = f"{len(tests):,} tests fail" if len(tests) > 1 else f"{errors:,} errors"
         return f"{what} with {parts.name(update.name)} {parts.name(update.new)}"

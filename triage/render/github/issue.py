@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from triage.core.context import is_named_runner
 from triage.render import words
 from triage.render.github import evidence, marker, parts
+from triage.render.markdown import fact_list, folded, join_within, paragraphs, size
 from triage.render.words import count
 from triage.views.issues.plan import PlannedIssue
 from triage.views.issues.problem import Occurrence, Problem, ProblemDetails
@@ -50,35 +51,36 @@ def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> 
     problems = [each for each in planned.problems if not each.problem.ended] or planned.problems
     if planned.summary:
         title, opening = _SUMMARY_TITLES_AND_OPENINGS[planned.summary]
-        room = parts.MAX_BYTES - parts.size(hidden_marker + opening)
+        room = parts.MAX_BYTES - size(hidden_marker + opening)
         listing = _problem_list(problems, room, with_kinds=True) if problems else "Nothing is left."
-        return IssueText(title, parts.paragraphs(hidden_marker, opening, listing))
+        return IssueText(title, paragraphs(hidden_marker, opening, listing))
 
     example = problems[0].example
     owners = list(dict.fromkeys(owner for each in problems for owner in each.owners))
     facts = _facts(problems, repo_url)
-    facts["Owners"] = parts.join_first(owners, 10) if mention_owners else parts.names(owners, 10)
+    mentions = ", ".join(owners[:10]) + words.and_more(len(owners) - 10)
+    facts["Owners"] = mentions if mention_owners else parts.names(owners, 10)
     if example.cluster and len(problems) == 1:
         facts["ID"] = parts.name(example.cluster)
-    opening = f"**{_opening(problems)}**"
-    body = parts.paragraphs(
-        hidden_marker, opening, evidence.excerpt(example.shown), parts.rows(facts)
-    )
-    footer = (
-        f"<sub>{_when_it_closes(problems)} Close it as not planned to hear no more of it.</sub>"
-    )
-    room = parts.MAX_BYTES - parts.size(body + footer)
+    opening, excerpt = f"**{_opening(problems)}**", evidence.excerpt(example.shown)
+    body = paragraphs(hidden_marker, opening, excerpt, fact_list(facts))
+    if problems[0].problem.kind in ("broken", "never"):
+        when = "when all of these pass" if len(problems) > 1 else "when it passes"
+    else:
+        when = f"after {problems[0].problem.passes_needed:,} passes in a row"
+    footer = f"<sub>This issue closes {when}. Close it as not planned to hear no more of it.</sub>"
+    room = parts.MAX_BYTES - size(body + footer)
     listing = _problem_list(problems, room) if len(problems) > 1 else ""
-    title = " ".join(parts.cut(_title(problems), _MAX_TITLE_LENGTH).split())
+    title = " ".join(words.cut(_title(problems), _MAX_TITLE_LENGTH).split())
     title = _SPECIAL_IN_TITLE.sub(lambda match: _LOOK_ALIKES[match[0]], title)
-    return IssueText(title, parts.paragraphs(body, listing, footer))
+    return IssueText(title, paragraphs(body, listing, footer))
 
 
 def settings_issue(tag: str, error: str) -> IssueText:
     """Return the issue that reports an invalid settings file."""
     opening = "The settings on the default branch cannot be used, so the last good ones stay."
     closing = "This issue closes when the file is mended."
-    body = parts.paragraphs(marker.issue([tag]), opening, parts.name(error, 2000), closing)
+    body = paragraphs(marker.issue([tag]), opening, parts.name(error, 2000), closing)
     return IssueText("ci-triage cannot read its settings", body)
 
 
@@ -108,7 +110,7 @@ def _title(problems: list[ProblemDetails]) -> str:
     if len(tests) > 1:
         what = count(len(tests), "test")
     else:
-        test = parts.cut(tests[0].rpartition("::")[2], 80) if tests else ""
+        test = words.cut(tests[0].rpartition("::")[2], 80) if tests else ""
         what = test or problem.occurrences[-1].name
     if problem.kind == "flaky":
         return f"Flaky: {what}: {example.shown.line}"
@@ -216,14 +218,6 @@ def _commit_range(problem: Problem, repo_url: str) -> str:
     return f"last green {green[:7]}, first red {red[:7]} ({compare})"
 
 
-def _when_it_closes(problems: list[ProblemDetails]) -> str:
-    problem = problems[0].problem
-    if problem.kind in ("broken", "never"):
-        condition = "all of these pass" if len(problems) > 1 else "it passes"
-        return f"This issue closes when {condition}."
-    return f"This issue closes after {problem.passes_needed:,} passes in a row."
-
-
 def _problem_list(problems: list[ProblemDetails], room: int, with_kinds: bool = False) -> str:
     """List as many problems as fit in `room` bytes.
 
@@ -237,15 +231,15 @@ def _problem_list(problems: list[ProblemDetails], room: int, with_kinds: bool = 
         _list_item(each, with_kind=with_kinds and not has_shared_kind, with_log=len(logs) > 1)
         for each in problems
     )
-    text = parts.join_within(lines, len(problems), room, "failure")
+    text = join_within(lines, len(problems), room, "failure")
     if is_long:
-        text = parts.folded(f"{len(problems):,} different errors", text)
+        text = folded(f"{len(problems):,} different errors", text)
     shared = []
     if has_shared_kind:
         shared.append(f"{kinds.pop()}.")
     if with_kinds and len(logs) == 1 and (log := logs.pop()):
         shared.append(f"All are in one {parts.link('log', log)}.")
-    return parts.paragraphs(" ".join(shared), text)
+    return paragraphs(" ".join(shared), text)
 
 
 def _kind_label(details: ProblemDetails) -> str:

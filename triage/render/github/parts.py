@@ -9,7 +9,7 @@ from urllib.parse import quote
 from triage.core.names import JobName
 from triage.environment.difference import EnvironmentChange
 from triage.render.markdown import code
-from triage.render.words import and_more, count, what_changed
+from triage.render.words import and_more, cut, what_changed
 
 # GitHub's limit is 65,536 characters for a comment, and as many bytes for a check run.
 MAX_BYTES = 60_000
@@ -24,15 +24,6 @@ def names(texts: Iterable[str], most: int = 3) -> str:
     """Return the first few distinct texts as code spans, and how many more there are."""
     distinct = list(dict.fromkeys(texts))
     return ", ".join(map(name, distinct[:most])) + and_more(len(distinct) - most)
-
-
-def join_first(items: list[str], most: int = 3) -> str:
-    """Join the first few pieces of Markdown with commas, and say how many more there are."""
-    return ", ".join(items[:most]) + and_more(len(items) - most)
-
-
-def cut(text: str, width: int) -> str:
-    return text if len(text) <= width else f"{text[: width - 1]}…"
 
 
 def link(label: str, url: str | None) -> str:
@@ -72,37 +63,3 @@ def job_names(jobs: Iterable[str], most: int = 3) -> str:
 def version_changes(change: EnvironmentChange) -> str:
     """Say which versions changed. Whether to suspect the PR instead is left to the advice."""
     return what_changed(replace(change, doubt=None), name)
-
-
-def rows(facts: Mapping[str, str | None]) -> str:
-    """Return a list with a "**label:** value" item for each fact that has a value."""
-    return "\n".join(f"- **{label}:** {value}" for label, value in facts.items() if value)
-
-
-def folded(title: str, text: str, is_open: bool = False) -> str:
-    """Return a collapsible section. `title` is not escaped, so it must be our own text."""
-    tag = "<details open>" if is_open else "<details>"
-    return f"{tag}<summary>{title}</summary>\n\n{text}\n\n</details>"
-
-
-def paragraphs(*texts: str | None) -> str:
-    return "\n\n".join(filter(None, texts))
-
-
-def size(text: str) -> int:
-    """Return the size in UTF-8 bytes."""
-    return len(text.encode())
-
-
-def join_within(pieces: Iterable[str], total: int, room: int, noun: str, gap: str = "\n") -> str:
-    """Join as many of the `total` pieces as fit in `room` bytes, and say how many are left out."""
-    kept: list[str] = []
-    for piece in pieces:
-        room -= size(piece + gap)
-        if room < 0:
-            break
-        kept.append(piece)
-    text = gap.join(kept)
-    if len(kept) < total:
-        return paragraphs(text, f"{count(total - len(kept), f'more {noun}')} not shown.")
-    return text

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from triage.render.github import parts
 from triage.render.github.finding import title_of
-from triage.render.markdown import code
+from triage.render.markdown import code, join_within, paragraphs
 from triage.views.pull_request import PullRequestSummary
 
 USAGE = (
@@ -31,26 +31,21 @@ def choices_of(summary: PullRequestSummary) -> list[Choice]:
     for finding in summary.listed_findings:
         if finding.example.cluster:
             # A failure that only follows from another one is not corrected along with it.
-            causes = [
-                finding.example,
-                *(each for each in finding.members if each.cause_index is None),
-            ]
-            clusters = dict.fromkeys(each.cluster for each in causes if each.cluster)
-            choices.append(Choice(list(clusters), title_of(finding)))
+            causes = [each for each in finding.members if each.cause_index is None]
+            ids = (each.cluster for each in (finding.example, *causes) if each.cluster)
+            choices.append(Choice(list(dict.fromkeys(ids)), title_of(finding)))
     return choices
 
 
 def which_finding(choices: list[Choice], verdict: str) -> str:
     if not choices:
         return "Nothing was changed: there is no finding here that can be corrected."
-    return parts.paragraphs(
-        "Nothing was changed. Say which you mean:", _command_list(choices, verdict)
-    )
+    return f"Nothing was changed. Say which you mean:\n\n{_command_list(choices, verdict)}"
 
 
 def no_such_finding(given: str, choices: list[Choice], verdict: str) -> str:
     opening = f"Nothing was changed: {parts.name(given)} is not the ID of one finding."
-    return parts.paragraphs(opening, _command_list(choices, verdict))
+    return paragraphs(opening, _command_list(choices, verdict))
 
 
 def rerun_refused(error: str) -> str:
@@ -63,4 +58,4 @@ def _command_list(choices: list[Choice], verdict: str) -> str:
         f"- {code(f'/triage {verdict} {each.clusters[0]}')} {each.title}".rstrip()
         for each in choices
     )
-    return parts.join_within(lines, len(choices), _MAX_LIST_BYTES, "finding")
+    return join_within(lines, len(choices), _MAX_LIST_BYTES, "finding")
