@@ -18,6 +18,8 @@ from tests.server.runs import (
 )
 from triage.bot.events import parse_command
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 
 
@@ -64,7 +66,6 @@ def test_only_a_writer_can_correct(app, gh, repo):
     assert "1 new failure" in first_line(pull)
 
 
-@pytest.mark.slow
 def test_with_several_findings_a_bare_command_lists_them(app, gh, repo):
     pull = repo.open_pr()
     ci(repo, pull, test=log_of_tests({LOAD: SHAPE, SAVE: KEY}))
@@ -112,7 +113,6 @@ def test_rerun_happens_once_even_after_a_502(app, gh, repo):
     assert "only once the run has ended" in pull.comments[-1].body
 
 
-@pytest.mark.slow
 def test_automatic_reruns_are_opt_in_once_and_only_where_they_can_help(app, repo):
     flake(repo), flake(repo)
     mendable = {"test": log_of_tests({RACE: LOCK}), "docs": NO_NETWORK}

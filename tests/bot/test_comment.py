@@ -22,10 +22,11 @@ from tests.server.runs import (
 )
 from tests.support import github_log, step
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 
 
-@pytest.mark.slow
 def test_the_first_line_says_whether_it_is_the_change(app, repo):
     flake(repo), flake(repo)
     ci(repo, test=log_of_tests({SAVE: KEY}), gpu=GREEN)
@@ -126,7 +127,6 @@ def test_an_event_for_an_older_commit_never_overwrites_it(app, gh, repo):
     assert SHAPE in body
 
 
-@pytest.mark.slow
 def test_doubled_and_shuffled_events_give_the_same_posts(app, gh, repo):
     ci(repo, test=GREEN), ci(repo, test=log_of_tests({SAVE: KEY}))
     pull = repo.open_pr()
@@ -164,7 +164,6 @@ def test_forks_and_merge_queues_are_found(app, repo):
     assert repo.issues == []
 
 
-@pytest.mark.slow
 def test_it_fits_with_5000_failures(app, repo):
     pull = repo.open_pr()
     kinds = [a + b for a in "ghijklmnopqrstuvwxyz" for b in "ghijklmnopqrstuvwxyz"][:250]

@@ -15,6 +15,8 @@ from tests.server.runs import (
     log_of_tests,
 )
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 
 

@@ -19,6 +19,8 @@ from tests.server.runs import (
 )
 from tests.support import github_log, pytest_run, step
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 NOUNS = ("Shape", "Cache", "Token", "Layer", "Batch")
 
@@ -29,7 +31,6 @@ def distinct_failures(number):
     return github_log(step("pytest -v", pytest_run(failed, list(tests)[number:]), min(number, 1)))
 
 
-@pytest.mark.slow
 def test_the_life_of_an_issue(app, repo):
     repo.add_file(".github/CODEOWNERS", "* @acme/everyone\ntests/test_io.py @acme/io\n")
     green, red = ci(repo, test=GREEN), ci(repo, test=RED)
@@ -85,7 +86,6 @@ def test_each_watched_branch_has_its_own_state(app, repo):
     assert open_ones == ["Broken on rel-1.19", "Broken on release/2.1"]
 
 
-@pytest.mark.slow
 def test_nothing_is_filed_for_a_pull_request_a_forks_secret_or_a_generic_line(app, repo):
     no_token = log_of_error(
         "huggingface_hub.errors.GatedRepoError: 401 Client Error. Cannot access gated repo for url"
@@ -98,7 +98,6 @@ def test_nothing_is_filed_for_a_pull_request_a_forks_secret_or_a_generic_line(ap
     assert repo.issues == []
 
 
-@pytest.mark.slow
 def test_a_flake_is_filed_on_two_commits_and_closed_by_a_streak(app, repo):
     flake(repo)
     app.settle()
@@ -183,7 +182,6 @@ def test_a_repository_without_a_tracker_still_gets_comments(app, repo):
     app.wait_for(lambda: "not caused by this PR" in first_line(pull))
 
 
-@pytest.mark.slow
 def test_a_lost_database_files_no_duplicates(app, gh, repo, new_bot):
     pull = repo.open_pr()
     ci(repo, test=RED), ci(repo, pull, test=log_of_error(KEY))

@@ -21,6 +21,8 @@ from tests.server.runs import (
     rerun,
 )
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 
 

@@ -3,6 +3,8 @@ import pytest
 from tests.server.runs import LOAD, SHAPE, ci, comment_on, finish, first_line, log_of_tests
 from tests.support import github_log, step
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 CANCELLED = github_log([*step("pytest"), "##[error]The operation was canceled."])
 LOST = "The self-hosted runner lost communication with the server. Verify the machine is running."
@@ -52,7 +54,6 @@ def test_a_superseded_run_is_silent(app, repo):
     assert pull.comments == []
 
 
-@pytest.mark.slow
 def test_jobs_past_the_first_page_are_read(app, gh, repo):
     pull = repo.open_pr()
     run = repo.start_run(pull)

@@ -16,6 +16,8 @@ from tests.server.runs import (
 from triage.bot.tasks.report import last_due
 from triage.core.settings import ReportSettings
 
+pytestmark = pytest.mark.slow
+
 DAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 
 
@@ -43,7 +45,6 @@ def test_when_a_report_is_due(now, settings, due):
     assert found.astimezone(UTC) == datetime.fromisoformat(due)
 
 
-@pytest.mark.slow
 def test_a_missed_report_is_caught_up_once_and_replaces_the_last(app, gh, new_repo, new_bot):
     repo = new_repo(installed_at=days_ago(20))
     repo.add_file(".github/triage.yml", f"issues: false\n{schedule(2)}")
@@ -67,7 +68,6 @@ def test_a_missed_report_is_caught_up_once_and_replaces_the_last(app, gh, new_re
     assert report.state == "open"
 
 
-@pytest.mark.slow
 def test_a_repository_can_opt_in_to_its_own_model(app, gh, new_repo):
     repo = new_repo(installed=False)
     repo.add_file(".github/triage.yml", "model: true\nissues: false\nreport: false")

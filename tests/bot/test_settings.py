@@ -14,6 +14,8 @@ from tests.server.runs import (
     log_of_tests,
 )
 
+pytestmark = pytest.mark.slow
+
 RED = log_of_tests({LOAD: SHAPE})
 FILE = ".github/triage.yml"
 OWN_RULE = """
@@ -81,7 +83,6 @@ def rows(app):
     return {table: count for table, count in counts.items() if count and table not in own}
 
 
-@pytest.mark.slow
 def test_uninstalling_deletes_that_installations_data(app, gh, repo, new_repo):
     kept, sibling = new_repo(), gh.add_repo(f"{repo.owner}/docs")
     for each in (repo, kept, sibling):

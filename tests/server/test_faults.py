@@ -14,6 +14,8 @@ from tests.server.runs import (
     first_line,
     log_of_tests,
 )
+from triage.store import task_queue
+from triage.store.database import Database
 
 RED = log_of_tests({LOAD: SHAPE})
 
@@ -45,6 +47,22 @@ def test_work_goes_on_when_a_rate_limit_ends(app, gh, repo):
     app.deliver()
     app.wait_for(lambda: counts(repo) == ([1], 1, [1]))
     assert limit.hits == 1
+
+
+def test_a_running_task_that_is_dispatched_again_runs_once(app, gh, repo, new_repo):
+    other = new_repo()
+    app.settle()
+    slow = gh.faults.hold("GET", f"/repos/{repo.full_name}/*/logs", times=None)
+    ci(repo, repo.open_pr(), test=RED)
+    app.deliver()
+    app.wait_for(lambda: slow.waiting)
+    with Database(app.db) as database, database.writing() as connection:
+        # Each further worker does this when it starts.
+        task_queue.unmark_all_dispatched(connection)
+    ci(other, served := other.open_pr(), test=RED)
+    app.deliver()
+    app.wait_for(lambda: served.comments)
+    assert slow.waiting == 1
 
 
 def test_slow_downloads_of_one_installation_leave_threads_for_another(app, gh, repo, new_repo):

@@ -16,16 +16,11 @@ if TYPE_CHECKING:
     from triage.bot.runner import run_due_tasks
 
 __all__ = ["BotContext", "TokenClient", "handle_event", "run_due_tasks"]
-_MODULES = {
-    "BotContext": "context",
-    "TokenClient": "context",
-    "handle_event": "events",
-    "run_due_tasks": "runner",
-}
 
 
 def __getattr__(name: str) -> object:
     """Import these names on first use, so that users of `bot.sync` do not load every task."""
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    module = {"handle_event": "events", "run_due_tasks": "runner"}.get(name, "context")
+    return getattr(import_module(f"{__name__}.{module}"), name)

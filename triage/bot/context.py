@@ -96,15 +96,12 @@ class RepoTask:
 
     @cached_property
     def issue_publisher(self) -> IssuePublisher:
-        labels = self.settings.issues.labels
-        return IssuePublisher(
-            self.client, self.context.github.bot, self.database, self.repo, labels
-        )
+        bot, labels = self.context.github.bot, self.settings.issues.labels
+        return IssuePublisher(self.client, bot, self.database, self.repo, labels)
 
     def posts(self, number: int) -> PullRequestPublisher:
-        return PullRequestPublisher(
-            self.client, self.context.github.bot, self.database, self.repo, number
-        )
+        bot = self.context.github.bot
+        return PullRequestPublisher(self.client, bot, self.database, self.repo, number)
 
     @contextmanager
     def writing(self) -> Iterator[tuple[Connection, Repository]]:

@@ -72,9 +72,8 @@ class WebhookEvent:
             known = installed.save(connection, github_id, installation, full_name, since)
         if not is_current:
             enqueue(connection, "installation", installation)
-        return known, repositories.lock_existing(
-            connection, repositories.get(connection, known.repo_id)
-        )
+        repo = repositories.get(connection, known.repo_id)
+        return known, repositories.lock_existing(connection, repo)
 
 
 def _on_installation(event: WebhookEvent) -> None:
@@ -86,18 +85,16 @@ def _on_installation(event: WebhookEvent) -> None:
 
 def _on_workflow_job(event: WebhookEvent) -> None:
     target, repo = event.lock_repository()
-    job = runs.upsert_job(
-        event.connection, repo, payloads.job_from_webhook(event.payload["workflow_job"])
-    )
+    job = payloads.job_from_webhook(event.payload["workflow_job"])
+    job = runs.upsert_job(event.connection, repo, job)
     if job.conclusion and not job.is_read:
         enqueue(event.connection, "job", target, id=job.id)
 
 
 def _on_workflow_run(event: WebhookEvent) -> None:
     target, repo = event.lock_repository()
-    run = runs.upsert_run(
-        event.connection, repo, payloads.run_from_webhook(event.payload["workflow_run"])
-    )
+    run = payloads.run_from_webhook(event.payload["workflow_run"])
+    run = runs.upsert_run(event.connection, repo, run)
     enqueue(event.connection, "run", target, id=run.id, attempt=run.attempt)
 
 

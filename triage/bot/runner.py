@@ -50,10 +50,9 @@ def run_task(context: BotContext, attempt_id: str) -> None:
     except UnavailableError:
         raise
     except Exception as error:
-        is_github_fault = isinstance(error, GitHubError) and (
-            error.is_transient or error.is_access_denied
-        )
-        max_tries = _TRIES_IF_GITHUB_FAILS if is_github_fault else _TRIES_OTHERWISE
+        max_tries = _TRIES_OTHERWISE
+        if isinstance(error, GitHubError) and (error.is_transient or error.is_access_denied):
+            max_tries = _TRIES_IF_GITHUB_FAILS
         if attempt.failures + 1 < max_tries:
             delay, has_failed = min(2.0**attempt.failures, _MAX_DELAY_SECONDS), True
             telemetry.warn("task failed", error, **_log_fields(attempt), retry_in=delay)

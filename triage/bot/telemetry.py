@@ -5,7 +5,7 @@ import logging
 import sys
 import traceback
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from importlib.metadata import version
 from typing import Any
@@ -78,13 +78,11 @@ def report_error(event: str, error: BaseException, **fields: object) -> None:
 @contextmanager
 def traced(name: str, is_scheduled: bool) -> Iterator[None]:
     """Record a task as a Sentry trace and, if it is scheduled, as a check-in of its monitor."""
-    with ExitStack() as stack:
-        stack.enter_context(sentry_sdk.isolation_scope())
+    monitor = sentry_sdk.monitor(monitor_slug=f"triage-{name}") if is_scheduled else nullcontext()
+    with sentry_sdk.isolation_scope():
         sentry_sdk.new_trace()
-        stack.enter_context(sentry_sdk.start_span(name=name, attributes={"sentry.op": "task"}))
-        if is_scheduled:
-            stack.enter_context(sentry_sdk.monitor(monitor_slug=f"triage-{name}"))
-        yield
+        with sentry_sdk.start_span(name=name, attributes={"sentry.op": "task"}), monitor:
+            yield
 
 
 def _without_text(event: Any, _: Any) -> Any:

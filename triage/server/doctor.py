@@ -55,6 +55,7 @@ def _remedy_for_login(error: InputError) -> str:
 
 
 def _check_permissions(app: GitHubApp, registration: AppRegistration) -> Iterator[CheckResult]:
+    remedy: str | None
     if missing := _missing_access(registration):
         remedy = f"Add them under Permissions & events, {_IN_APP_SETTINGS}."
         yield CheckResult("permissions", f"the App lacks {missing}", remedy)
@@ -67,38 +68,31 @@ def _check_permissions(app: GitHubApp, registration: AppRegistration) -> Iterato
         remedy = f"Install it at {registration.html_url}/installations/new"
         yield CheckResult("installations", "the App is not installed anywhere", remedy)
     for each in listed:
+        finding, remedy = f"installed on {each.account}", None
         if each.is_suspended:
-            yield CheckResult(
-                "installations", f"{each.account} is suspended", f"See {each.html_url}"
-            )
+            finding, remedy = f"{each.account} is suspended", f"See {each.html_url}"
         elif not missing and (not_granted := _missing_access(each)):
+            finding = f"{each.account} has not granted {not_granted}"
             remedy = f"An owner must accept them at {each.html_url}"
-            yield CheckResult(
-                "installations", f"{each.account} has not granted {not_granted}", remedy
-            )
-        else:
-            yield CheckResult("installations", f"installed on {each.account}")
+        yield CheckResult("installations", finding, remedy)
 
 
 def _missing_access(grantee: AppRegistration | AppInstallation) -> str:
     """List the needed permissions and events that the App, or an installation, does not have."""
     needed = manifest()
-    permissions = [
+    missing = [
         f"{name}: {level}"
         for name, level in needed["default_permissions"].items()
         if _LEVELS.index(grantee.permissions.get(name)) < _LEVELS.index(level)
     ]
-    events = [
-        f"the event {name}" for name in needed["default_events"] if name not in grantee.events
-    ]
-    return ", ".join(permissions + events)
+    events = [name for name in needed["default_events"] if name not in grantee.events]
+    return ", ".join(missing + [f"the event {name}" for name in events])
 
 
 def _check_webhook(app: GitHubApp) -> CheckResult:
     if not (url := app.webhook_url()):
-        return CheckResult(
-            "webhook", "the App has none", f"Set https://HOST/webhook {_IN_APP_SETTINGS}."
-        )
+        remedy = f"Set https://HOST/webhook {_IN_APP_SETTINGS}."
+        return CheckResult("webhook", "the App has none", remedy)
     if (status := app.last_delivery_status()) is None:
         return CheckResult("webhook", f"GitHub has sent nothing to {url} yet")
     if 200 <= status < 300:
@@ -121,9 +115,8 @@ def _check_database(config: Config) -> Iterator[CheckResult]:
         with Database(config.db) as database, database.writing() as connection:
             repos, alive = installed.all_repos(connection), workers.alive(connection)
     except InputError as error:
-        yield CheckResult(
-            "database", str(error), "Set TRIAGE_DB to a writable file, or a server's URL."
-        )
+        remedy = "Set TRIAGE_DB to a writable file, or a server's URL."
+        yield CheckResult("database", str(error), remedy)
         return
     yield CheckResult("database", f"{database.label} can be written")
     yield CheckResult("workers", f"{len(alive)} running", None if alive else start)

@@ -2,7 +2,7 @@
 
 import hmac
 
-from prometheus_client import CONTENT_TYPE_LATEST, CollectorRegistry, generate_latest
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect, Request
@@ -24,9 +24,6 @@ def signature(secret: bytes, body: bytes) -> str:
 
 
 def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
-    registry = CollectorRegistry()
-    registry.register(Metrics(database, inbox))
-
     async def webhook(request: Request) -> Response:
         if (body := await _read_body(request)) is None:
             return PlainTextResponse("The body is incomplete, or larger than GitHub sends.", 413)
@@ -46,7 +43,7 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
             return JSONResponse({"status": "ok", "workers": len(workers.alive(connection))})
 
     def metrics(_: Request) -> Response:
-        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+        return Response(generate_latest(Metrics(database, inbox)), media_type=CONTENT_TYPE_LATEST)
 
     def on_error(_: Request, error: Exception) -> Response:
         telemetry.report_error("request failed", error)
@@ -59,8 +56,7 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
         Route("/healthz", health),
         Route("/metrics", metrics),
     ]
-    handlers = {StoreError: on_error, Exception: on_error}
-    return Starlette(routes=routes, exception_handlers=handlers)
+    return Starlette(routes=routes, exception_handlers={StoreError: on_error, Exception: on_error})
 
 
 async def _read_body(request: Request) -> bytes | None:

@@ -19,7 +19,7 @@ from triage.github.api import Api
 from triage.github.auth import FixedToken
 from triage.github.urls import web_url
 
-# GitHub's own limit for the escaped flow.
+# GitHub's own limit for the whole flow.
 _TIMEOUT_SECONDS = 3600
 _FORM = """<!doctype html><title>Create the App</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">

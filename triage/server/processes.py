@@ -80,9 +80,9 @@ def _listen(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=family, backlog=2048)
     except OSError as error:
-        cause = (
-            os.strerror(error.errno) if error.errno and error.errno > 0 else "there is no such host"
-        )
+        cause = "there is no such host"
+        if error.errno and error.errno > 0:
+            cause = os.strerror(error.errno)
         raise InputError(f"cannot listen on {host}:{port}: {cause}") from None
     # Connections inherit this. Without it each response waits 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

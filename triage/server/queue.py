@@ -6,6 +6,7 @@ stores no text from GitHub, and adding an attempt twice runs it once.
 
 import logging
 from collections.abc import Callable
+from functools import partial
 
 from dbos import DBOS, DBOSConfig, DBOSPortableJSONSerializer, SetEnqueueOptions, SetWorkflowID
 
@@ -21,6 +22,7 @@ _OLD_VERSION = "1"
 # The worker wakes a queue when it has work. Only recovered workflows wait for this poll.
 _POLL_SECONDS = 2
 _MAX_LISTED = 2000
+_list_workflows = partial(DBOS.list_workflows, load_input=False, load_output=False)
 
 
 class WorkflowQueues:
@@ -74,22 +76,17 @@ class WorkflowQueues:
 
     def busy_workers(self) -> set[str]:
         """Return the ids of the workers that have started a workflow and not ended it."""
-        running = DBOS.list_workflows(status="PENDING", load_input=False, load_output=False)
-        return {each.executor_id for each in running if each.executor_id}
+        return {each.executor_id for each in _list_workflows(status="PENDING") if each.executor_id}
 
     def recover(self, dead_workers: set[str]) -> int:
         """Queue these workers' workflows again, and return how many. A repeat does nothing."""
         return len(DBOS.recover_workflows(sorted(dead_workers)))
 
     def ended_workflows(self) -> list[str]:
-        ended = DBOS.list_workflows(
-            status=_ENDED, limit=_MAX_LISTED, load_input=False, load_output=False
-        )
-        return [each.workflow_id for each in ended]
+        return [each.workflow_id for each in _list_workflows(status=_ENDED, limit=_MAX_LISTED)]
 
     def old_version_workflows(self) -> list[str]:
-        old = DBOS.list_workflows(app_version=_OLD_VERSION, load_input=False, load_output=False)
-        return [each.workflow_id for each in old]
+        return [each.workflow_id for each in _list_workflows(app_version=_OLD_VERSION)]
 
     def delete(self, workflow_ids: list[str]) -> None:
         DBOS.delete_workflows(workflow_ids)

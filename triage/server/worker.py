@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
+from datetime import datetime
 from pathlib import Path
 
 from triage.bot import telemetry
@@ -17,7 +18,7 @@ from triage.bot.runner import run_task
 from triage.server.queue import WorkflowQueues
 from triage.store import posted, task_queue, workers
 from triage.store.database import UnavailableError
-from triage.store.inbox import Inbox, InboxEvent
+from triage.store.inbox import Inbox
 
 _BUSY_POLL_SECONDS = 0.03
 _IDLE_POLL_SECONDS = 0.25
@@ -81,13 +82,13 @@ class _Worker:
             self._queues.wake(queue)
         return _BUSY_POLL_SECONDS if handled or dispatched or due else _IDLE_POLL_SECONDS
 
-    def _handle_event(self, event: InboxEvent) -> None:
+    def _handle_event(self, name: str, received: datetime, body: bytes) -> None:
         try:
-            handle_event(self._context, event.name, json.loads(event.body), event.received)
+            handle_event(self._context, name, json.loads(body), received)
         except UnavailableError:
             raise
         except Exception as error:
-            telemetry.report_error("event dropped", error, name=event.name)
+            telemetry.report_error("event dropped", error, name=name)
 
     def _run_task(self, attempt_id: str) -> None:
         try:
@@ -110,7 +111,7 @@ class _Worker:
         return _HEARTBEAT_SECONDS
 
     def _clean_up(self) -> float:
-        """Do the two things that DBOS leaves to its hosted service, Conductor."""
+        """Recover and delete workflows, which DBOS leaves to its hosted service, Conductor."""
         if not self._database.is_sqlite:
             self._take_over_from_dead_workers()
         self._discard_workflows(self._queues.ended_workflows())

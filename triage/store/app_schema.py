@@ -1,17 +1,7 @@
 """The tables of the GitHub App. Any change here needs a migration."""
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    Table,
-    Text,
-)
+from sqlalchemy import Column, ForeignKey, Index, Table
+from sqlalchemy.types import JSON, BigInteger, Boolean, Integer, LargeBinary, Text
 
 from triage.store.schema import Id, Timestamp, metadata, repo_id
 
@@ -147,7 +137,6 @@ completed_actions = Table(
     Column("key", Text, primary_key=True),
     Column("facts", JSON, nullable=False),
 )
-
 
 # Pending tasks. Equal tasks have the same `key`. `again` is when a running task is due once more.
 tasks = Table(

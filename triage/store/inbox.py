@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from sqlalchemy import create_engine, delete, event, func, insert, select
@@ -12,14 +11,6 @@ from triage.store.app_schema import inbox
 from triage.store.database import Database, as_store_error, set_up_sqlite
 
 _BATCH_SIZE = 100
-
-
-@dataclass(frozen=True, slots=True)
-class InboxEvent:
-    id: int
-    name: str
-    received: datetime
-    body: bytes
 
 
 class Inbox:
@@ -41,18 +32,16 @@ class Inbox:
         with as_store_error(self._label), self._write_lock, self._engine.begin() as connection:
             connection.execute(insert(inbox), row)
 
-    def drain(self, handle: Callable[[InboxEvent], None]) -> int:
+    def drain(self, handle: Callable[[str, datetime, bytes], None]) -> int:
         """Handle and delete a batch of the oldest events, and return how many there were.
 
-        After a crash or an error, the whole batch is handled again.
+        `handle` gets the name, time and body of each. After an error the whole batch is repeated.
         """
-        query = (
-            select(inbox).order_by(inbox.c.id).limit(_BATCH_SIZE).with_for_update(skip_locked=True)
-        )
+        query = select(inbox).order_by(inbox.c.id).limit(_BATCH_SIZE)
         with as_store_error(self._label), self._engine.begin() as connection:
-            events = [InboxEvent(*row) for row in connection.execute(query)]
+            events = connection.execute(query.with_for_update(skip_locked=True)).all()
             for each in events:
-                handle(each)
+                handle(each.event, each.received, each.body)
             if events:
                 connection.execute(delete(inbox).where(inbox.c.id.in_(e.id for e in events)))
         return len(events)

@@ -80,16 +80,10 @@ def save(
         change(connection, known.repo_id, installation=installation, full_name=full_name)
     # Another worker may have added the repository while this one waited for the lock.
     elif not (name_holder and name_holder.github_id == github_id):
-        row = {
-            "repo_id": repositories.lock(connection, full_name).id,
-            "github_id": github_id,
-            "installation": installation,
-            "full_name": full_name,
-            "live_since": live_since,
-        }
-        connection.execute(
-            insert(installed).values(**row, has_history=False, settings="", codeowners="")
-        )
+        repo_id = repositories.lock(connection, full_name).id
+        ids = {"repo_id": repo_id, "github_id": github_id, "installation": installation}
+        new = insert(installed).values(**ids, full_name=full_name, live_since=live_since)
+        connection.execute(new.values(has_history=False, settings="", codeowners=""))
     return _select(connection, installed.c.github_id == github_id)[0]
 
 

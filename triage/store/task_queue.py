@@ -141,15 +141,8 @@ def start(connection: Connection, attempt_id: str) -> TaskAttempt | None:
     crashes = row.crashes + 1 if row.is_running else row.crashes
     values = {"is_running": True, "again": None, "crashes": crashes}
     connection.execute(update(tasks).where(is_attempt), values)
-    return TaskAttempt(
-        row.kind,
-        row.installation,
-        row.repo_id,
-        row.arguments,
-        row.failures,
-        crashes,
-        row.is_running,
-    )
+    task = (row.kind, row.installation, row.repo_id, row.arguments)
+    return TaskAttempt(*task, row.failures, crashes, follows_crash=row.is_running)
 
 
 def finish(connection: Connection, attempt_id: str) -> None:

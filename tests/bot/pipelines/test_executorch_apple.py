@@ -1,6 +1,10 @@
+import pytest
+
 from tests.bot.pipelines import executorch_apple as apple
 from tests.bot.pipelines.snapshot import assert_comment, assert_issue
 from tests.server.runs import comment_on, first_line
+
+pytestmark = pytest.mark.slow
 
 
 def test_compilers_and_xctest_are_real_and_the_simulator_is_the_runner(app, repo):

@@ -1,7 +1,11 @@
+import pytest
+
 from tests.bot.pipelines import executorch_cuda as cuda
 from tests.bot.pipelines.snapshot import assert_comment
 from tests.bot.pipelines.steps import unfolded
 from tests.server.runs import comment_on, first_line
+
+pytestmark = pytest.mark.slow
 
 NO_TOKENS = dict.fromkeys(cuda.EXPORTS, cuda.NO_TOKEN)
 

@@ -3,9 +3,13 @@ import zlib
 from contextlib import closing
 from pathlib import Path
 
+import pytest
+
 from tests.bot.pipelines import intel_xpu as xpu
 from tests.bot.pipelines.snapshot import assert_comment, assert_issue
 from tests.server.runs import comment_on
+
+pytestmark = pytest.mark.slow
 
 WATCHED = "watch_manual_runs: true"
 BROKEN = {"triton": "3.5.0", "T5Small": "fail_accuracy", "DistillGPT2": "fail_to_run"}

@@ -6,6 +6,8 @@ from tests.bot.pipelines import onnxscript as ox
 from tests.bot.pipelines.snapshot import assert_comment, assert_issue
 from tests.server.runs import comment_on, first_line
 
+pytestmark = pytest.mark.slow
+
 OLD_ORT, NEW_ORT = "1.24.0.dev20260101", "1.24.0.dev20260102"
 OLD_TORCH, NEW_TORCH = "2.10.0.dev20260101", "2.10.0.dev20260102"
 SOFTMAX = ox.OrtError(
@@ -104,7 +106,6 @@ def test_superseded_runs_stay_silent(app, repo):
     assert (pull.comments, repo.issues, repo.check_runs) == ([], [], [])
 
 
-@pytest.mark.slow
 def test_a_nightly_torch_that_breaks_200_tests_is_one_finding_and_one_issue(app, repo):
     def run(version, failures, target=None, **options):
         nightly = {"torch-nightly": {"torch": version}}

@@ -3,8 +3,9 @@ import pytest
 from tests.bot.pipelines import shark
 from tests.bot.pipelines.snapshot import assert_issue
 
+pytestmark = pytest.mark.slow
 
-@pytest.mark.slow
+
 def test_a_model_that_passed_yesterday_gets_one_issue_and_the_rest_share_one(app, old_repo):
     repo = old_repo()
     shark.nightly(repo, 4, "20240708.948")

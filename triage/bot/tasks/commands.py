@@ -67,12 +67,8 @@ def _apply(
         return {"refusal": replies.USAGE}
     choices = _choices(connection, task, summary, number)
     if words[1:]:
-        named = [
-            cluster
-            for _, cluster in cluster_edits.clusters_with_prefix(
-                connection, task.repo.name, words[1]
-            )
-        ]
+        matches = cluster_edits.clusters_with_prefix(connection, task.repo.name, words[1])
+        named = [cluster for _, cluster in matches]
         if len(named) != 1:
             return {"refusal": replies.no_such_finding(words[1], choices, words[0])}
         # A row of the comment shows only its first cluster, but the correction is for all of them.

@@ -34,16 +34,12 @@ def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
     if (summary := load_summary(task, number)) is None:
         return None
     checks = summary.checks
-    if last_post:
-        is_first_for_commit = last_post.sha != checks.sha
-    elif summary.is_worth_a_comment:
-        is_first_for_commit = True
-    else:
+    if last_post and last_post.sha == checks.sha:
+        return summary
+    if not (last_post or summary.is_worth_a_comment):
         # After a crash or a lost database, GitHub can have a comment that we have no record of.
         # Looking for it costs requests, so that waits until all jobs have ended.
         return summary if checks.runs and not checks.running else None
-    if not is_first_for_commit:
-        return summary
     # Webhooks arrive out of order, so ask GitHub which commit is really the head.
     pull = task.client.pull(number)
     with task.writing() as (connection, repo):
@@ -56,11 +52,8 @@ def _post(task: RepoTask, number: int, summary: PullRequestSummary) -> None:
         pull = runs.get_pull(connection, task.repo, number)
         issues = posted.issue_links(connection, task.repo)
         _, changed_files = runs.changed_files(connection, task.repo, number)
-    posts, sha, settings_error = (
-        task.posts(number),
-        summary.checks.sha,
-        task.installed.settings_error,
-    )
+    posts, sha = task.posts(number), summary.checks.sha
+    settings_error = task.installed.settings_error
     may_create = summary.is_worth_a_comment and pull is not None and pull.is_open
     comment_error = None
     if task.settings.comment:

@@ -78,18 +78,12 @@ def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
     # `as_of` is a time on GitHub's clock, which may be ahead of this machine's.
     loaded_at = max(datetime.now(UTC), as_of or before.live_since)
     found = fetch_settings(task.client, before.settings)
-    codeowners = fetch_codeowners(task.client)
+    owners = fetch_codeowners(task.client)
     with task.writing() as (connection, repo):
         watched = parse_settings(found.settings).watch
         repositories.set_branches(connection, repo, found.default_branch, watched)
-        installed.change(
-            connection,
-            repo.id,
-            configured=loaded_at,
-            settings=found.settings,
-            settings_error=found.error,
-            codeowners=codeowners,
-        )
+        settings = {"settings": found.settings, "settings_error": found.error}
+        installed.change(connection, repo.id, configured=loaded_at, codeowners=owners, **settings)
         if (found.settings, found.error) != (before.settings, before.settings_error):
             enqueue(connection, "issues", before)
     task.reload()

@@ -89,8 +89,7 @@ def _update_settings_issue(task: RepoTask, issues: list[PostedIssue], now: datet
     issue = next((each for each in issues if _SETTINGS_TAG in each.tags), None)
     if error := task.installed.settings_error:
         if issue is None or issue.state != "dismissed":
-            task.issue_publisher.publish(
-                issue, settings_issue(_SETTINGS_TAG, error), [_SETTINGS_TAG]
-            )
+            text = settings_issue(_SETTINGS_TAG, error)
+            task.issue_publisher.publish(issue, text, [_SETTINGS_TAG])
     elif issue and issue.state == "open":
         task.issue_publisher.close(issue, now)

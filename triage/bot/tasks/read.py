@@ -92,12 +92,10 @@ def _stored_run(task: RepoTask, run_id: int, attempt: int) -> WorkflowRun | None
         return runs.get_run(connection, task.repo, run_id, attempt)
 
 
-def _fetch_run(
-    task: RepoTask, run_id: int, attempt: int, may_have_ended: bool = False
-) -> WorkflowRun:
+def _fetch_run(task: RepoTask, id: int, attempt: int, may_have_ended: bool = False) -> WorkflowRun:
     """Return the attempt, from GitHub if need be, and load the settings that apply to it."""
     ensure_settings_loaded(task)
-    run = task.importer.attempt(run_id, attempt, may_have_ended)
+    run = task.importer.attempt(id, attempt, may_have_ended)
     if run.event == "push" and run.branch == task.repo.default_branch:
         # The push may have changed the settings, and its own event may be late or lost.
         ensure_settings_loaded(task, run.created)

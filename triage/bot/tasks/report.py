@@ -78,6 +78,5 @@ def _tag(due: datetime) -> str:
 
 
 def _is_posted(issues: list[posted.PostedIssue], due: datetime) -> bool:
-    return any(
-        tag.startswith(_TAG_PREFIX) and tag >= _tag(due) for each in issues for tag in each.tags
-    )
+    tags = (tag for issue in issues for tag in issue.tags)
+    return any(tag.startswith(_TAG_PREFIX) and tag >= _tag(due) for tag in tags)
