@@ -22,6 +22,7 @@ def everything(past):
         return [connection.execute(select(table)).all() for table in metadata.sorted_tables]
 
 
+@pytest.mark.slow
 def test_a_known_flake_passes_and_a_new_failure_of_its_test_does_not(past, gate):
     past.flake("a", 1)
     assert gate(red()).exit_code == 1
@@ -40,6 +41,7 @@ def test_a_step_that_is_known_to_have_failed_does_not_pass_by_its_log(past, gate
     assert gate(green(), "--fail-on", "infra", "--conclusion", "failure").exit_code == 1
 
 
+@pytest.mark.slow
 def test_flakes_on_open_pull_requests_do_not_excuse_an_unknown_one(past, gate):
     past.flake("a", 1, pr=7, author="ann")
     past.flake("b", 2, pr=7, author="ann")

@@ -97,6 +97,7 @@ def test_merge_and_split(ingest, db):
     assert [each["count"] for each in run_json("clusters", "--db", db)["clusters"]] == [1, 1]
 
 
+@pytest.mark.slow
 def test_a_split_takes_back_a_merge_with_its_id(ingest, db):
     one, other = cluster_of(ingest(red())), cluster_of(ingest(died("KeyError: 'a'"), sha="b"))
     run("merge", other, one, "--db", db)

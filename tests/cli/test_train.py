@@ -87,6 +87,7 @@ def test_using_a_model_loads_neither_scikit_learn_nor_numpy(model):
     assert not loaded & {"sklearn", "scipy", "numpy"}
 
 
+@pytest.mark.slow
 def test_from_retries_and_corrections_even_after_pruning(past, db):
     for day in range(10):
         past.flake(f"f{day}", day, QUIET)

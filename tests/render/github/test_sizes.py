@@ -52,6 +52,7 @@ def test_a_comment_on_thousands_of_jobs(text):
 
 @texts
 @pytest.mark.parametrize("summary", [None, "baseline"])
+@pytest.mark.slow
 def test_an_issue_with_5000_clusters(text, summary):
     environment_change = posts.update(text)
     planned = posts.planned_issue(
