@@ -4,7 +4,7 @@ from functools import cache, partial
 
 from triage.core.context import Repository
 from triage.history.outcomes import ExecutedTests, JobOutcomes
-from triage.store import clusters, corrections, test_sets
+from triage.store import clusters, corrections, jobs, test_sets
 from triage.store.database import Connection
 from triage.store.related_jobs import RelatedJobs
 
@@ -19,6 +19,7 @@ class HistoryCache:
         self.test_set = cache(
             lambda digest: ExecutedTests(test_sets.load(connection, repo, digest))
         )
+        self.packages = cache(partial(jobs.load_packages, connection))
         self.cluster = cache(partial(clusters.get, connection, repo))
         self.corrections = cache(partial(corrections.in_force, connection, repo))
         self.signature = cache(partial(clusters.load_signature, connection))

@@ -44,7 +44,7 @@ def label(
     cause: str | None = None,
 ) -> None:
     """Correct the verdict of a cluster's failures."""
-    corrections.add(connection, repo, cluster, verdict, cause, who, time)
+    corrections.add(connection, repo, cluster, verdict=verdict, cause=cause, who=who, time=time)
     _mark_edited(connection, repo, cluster)
 
 
@@ -64,8 +64,7 @@ def mark_fixed(
     connection: Connection, repo: Repository, cluster: str, time: datetime | None
 ) -> None:
     """Stop the cluster's flakes from before `time` excusing later failures. None undoes this."""
-    clusters.set_fields(connection, repo, cluster, fixed_at=time)
-    _mark_edited(connection, repo, cluster)
+    _mark_edited(connection, repo, cluster, fixed_at=time)
 
 
 def merge(connection: Connection, repo: Repository, survivor: str, absorbed: str) -> None:
@@ -75,8 +74,7 @@ def merge(connection: Connection, repo: Repository, survivor: str, absorbed: str
     rows = (clusters.get(connection, repo, each) for each in (survivor, absorbed))
     fixed_at = max((row.fixed_at for row in rows if row and row.fixed_at), default=None)
     clusters.merge(connection, repo, absorbed, survivor)
-    clusters.set_fields(connection, repo, survivor, fixed_at=fixed_at)
-    _mark_edited(connection, repo, survivor)
+    _mark_edited(connection, repo, survivor, fixed_at=fixed_at)
 
 
 def split(
@@ -87,7 +85,7 @@ def split(
     tests: Sequence[str],
 ) -> str:
     """Move the failures with these fingerprints or tests to a new cluster, and return its id."""
-    members = clusters.fingerprints_by_signature(connection, repo, cluster)
+    members = clusters.fingerprints(connection, repo, cluster)
     leaving: set[int] = set()
     for prefix in fingerprints:
         found = {each for each, fingerprint in members.items() if fingerprint.startswith(prefix)}
@@ -113,7 +111,7 @@ def split(
     return new
 
 
-def _mark_edited(connection: Connection, repo: Repository, cluster: str) -> None:
-    """Protect the cluster from automatic merging, and mark its verdicts as stale."""
-    clusters.set_fields(connection, repo, cluster, pinned=True)
+def _mark_edited(connection: Connection, repo: Repository, cluster: str, **values: object) -> None:
+    """Set these columns, protect the cluster from automatic merging, and mark it as stale."""
+    clusters.set_fields(connection, repo, cluster, pinned=True, **values)
     stale.mark(connection, repo, "cluster", cluster)

@@ -1,25 +1,15 @@
-"""Finds which package or machine versions changed when each real failure of a job began.
-
-A *leg* is one job of a workflow with one set of matrix values, across all runs.
-"""
+"""Finds which package or machine versions changed when each real failure of a job began."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import replace
 from datetime import datetime
-from functools import cache, partial
+from functools import cache
 
 from triage.analysis.results import Diagnosis, JobResult
 from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
-from triage.environment.difference import (
-    Difference,
-    Doubt,
-    EnvironmentChange,
-    VersionChange,
-    VersionSet,
-    compare,
-)
+from triage.environment.difference import Doubt, EnvironmentChange, VersionChange, compare
 from triage.environment.naming import name_of
 from triage.history.cache import HistoryCache
 from triage.history.timeline import FailureTimeline, trace_back
@@ -30,13 +20,10 @@ from triage.store.related_jobs import JobSummary
 def add_environment_changes(history_cache: HistoryCache, job_id: int, result: JobResult) -> None:
     """Set `environment_change` on the real failures, and `red_legs` and `green_legs`.
 
-    All three are only shown to people. No verdict changes.
+    A leg is one job of the run, with its matrix values. All this is only shown: no verdict changes.
     """
-    real = [
-        each
-        for each in result.failures
-        if each.verdict.outcome == "real" and each.verdict.cause != "downstream"
-    ]
+    real = [each for each in result.failures if each.verdict.outcome == "real"]
+    real = [each for each in real if each.verdict.cause != "downstream"]
     if not real:
         return
     connection, repo = history_cache.connection, history_cache.repo
@@ -56,10 +43,10 @@ class _ChangeFinder:
         self._context = context
         (self._job,) = self._related.summaries([job_id])
         self._changed_files = ChangedFiles(context.changed_files)
-        self._packages = cache(partial(jobs.load_packages, history_cache.connection))
-        self._versions = cache(self._load_versions)
-        self._difference = cache(self._compare_jobs)
-        self._other_pulls = _OtherPulls(history_cache, context, self._packages)
+        packages = history_cache.packages
+        self._difference = cache(lambda passed, failed: compare(packages(passed), packages(failed)))
+        self._versions = cache(lambda job: {(name_of(k), v) for k, v in packages(job).items()})
+        self._other_pulls = _OtherPulls(history_cache, context)
 
     def explain(self, diagnoses: list[Diagnosis]) -> None:
         context = self._context
@@ -162,24 +149,13 @@ class _ChangeFinder:
         times = (job.time for job in self._related.summaries(ids) if job.state != "void")
         return max(times, default=self._context.time)
 
-    def _compare_jobs(self, passed_job_id: int, failed_job_id: int) -> Difference | None:
-        return compare(self._packages(passed_job_id), self._packages(failed_job_id))
-
-    def _load_versions(self, job_id: int) -> VersionSet:
-        return {(name_of(key), version) for key, version in self._packages(job_id).items()}
-
 
 class _OtherPulls:
     """Finds unrelated pull requests that have had a failure since a version changed."""
 
-    def __init__(
-        self,
-        history_cache: HistoryCache,
-        context: JobContext,
-        packages_of_job: Callable[[int], dict[str, str]],
-    ) -> None:
+    def __init__(self, history_cache: HistoryCache, context: JobContext) -> None:
         self._connection, self._repo = history_cache.connection, history_cache.repo
-        self._context, self._packages = context, packages_of_job
+        self._context, self._packages = context, history_cache.packages
         self._loaded_since: datetime | None = None
         self._job_ids: dict[tuple[str, str | None], set[int]] = {}
         self._unrelated_job = cache(self._load_if_unrelated)
@@ -199,11 +175,9 @@ class _OtherPulls:
             self._job_ids = past_failures.jobs_of_other_pulls(
                 self._connection, self._repo, self._context.pr, since
             )
-        test = diagnosis.failure.test
+        subject = diagnosis.failure.test and jobs.subject_of(diagnosis.failure.test, "")
         found = {}
-        for job_id in self._job_ids.get(
-            (diagnosis.cluster, test and jobs.subject_of(test, "")), ()
-        ):
+        for job_id in self._job_ids.get((diagnosis.cluster, subject), ()):
             job = self._unrelated_job(job_id)
             if job and job.time > since and self._has_new_version(job_id, change):
                 found[job_id] = job

@@ -108,11 +108,9 @@ class EvidenceCollector:
         candidates = past_failures.flakes_of_subject(
             self._cache.connection, self._repo, subject, time - FLAKE_WINDOW, time
         )
-        flakes = []
-        for (name, signature_id), group in candidates.items():
-            if is_same_test(test, name) and match(
-                diagnosis.signature, self._cache.signature(signature_id)
-            ):
+        flakes, load_signature = [], self._cache.signature
+        for (name, other), group in candidates.items():
+            if is_same_test(test, name) and match(diagnosis.signature, load_signature(other)):
                 flakes += group
         return tuple(flakes)
 
@@ -131,11 +129,9 @@ class EvidenceCollector:
         if parent_pr and not repositories.is_merged(self._cache.connection, self._repo, parent_pr):
             return replace(base, has_same_failure=True, unmerged_pr=parent_pr)
         newest = self._newest_on_base_branch
-        is_fixed = (
-            newest is not None
-            and newest.context.time > job.context.time
-            and newest.has_passed(diagnosis.failure.test)
-        )
+        is_fixed = False
+        if newest and newest.context.time > job.context.time:
+            is_fixed = newest.has_passed(diagnosis.failure.test)
         return replace(base, has_same_failure=True, since_fixed=is_fixed)
 
     @cached_property

@@ -59,9 +59,8 @@ def ingest(
             return classification
         for path, files, job_context in _group_into_jobs(opened, context):
             try:
-                prepared = prepare(
-                    path, with_progress(files, path, progress), job_context, classifier
-                )
+                tracked = with_progress(files, path, progress)
+                prepared = prepare(path, tracked, job_context, classifier)
                 name = job_context.name or prepared.result.job.name or safe_line(path)
                 prepared_jobs.append((replace(job_context, name=name), prepared))
             except Exception as error:

@@ -45,9 +45,7 @@ def outcome_in_job(
 
 def is_same_test(one: str | None, other: str | None) -> bool:
     """Return whether two names mean one test. None, for "outside any test", equals only None."""
-    if one == other:
-        return True
-    return bool(one and other and same_test(name_parts(one), name_parts(other)))
+    return one == other or bool(one and other and same_test(name_parts(one), name_parts(other)))
 
 
 class ExecutedTests:
@@ -82,10 +80,7 @@ class JobOutcomes:
             self._by_last_part[_last_part(diagnosis.failure.test)].append(diagnosis)
 
     def outcome_of(self, test: str | None, trust_green: bool = True) -> OutcomeInJob:
-        """Return what the test did here.
-
-        Pass `trust_green=False` for a job that stays green when its tests fail.
-        """
+        """Return what the test did. Do not `trust_green` if the job hides its tests' failures."""
         failures = [each.failure for each in self._diagnoses_of(test)]
         failed = any(not each.passed_on_retry for each in failures)
         is_green = self.stored.state == "green"

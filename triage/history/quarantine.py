@@ -27,29 +27,25 @@ class ProvenFlake:
 
 def proven_flaky_tests(history_cache: HistoryCache, until: datetime) -> list[ProvenFlake]:
     """Return, by name, the tests that flaked often enough with one error and are not broken now."""
-    recent = past_failures.flakes_of_tests(
-        history_cache.connection, history_cache.repo, until - FLAKE_WINDOW, until
-    )
+    connection, repo = history_cache.connection, history_cache.repo
+    recent = past_failures.flakes_of_tests(connection, repo, until - FLAKE_WINDOW, until)
     found = []
     for test, flakes in _by_test([each for each in recent if counts_for_repository(each.flake)]):
         by_cluster = defaultdict(list)
         for each in flakes:
-            if not _was_fixed_since(history_cache, each, until):
+            cluster = history_cache.cluster(each.cluster)
+            if not (cluster and cluster.fixed_at and each.flake.time < cluster.fixed_at <= until):
                 by_cluster[each.cluster].append(each)
         proven = []
         for same_error in by_cluster.values():
             if is_enough_to_quarantine([each.flake for each in same_error]):
                 proven += same_error
         if proven and default_branch_streak(history_cache, test, "", until) < BROKEN_STREAK:
-            found.append(
-                ProvenFlake(
-                    test,
-                    commits=len({each.flake.sha for each in proven}),
-                    last_seen=max(each.flake.time for each in proven),
-                    clusters=tuple(sorted({each.cluster for each in proven})),
-                    jobs=tuple(sorted({each.job_name for each in proven})),
-                )
-            )
+            commits = len({each.flake.sha for each in proven})
+            last_seen = max(each.flake.time for each in proven)
+            clusters = tuple(sorted({each.cluster for each in proven}))
+            jobs = tuple(sorted({each.job_name for each in proven}))
+            found.append(ProvenFlake(test, commits, last_seen, clusters, jobs))
     return sorted(found, key=lambda each: each.test)
 
 
@@ -58,9 +54,8 @@ def longer_names(history_cache: HistoryCache, tests: list[str], until: datetime)
 
     pytest's `--deselect` matches by prefix, so it would skip that other test too.
     """
-    known = test_sets.names_since(
-        history_cache.connection, history_cache.repo, until - FLAKE_WINDOW
-    )
+    since = until - FLAKE_WINDOW
+    known = test_sets.names_since(history_cache.connection, history_cache.repo, since)
     others = sorted(known - set(tests))
     longer = {}
     for test in tests:
@@ -83,8 +78,3 @@ def _by_test(flakes: list[StoredFlake]) -> Iterator[tuple[str, list[StoredFlake]
             same = [test for test in tests if is_same_test(test, name)]
             tests.setdefault(same[0] if len(same) == 1 else name, []).extend(by_name[name])
         yield from tests.items()
-
-
-def _was_fixed_since(history_cache: HistoryCache, stored: StoredFlake, until: datetime) -> bool:
-    cluster = history_cache.cluster(stored.cluster)
-    return bool(cluster and cluster.fixed_at and stored.flake.time < cluster.fixed_at <= until)

@@ -1,10 +1,11 @@
 """Runs the current readers, rules and model over stored jobs, and lists the changed verdicts."""
 
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 from classifiers.verdict import Verdict
@@ -13,13 +14,11 @@ from triage.analysis.results import JobResult
 from triage.core.context import JobContext, Repository
 from triage.core.failure import Failure, InputError
 from triage.history.record import PreparedJob, analyse, pair_failures, replace_result
-from triage.history.refresh import refresh_batch, refresh_verdicts
+from triage.history.refresh import OpenTransaction, refresh_batch, refresh_verdicts
 from triage.store import inputs, jobs, repositories
-from triage.store.database import Connection, Database
+from triage.store.database import Database
 from triage.store.jobs import StoredJob
 from triage.store.related_jobs import RelatedJobs
-
-_OpenTransaction = Callable[[], AbstractContextManager[Connection]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,54 +62,41 @@ def reclassify(
 ) -> Reclassification:
     """Reclassify each job in its own transaction, so that a second run resumes after a stop."""
     summary = Reclassification()
+    filters = (selection.since, selection.until, selection.verdict, selection.cluster)
     for repo in refresh_verdicts(database, selection.repo):
         with _transactions(database, dry_run) as transaction:
-            _reclassify_repo(transaction, repo, selection, classifier, summary, progress)
+            with transaction() as connection:
+                ids = RelatedJobs(connection, repo).matching(*filters)
+                # Saved first, because reclassifying one job can change the verdicts of a later one.
+                before = {job_id: _verdicts(jobs.load(connection, job_id)) for job_id in ids}
+            for done, job_id in enumerate(ids, 1):
+                with transaction() as connection:
+                    stored, files = jobs.load(connection, job_id), inputs.load(connection, job_id)
+                new = _analyse_again(stored, files, classifier)
+                with transaction() as connection:
+                    locked = repositories.lock(connection, repo.name)
+                    replace_result(connection, locked, job_id, new)
+                summary.jobs += 1
+                if not files:
+                    summary.without_files += 1
+                if progress:
+                    progress(done, len(ids))
+            while refresh_batch(transaction, repo):
+                pass
+            with transaction() as connection:
+                for job_id, old in before.items():
+                    summary.revisions += _revisions(repo, jobs.load(connection, job_id), old)
     return summary
 
 
 @contextmanager
-def _transactions(database: Database, dry_run: bool) -> Iterator[_OpenTransaction]:
+def _transactions(database: Database, dry_run: bool) -> Iterator[OpenTransaction]:
     """Yield a function that opens a transaction. A dry run reuses one, and rolls it back."""
     if dry_run:
         with database.writing(commit=False) as connection:
             yield lambda: nullcontext(connection)
     else:
         yield database.writing
-
-
-def _reclassify_repo(
-    transaction: _OpenTransaction,
-    repo: Repository,
-    selection: Selection,
-    classifier: Classifier,
-    summary: Reclassification,
-    progress: Callable[[int, int], None] | None,
-) -> None:
-    with transaction() as connection:
-        ids = RelatedJobs(connection, repo).matching(
-            selection.since, selection.until, selection.verdict, selection.cluster
-        )
-        # Saved first, because reclassifying one job can change the verdicts of a later one.
-        before = {job_id: _old_verdicts(jobs.load(connection, job_id)) for job_id in ids}
-    for done, job_id in enumerate(ids, 1):
-        with transaction() as connection:
-            stored, files = jobs.load(connection, job_id), inputs.load(connection, job_id)
-        new = _analyse_again(stored, files, classifier)
-        with transaction() as connection:
-            replace_result(connection, repositories.lock(connection, repo.name), job_id, new)
-        summary.jobs += 1
-        if not files:
-            summary.without_files += 1
-        if progress:
-            progress(done, len(ids))
-    while True:
-        with transaction() as connection:
-            if not refresh_batch(connection, repositories.lock(connection, repo.name)):
-                break
-    with transaction() as connection:
-        for job_id in ids:
-            summary.revisions += _revisions(repo, jobs.load(connection, job_id), before[job_id])
 
 
 def _analyse_again(
@@ -139,7 +125,7 @@ def _analyse_again(
     return result
 
 
-class _OldVerdict(NamedTuple):
+class _FailureVerdict(NamedTuple):
     """The little that is kept of a failure, so that all selected jobs fit in memory."""
 
     test: str | None
@@ -148,32 +134,21 @@ class _OldVerdict(NamedTuple):
     verdict: Verdict
 
 
-def _old_verdicts(stored: StoredJob) -> list[_OldVerdict]:
+def _verdicts(stored: StoredJob) -> list[_FailureVerdict]:
     return [
-        _OldVerdict(each.failure.test, each.shown.line, each.cluster, each.verdict)
+        _FailureVerdict(each.failure.test, each.shown.line, each.cluster, each.verdict)
         for each in stored.result.failures
     ]
 
 
-def _revisions(
-    repo: Repository, stored: StoredJob, before: list[_OldVerdict]
-) -> Iterator[Revision]:
-    revision, after = partial(Revision, repo.name, stored.context), stored.result.failures
-    pairs = pair_failures(
-        [(each.test, each.line) for each in before],
-        [(each.failure.test, each.shown.line) for each in after],
-    )
-    for position, each in enumerate(after):
-        old = before[pairs[position]].verdict if position in pairs else None
-        if old is None or _differ(old, each.verdict):
-            yield revision(each.failure.test, each.shown.line, each.cluster, old, each.verdict)
-    for position in sorted(set(range(len(before))) - set(pairs.values())):
-        gone = before[position]
-        yield revision(gone.test, gone.line, gone.cluster, gone.verdict, None)
-
-
-def _differ(old: Verdict, new: Verdict) -> bool:
-    """Return whether two verdicts differ in more than their reasons and advice."""
-    return (
-        old.outcome != new.outcome or old.cause != new.cause or old.preexisting != new.preexisting
-    )
+def _revisions(repo: Repository, job: StoredJob, old: list[_FailureVerdict]) -> Iterator[Revision]:
+    revision, new = partial(Revision, repo.name, job.context), _verdicts(job)
+    pairs = pair_failures([each[:2] for each in old], [each[:2] for each in new])
+    # A change in only the reasons or the advice is no revision.
+    essence = attrgetter("outcome", "cause", "preexisting")
+    for position, (test, line, cluster, verdict) in enumerate(new):
+        before = old[pairs[position]].verdict if position in pairs else None
+        if before is None or essence(before) != essence(verdict):
+            yield revision(test, line, cluster, before, verdict)
+    for gone in sorted(set(range(len(old))) - set(pairs.values())):
+        yield revision(*old[gone], None)

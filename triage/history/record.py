@@ -83,7 +83,7 @@ def record(
     new content becomes the attempt after the last stored one, whatever `context` says.
     """
     digest = f"{inputs.digest_of(prepared.files)} {context.conclusion}"
-    attempts = jobs.stored_attempts(connection, repo, context)
+    attempts = jobs.attempts(connection, repo, context)
     for other in attempts:
         is_same = other.digest == digest if next_attempt else other.attempt == context.attempt
         if is_same:
@@ -95,9 +95,8 @@ def record(
             )
         context = replace(context, attempt=max(other.attempt for other in attempts) + 1)
     test_set = test_sets.save(connection, repo, prepared.tests) if prepared.tests else None
-    job_id = jobs.add(
-        connection, repo, context, prepared.result, digest, prepared.packages, test_set
-    )
+    result, packages = prepared.result, prepared.packages
+    job_id = jobs.add(connection, repo, context, result, digest, packages, test_set)
     inputs.save(connection, job_id, prepared.files)
     update_after_recording(connection, repo, job_id)
     return job_id, True
@@ -137,7 +136,8 @@ def replace_result(
             subject = jobs.subject_of(diagnosis.failure.test, context.leg)
             stale.mark(connection, repo, "subject", subject, context.time)
     kept_clusters = _clusters_to_keep(connection, repo, old, result.failures)
-    jobs.replace_result(connection, repo, stored, result, kept_clusters, packages, test_set)
+    changed = replace(stored, result=result, packages=packages, test_set=test_set)
+    jobs.replace_result(connection, repo, changed, kept_clusters)
     update_after_recording(connection, repo, job_id)
     stale.mark(connection, repo, "preexisting", context.leg, context.time - BASE_FIX_WINDOW)
 

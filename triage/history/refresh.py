@@ -5,6 +5,7 @@ marked as stale, and `refresh_verdicts` decides them again before they are read.
 """
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from classifiers.decide import proves_a_flake
@@ -17,6 +18,7 @@ from triage.store import jobs, repositories, stale
 from triage.store.database import Connection, Database
 from triage.store.related_jobs import RelatedJobs
 
+OpenTransaction = Callable[[], AbstractContextManager[Connection]]
 _JOBS_PER_TRANSACTION = 100
 
 
@@ -32,24 +34,22 @@ def refresh_verdicts(
         pending = [repo for repo in repos if stale.is_pending(connection, repo)]
     total = 0
     for repo in pending:
-        while True:
-            with database.writing() as connection:
-                count = refresh_batch(connection, repositories.lock(connection, repo.name))
-            if not count:
-                break
+        while count := refresh_batch(database.writing, repo):
             total += count
             if progress:
                 progress(total)
     return repos
 
 
-def refresh_batch(connection: Connection, repo: Repository) -> int:
-    """Decide some of the stale jobs and return how many. Zero means that none is left."""
-    stale.flag_marked_jobs(connection, repo)
-    history_cache = HistoryCache(connection, repo)
-    ids = stale.stale_jobs(connection, repo, _JOBS_PER_TRANSACTION)
-    for job_id in ids:
-        decide_job(history_cache, job_id)
+def refresh_batch(transaction: OpenTransaction, repo: Repository) -> int:
+    """Decide some stale jobs in one transaction and return how many. Zero means none is left."""
+    with transaction() as connection:
+        repo = repositories.lock(connection, repo.name)
+        stale.flag_marked_jobs(connection, repo)
+        history_cache = HistoryCache(connection, repo)
+        ids = stale.stale_jobs(connection, repo, _JOBS_PER_TRANSACTION)
+        for job_id in ids:
+            decide_job(history_cache, job_id)
     return len(ids)
 
 

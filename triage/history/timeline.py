@@ -1,7 +1,4 @@
-"""Walks back through a job's earlier runs, to find when a failure began and how long it lasted.
-
-A *leg* is one job of a workflow with one set of matrix values, across all runs.
-"""
+"""Walks back through the earlier runs of a leg (one job of a matrix), to date a failure."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -28,9 +28,7 @@ def save_signature(
     """
     parts = codec.parts_of(signature)
     identity = short_key(str(VERSION), json.dumps(parts))
-    query = select(signatures.c.id).where(
-        signatures.c.repo_id == repo.id, signatures.c.identity == identity
-    )
+    query = select(signatures.c.id).filter_by(repo_id=repo.id, identity=identity)
     if (known := connection.scalar(query)) is not None:
         return int(known)
     new = insert(signatures).returning(signatures.c.id)
@@ -67,30 +65,23 @@ def create(connection: Connection, repo: Repository, preferred_id: str, founder:
 
 
 def get(connection: Connection, repo: Repository, cluster: str) -> Row[Any] | None:
-    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id == cluster)
-    return connection.execute(query).first()
+    return connection.execute(select(clusters).filter_by(repo_id=repo.id, id=cluster)).first()
 
 
 def set_fields(connection: Connection, repo: Repository, cluster: str, **values: object) -> None:
-    query = update(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id == cluster)
-    connection.execute(query.values(**values))
+    connection.execute(update(clusters).filter_by(repo_id=repo.id, id=cluster).values(**values))
 
 
 def starting_with(connection: Connection, repo: Repository, prefix: str) -> set[str]:
     """Return the ids of the clusters whose id, or one of whose aliases, has this prefix."""
-    query = select(clusters).where(
-        clusters.c.repo_id == repo.id, clusters.c.id.startswith(prefix.lower(), autoescape=True)
-    )
+    has_prefix = clusters.c.id.startswith(prefix.lower(), autoescape=True)
+    query = select(clusters).where(clusters.c.repo_id == repo.id, has_prefix)
     return {row.merged_into or row.id for row in connection.execute(query)}
 
 
-def fingerprints_by_signature(
-    connection: Connection, repo: Repository, cluster: str
-) -> dict[int, str]:
+def fingerprints(connection: Connection, repo: Repository, cluster: str) -> dict[int, str]:
     """Return the fingerprint of each of the cluster's signatures, by signature id."""
-    query = select(signatures.c.id, signatures.c.fingerprint).where(
-        signatures.c.repo_id == repo.id, signatures.c.cluster == cluster
-    )
+    query = select(*signatures.c["id", "fingerprint"]).filter_by(repo_id=repo.id, cluster=cluster)
     return {row.id: row.fingerprint for row in connection.execute(query)}
 
 
@@ -99,11 +90,9 @@ def signatures_of_test(connection: Connection, among: Iterable[int], test: str) 
 
     A name without parameters stands for all of that test's parameters.
     """
-    has_parameters = failures.c.test.contains(f"{test}[", autoescape=True)
-    query = select(failures.c.signature_id).where(
-        failures.c.signature_id.in_(list(among)),
-        failures.c.test.endswith(test, autoescape=True) | has_parameters,
-    )
+    name = failures.c.test
+    is_test = name.endswith(test, autoescape=True) | name.contains(f"{test}[", autoescape=True)
+    query = select(failures.c.signature_id).where(failures.c.signature_id.in_(list(among)), is_test)
     return set(connection.scalars(query))
 
 
@@ -117,9 +106,7 @@ def merge(connection: Connection, repo: Repository, absorbed: str, survivor: str
     for table in (signatures, corrections):
         rows = update(table).where(table.c.repo_id == repo.id, table.c.cluster == absorbed)
         connection.execute(rows.values(cluster=survivor))
-    aliases = update(clusters).where(
-        clusters.c.repo_id == repo.id, clusters.c.merged_into == absorbed
-    )
+    aliases = update(clusters).filter_by(repo_id=repo.id, merged_into=absorbed)
     connection.execute(aliases.values(merged_into=survivor))
     set_fields(connection, repo, absorbed, merged_into=survivor)
 
@@ -132,9 +119,8 @@ def restore_merged(
     Of the aliases whose founder is leaving, the oldest becomes a cluster again and the others
     become its aliases. Return its id, or None if there is no such alias.
     """
-    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.merged_into == cluster)
-    rows = connection.execute(query.order_by(clusters.c.founder))
-    aliases: list[str] = [row.id for row in rows if row.founder in leaving]
+    query = select(clusters).filter_by(repo_id=repo.id, merged_into=cluster).order_by("founder")
+    aliases: list[str] = [row.id for row in connection.execute(query) if row.founder in leaving]
     if not aliases:
         return None
     oldest, *others = aliases

@@ -45,12 +45,16 @@ def failure_from(facts: _JsonObject) -> Failure:
     return Failure(**values)
 
 
-def evidence_from(
-    facts: _JsonObject, failure: Failure, swallowed: bool, from_fork: bool
-) -> Evidence:
+def diagnosis_from(row: Any, swallowed: bool, from_fork: bool) -> Diagnosis:
+    """Return the diagnosis in a row of `failures` joined with its signature."""
+    facts, failure = row.facts, failure_from(row.facts)
     rule = facts["rule"] and Rule(**facts["rule"])
     suggestion = facts["suggestion"] and Suggestion(**_with_tuples(facts["suggestion"]))
-    return Evidence(failure.kind, rule, failure.passed_on_retry, swallowed, from_fork, suggestion)
+    on_retry, signature = failure.passed_on_retry, signature_from(row.parts)
+    evidence = Evidence(failure.kind, rule, on_retry, swallowed, from_fork, suggestion)
+    diagnosis = Diagnosis(failure, signature, evidence, verdict_from(row), facts["follows"])
+    diagnosis.cluster, diagnosis.headline = row.cluster, headline_from(facts)
+    return diagnosis
 
 
 def parts_of(signature: Signature) -> _JsonObject:

@@ -9,15 +9,7 @@ from triage.core.context import Repository
 from triage.store.schema import corrections, failures, jobs, signatures
 
 
-def add(
-    connection: Connection,
-    repo: Repository,
-    cluster: str,
-    verdict: str,
-    cause: str | None,
-    who: str,
-    time: datetime,
-) -> None:
+def add(connection: Connection, repo: Repository, cluster: str, **columns: object) -> None:
     """Store a correction, with the tests and jobs that the cluster has now, which it covers."""
     seen = connection.execute(
         select(failures.c.test, jobs.c.leg)
@@ -29,22 +21,16 @@ def add(
     row = {
         "repo_id": repo.id,
         "cluster": cluster,
-        "verdict": verdict,
-        "cause": cause,
-        "who": who,
-        "time": time,
         "last_job_id": connection.scalar(select(func.max(jobs.c.id))) or 0,
         "subjects": sorted({each.test or "" for each in seen}),
         "legs": sorted({each.leg for each in seen}),
     }
-    connection.execute(insert(corrections), row)
+    connection.execute(insert(corrections), row | columns)
 
 
 def of_cluster(connection: Connection, repo: Repository, cluster: str) -> list[Row[Any]]:
     """Return the cluster's corrections, newest first, including those that were undone."""
-    query = select(corrections).where(
-        corrections.c.repo_id == repo.id, corrections.c.cluster == cluster
-    )
+    query = select(corrections).filter_by(repo_id=repo.id, cluster=cluster)
     return list(connection.execute(query.order_by(corrections.c.id.desc())))
 
 

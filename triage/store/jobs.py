@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, fields
-from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
 
@@ -35,18 +34,9 @@ class StoredJob:
     test_set: str | None
     """The digest of the names of the tests that it ran, if its files name those that passed."""
     packages: dict[str, str]
-    digest: str
-    """Identifies its files and conclusion, so that the same content is not recorded twice."""
     result: JobResult
     proves_flake: list[bool]
     """For each failure, whether it passed when the same code ran again."""
-
-
-class StoredAttempt(NamedTuple):
-    id: int
-    attempt: int
-    digest: str
-    time: datetime
 
 
 def subject_of(test: str | None, leg: str) -> str:
@@ -78,22 +68,16 @@ def add(
 
 
 def replace_result(
-    connection: Connection,
-    repo: Repository,
-    stored: StoredJob,
-    result: JobResult,
-    kept_clusters: Mapping[int, str],
-    packages: dict[str, str],
-    test_set: str | None,
+    connection: Connection, repo: Repository, job: StoredJob, kept_clusters: Mapping[int, str]
 ) -> None:
-    """Replace a job's failures, package versions and test set.
+    """Replace the stored failures, package versions and test set with those of `job`.
 
     `kept_clusters` gives, by position, the cluster that a failure joins if its signature is new.
     """
-    connection.execute(delete(failures).where(failures.c.job_id == stored.id))
-    values = _result_columns(result, packages, test_set)
-    connection.execute(update(jobs).where(jobs.c.id == stored.id), values)
-    _add_failures(connection, repo, stored.id, stored.context, result.failures, kept_clusters)
+    connection.execute(delete(failures).where(failures.c.job_id == job.id))
+    values = _result_columns(job.result, job.packages, job.test_set)
+    connection.execute(update(jobs).where(jobs.c.id == job.id), values)
+    _add_failures(connection, repo, job.id, job.context, job.result.failures, kept_clusters)
 
 
 def attach_to_pull(
@@ -128,19 +112,12 @@ def load(connection: Connection, job_id: int) -> StoredJob:
         .order_by(failures.c.position)
     )
     failure_rows = [] if row.verdict == "passed" else connection.execute(query).all()
-    diagnoses = [_diagnosis(each, row) for each in failure_rows]
+    diagnoses = [codec.diagnosis_from(each, row.swallowed, row.from_fork) for each in failure_rows]
     found = [each.failure for each in diagnoses]
     job = ParsedJob(row.source, row.name, found, row.swallowed, warnings=row.warnings)
-    return StoredJob(
-        row.id,
-        as_record(JobContext, row),
-        row.state,
-        row.test_set,
-        row.packages,
-        row.digest,
-        JobResult(job, diagnoses),
-        [each.proves_flake for each in failure_rows],
-    )
+    context, result = as_record(JobContext, row), JobResult(job, diagnoses)
+    proves_flake = [each.proves_flake for each in failure_rows]
+    return StoredJob(row.id, context, row.state, row.test_set, row.packages, result, proves_flake)
 
 
 def load_context(connection: Connection, job_id: int) -> JobContext:
@@ -152,27 +129,11 @@ def load_packages(connection: Connection, job_id: int) -> dict[str, str]:
     return dict(connection.scalar(select(jobs.c.packages).where(jobs.c.id == job_id)))
 
 
-def stored_attempts(
-    connection: Connection, repo: Repository, context: JobContext
-) -> list[StoredAttempt]:
-    """Return the attempts of this job in this run that are already stored."""
-    query = select(jobs.c.id, jobs.c.attempt, jobs.c.digest, jobs.c.time).where(
-        jobs.c.repo_id == repo.id, jobs.c.run == context.run, jobs.c.leg == context.leg
-    )
-    return [StoredAttempt(*row) for row in connection.execute(query)]
-
-
-def _diagnosis(row: Row[Any], job: Row[Any]) -> Diagnosis:
-    failure = codec.failure_from(row.facts)
-    return Diagnosis(
-        failure,
-        codec.signature_from(row.parts),
-        codec.evidence_from(row.facts, failure, job.swallowed, job.from_fork),
-        codec.verdict_from(row),
-        row.facts["follows"],
-        row.cluster,
-        headline=codec.headline_from(row.facts),
-    )
+def attempts(connection: Connection, repo: Repository, context: JobContext) -> list[Row[Any]]:
+    """Return the `id`, `attempt`, `digest` and `time` of this job's stored attempts in this run."""
+    query = select(jobs.c.id, jobs.c.attempt, jobs.c.digest, jobs.c.time)
+    query = query.filter_by(repo_id=repo.id, run=context.run, leg=context.leg)
+    return list(connection.execute(query))
 
 
 def _add_failures(

@@ -23,15 +23,13 @@ _MAX_SUBJECTS_IN_QUERY = 500
 
 _HAS_JOB = jobs.c.id == failures.c.job_id
 _HAS_SIGNATURE = signatures.c.id == failures.c.signature_id
+_IS_MERGED = (merged_pulls.c.repo_id == jobs.c.repo_id) & (merged_pulls.c.number == jobs.c.pr)
 _FLAKES = (
     select(jobs.c.sha, failures.c.time, jobs.c.branch, jobs.c.pr, jobs.c.author, jobs.c.from_fork)
     .add_columns(merged_pulls.c.number, failures.c.test)
     .select_from(failures)
     .join(jobs, _HAS_JOB)
-    .outerjoin(
-        merged_pulls,
-        (merged_pulls.c.repo_id == jobs.c.repo_id) & (merged_pulls.c.number == jobs.c.pr),
-    )
+    .outerjoin(merged_pulls, _IS_MERGED)
 )
 
 
@@ -78,10 +76,8 @@ def flakes_of_tests(
         .where(failures.c.cause.not_in(NEVER_KNOWN_FLAKY))
         .where(failures.c.test.is_not(None), signatures.c.cluster.is_not(None))
     )
-    return [
-        StoredFlake(_flake(repo, row), row.test, row.subject, row.cluster, row.name)
-        for row in connection.execute(query)
-    ]
+    rows = connection.execute(query)
+    return [StoredFlake(_flake(repo, r), r.test, r.subject, r.cluster, r.name) for r in rows]
 
 
 def legs_failing_on_default_branch(

@@ -52,16 +52,11 @@ class RelatedJobs:
         return [row.id for row in rows[-_MAX_JOBS_ON_COMMIT:]]
 
     def on_branch(
-        self,
-        leg: str,
-        branch: str,
-        until: datetime,
-        with_prs: bool = False,
-        with_void: bool = False,
+        self, leg: str, branch: str, until: datetime, with_prs: bool = False, void: bool = False
     ) -> list[int]:
-        """Return the leg's last few jobs on a branch, newest first."""
+        """Return the leg's last few jobs on a branch, newest first. `void` includes void ones."""
         query = self._on_branch(leg, branch, with_prs).where(jobs.c.time <= until)
-        if not with_void:
+        if not void:
             query = query.where(jobs.c.state != "void")
         query = query.order_by(*_NEWEST_FIRST).limit(MAX_JOBS_ON_BRANCH)
         return list(self._connection.scalars(query))

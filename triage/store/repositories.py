@@ -1,13 +1,12 @@
 """Stores repositories and which of their pull requests are merged. They share no history."""
 
 from dataclasses import replace
-from typing import Any
 
-from sqlalchemy import Connection, Row, delete, select, update
+from sqlalchemy import Connection, delete, select, update
 
 from triage.core.context import WATCHED_BY_DEFAULT, Repository
 from triage.store import app_schema, stale
-from triage.store.database import StoreError, upsert
+from triage.store.database import StoreError, as_record, upsert
 from triage.store.schema import inputs, jobs, merged_pulls, repositories
 
 
@@ -18,12 +17,12 @@ def lock(connection: Connection, name: str) -> Repository:
         new = {"name": name.lower(), "default_branch": "main", "watched": WATCHED_BY_DEFAULT}
         connection.execute(upsert(connection, repositories).on_conflict_do_nothing(), new)
         row = connection.execute(query).one()
-    return _repository(row)
+    return as_record(Repository, row)
 
 
 def get(connection: Connection, repo_id: int) -> Repository:
     query = select(repositories).where(repositories.c.id == repo_id)
-    return _repository(connection.execute(query).one())
+    return as_record(Repository, connection.execute(query).one())
 
 
 def lock_existing(connection: Connection, repo: Repository) -> Repository:
@@ -35,12 +34,13 @@ def lock_existing(connection: Connection, repo: Repository) -> Repository:
     row = connection.execute(select(repositories).where(*is_same).with_for_update()).first()
     if row is None:
         raise StoreError(f"{repo.name} has been renamed or removed")
-    return _repository(row)
+    return as_record(Repository, row)
 
 
 def find(connection: Connection, name: str | None) -> list[Repository]:
     """Return the named repository, or all if `name` is None. Raise if the name is unknown."""
-    stored = [_repository(row) for row in connection.execute(select(repositories).order_by("name"))]
+    rows = connection.execute(select(repositories).order_by("name"))
+    stored = [as_record(Repository, row) for row in rows]
     found = [each for each in stored if name is None or each.name == name.lower()]
     if name and not found:
         known = ", ".join(each.name for each in stored[:10]) or "none"
@@ -52,11 +52,8 @@ def set_branches(
     connection: Connection, repo: Repository, default: str | None, watched: tuple[str, ...] | None
 ) -> Repository:
     """Set the default branch and the watched branches. None leaves either as it is."""
-    changed = replace(
-        repo,
-        default_branch=default or repo.default_branch,
-        watched=repo.watched if watched is None else watched,
-    )
+    watched = repo.watched if watched is None else watched
+    changed = replace(repo, default_branch=default or repo.default_branch, watched=watched)
     if changed != repo:
         values = {"default_branch": changed.default_branch, "watched": changed.watched}
         connection.execute(update(repositories).where(repositories.c.id == repo.id), values)
@@ -72,9 +69,7 @@ def mark_merged(connection: Connection, repo: Repository, pr: int) -> None:
 
 
 def is_merged(connection: Connection, repo: Repository, pr: int) -> bool:
-    query = select(merged_pulls).where(
-        merged_pulls.c.repo_id == repo.id, merged_pulls.c.number == pr
-    )
+    query = select(merged_pulls).filter_by(repo_id=repo.id, number=pr)
     return connection.execute(query).first() is not None
 
 
@@ -86,7 +81,3 @@ def delete_all_data(connection: Connection, repo: Repository) -> None:
         if "repo_id" in table.c:
             connection.execute(delete(table).where(table.c.repo_id == repo.id))
     connection.execute(delete(repositories).where(repositories.c.id == repo.id))
-
-
-def _repository(row: Row[Any]) -> Repository:
-    return Repository(row.id, row.name, row.default_branch, tuple(row.watched))

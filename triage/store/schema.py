@@ -2,23 +2,9 @@
 
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import (
-    JSON,
-    BigInteger,
-    Boolean,
-    Column,
-    Dialect,
-    Float,
-    ForeignKey,
-    Index,
-    Integer,
-    LargeBinary,
-    MetaData,
-    Table,
-    Text,
-    TypeDecorator,
-    UniqueConstraint,
-)
+from sqlalchemy import Dialect, TypeDecorator
+from sqlalchemy.schema import Column, ForeignKey, Index, MetaData, Table, UniqueConstraint
+from sqlalchemy.types import JSON, BigInteger, Boolean, Float, Integer, LargeBinary, Text
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -40,9 +26,8 @@ class Timestamp(TypeDecorator[datetime]):
 
 
 def repo_id(primary_key: bool = False) -> Column[int]:
-    return Column(
-        "repo_id", Id, ForeignKey("repositories.id"), nullable=False, primary_key=primary_key
-    )
+    target = ForeignKey("repositories.id")
+    return Column("repo_id", Id, target, nullable=False, primary_key=primary_key)
 
 
 metadata = MetaData()
@@ -96,7 +81,7 @@ jobs = Table(
     Column("matrix", JSON, nullable=False),
     Column("duration", Float),
     Column("url", Text),
-    # See `JobState` and `StoredJob` in jobs.py for `state`, `test_set` and `digest`.
+    # See `JobState` and `StoredJob` in jobs.py for `state` and `test_set`.
     Column("state", Text, nullable=False),
     Column("swallowed", Boolean, nullable=False),
     Column("test_set", Text),
@@ -104,6 +89,7 @@ jobs = Table(
     Column("cause", Text),
     # The verdicts must be decided again before they are read.
     Column("stale", Boolean, nullable=False),
+    # Identifies its files and conclusion, so that the same content is not recorded twice.
     Column("digest", Text, nullable=False),
     Column("source", Text, nullable=False),
     Column("warnings", JSON, nullable=False),

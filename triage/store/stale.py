@@ -32,13 +32,9 @@ def mark(
     """Mark verdicts as stale from `since` on. If the mark exists, it keeps the earlier time."""
     insert = upsert(connection, stale_marks)
     old, new = stale_marks.c.since, insert.excluded.since
-    connection.execute(
-        insert.on_conflict_do_update(
-            index_elements=list(stale_marks.primary_key),
-            set_={"since": case((new < old, new), else_=old)},
-        ),
-        {"repo_id": repo.id, "kind": kind, "key": key, "since": since},
-    )
+    keys, earlier = list(stale_marks.primary_key), case((new < old, new), else_=old)
+    row = {"repo_id": repo.id, "kind": kind, "key": key, "since": since}
+    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_={old: earlier}), row)
 
 
 def is_pending(connection: Connection, repo: Repository) -> bool:
@@ -48,7 +44,7 @@ def is_pending(connection: Connection, repo: Repository) -> bool:
 
 
 def stale_jobs(connection: Connection, repo: Repository, limit: int) -> list[int]:
-    query = select(jobs.c.id).where(jobs.c.repo_id == repo.id, jobs.c.stale == True)  # noqa: E712
+    query = select(jobs.c.id).filter_by(repo_id=repo.id, stale=True)
     return list(connection.scalars(query.limit(limit)))
 
 
@@ -56,14 +52,13 @@ def flag_marked_jobs(connection: Connection, repo: Repository) -> None:
     """Delete the repository's marks, and set `stale` on the jobs that they affect."""
     marks = delete(stale_marks).where(stale_marks.c.repo_id == repo.id)
     for kind, key, since in connection.execute(marks.returning(*stale_marks.c[1:])).all():
-        affected = update(jobs).where(_is_affected(repo, kind, key, since))
+        affected = update(jobs).where(_affects(repo, kind, key, since))
         connection.execute(affected, {"stale": True})
 
 
-def _is_affected(
-    repo: Repository, kind: MarkKind, key: str, since: datetime
-) -> ColumnElement[bool]:
-    in_repo = jobs.c.repo_id == repo.id
+def _affects(repo: Repository, kind: MarkKind, key: str, since: datetime) -> ColumnElement[bool]:
+    in_repo, has_failed = jobs.c.repo_id == repo.id, jobs.c.verdict != "passed"
+    on_leg_since = in_repo & (jobs.c.leg == key) & (jobs.c.time >= since)
     failed = select(failures.c.job_id).where(failures.c.repo_id == repo.id)
 
     def subjects_in(*job_conditions: ColumnElement[bool]) -> Select[Any]:
@@ -73,15 +68,12 @@ def _is_affected(
 
     match kind:
         case "everything":
-            return in_repo & (jobs.c.verdict != "passed")
+            return in_repo & has_failed
         case "leg":
-            has_failed = jobs.c.verdict != "passed"
-            return in_repo & (jobs.c.leg == key) & (jobs.c.time >= since) & has_failed
+            return on_leg_since & has_failed
         case "preexisting":
-            preexisting = select(failures.c.job_id).where(
-                failures.c.job_id == jobs.c.id, failures.c.preexisting
-            )
-            return in_repo & (jobs.c.leg == key) & (jobs.c.time >= since) & preexisting.exists()
+            its_failures = select(failures.c.job_id).where(failures.c.job_id == jobs.c.id)
+            return on_leg_since & its_failures.where(failures.c.preexisting).exists()
         case "default-branch":
             # A streak is looked for only in the last few jobs, so older failures cannot matter.
             on_branch = (jobs.c.leg == key, jobs.c.branch == repo.default_branch)
@@ -94,9 +86,7 @@ def _is_affected(
         case "subject":
             return jobs.c.id.in_(failed.where(failures.c.subject == key, failures.c.time >= since))
         case "cluster":
-            members = select(signatures.c.id).where(
-                signatures.c.repo_id == repo.id, signatures.c.cluster == key
-            )
+            members = select(signatures.c.id).filter_by(repo_id=repo.id, cluster=key)
             in_cluster = select(failures.c.job_id).where(failures.c.signature_id.in_(members))
             return jobs.c.id.in_(in_cluster)
         case "merged":

@@ -37,9 +37,7 @@ def save(connection: Connection, repo: Repository, packed: PackedTests) -> str:
 
 
 def load(connection: Connection, repo: Repository, digest: str) -> list[str]:
-    query = select(test_sets.c.names).where(
-        test_sets.c.repo_id == repo.id, test_sets.c.digest == digest
-    )
+    query = select(test_sets.c.names).filter_by(repo_id=repo.id, digest=digest)
     return zlib.decompress(connection.execute(query).scalar_one()).decode().split("\n")
 
 
