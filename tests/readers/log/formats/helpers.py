@@ -15,8 +15,10 @@ def sample(name):
 def read(output, exit_code=1):
     """Classify a job whose only step printed this, and check its failures' line numbers."""
     job = diagnose_log(github_log(step("./ci.sh", output, exit_code)))
+    if "\x1b" in output:  # Cleaning removes the colours, so the lines cannot be compared.
+        return job
     lines = output.strip("\n").split("\n")
-    for each in job.failures if "\x1b" not in output else ():
+    for each in job.failures:
         number = each.failure.line_number - _LINES_BEFORE_OUTPUT
         assert number > len(lines) or each.failure.line in lines[number - 1], each.failure
     return job
