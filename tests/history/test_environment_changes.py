@@ -1,3 +1,5 @@
+import pytest
+
 from tests.past import ERROR, TEST, green, red
 from tests.support import github_log, step, traceback
 from triage.environment.difference import EnvironmentChange, VersionChange
@@ -43,6 +45,7 @@ def test_a_new_failure_is_compared_with_the_last_green_run_of_its_leg(past):
     assert past.verdict(job) == ("real", "default")
 
 
+@pytest.mark.slow
 def test_a_lasting_failure_keeps_the_change_that_it_began_with(past):
     past.add(green(installed=torch(0)), "green", 0)
     ids = [past.add(red(installed=torch(n)), f"c{n}", n) for n in range(1, 26)]
