@@ -27,6 +27,9 @@ _PREFIX = re.compile(
     rb"|\[(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(?:\.\d++)?Z?\] ?"  # Buildkite, Jenkins
     rb")++"
 )
+# Only this mark tells Travis's `$ command` from one that a program echoes, as Yarn does.
+_TRAVIS_COMMAND = re.compile(rb"travis_time:start:\w++\r*+(\n?)\$ ")
+_TRAVIS_MARK = re.compile(rb"travis_(?:time|fold):(?:start|end):[^\r\n]{0,200}+\r?")
 _ERROR_WORD = re.compile(rb"(?i)error|fatal|fail|killed|traceback")
 
 
@@ -72,6 +75,8 @@ def clean(text: bytes) -> bytes:
         text = _ESCAPE.sub(b"", text)
     if b"^" in text and b"^[" in text:
         text = _SPELLED_ESCAPE.sub(b"", text)
+    if b"\r" in text and b"travis_" in text:
+        text = _TRAVIS_MARK.sub(b"", _TRAVIS_COMMAND.sub(rb"\1[command]", text))
     # Terminals and web pages add blanks to the ends of lines that are copied from them.
     text = b"\n".join([lines.rstrip(b" \t\r") for lines in _PADDED_END.split(text)])
     if b"\r" in text:

@@ -13,7 +13,7 @@ from triage.readers.error_text import shorten
 from triage.readers.log.scan import StepScan
 
 _MARK = re.compile(
-    rb"\n(?=[#PCERJUFD~$\xf0])(?:"
+    rb"\n(?=[#PCERJUFDWB~$\xf0])(?:"
     rb"(?P<header>\#\#\[group\]Run )"
     rb"|(?P<error>\#\#\[error\])"
     rb"|(?P<tolerated>\#\#\[end-action [^\n]*outcome=failure;conclusion=success)"
@@ -21,6 +21,7 @@ _MARK = re.compile(
     rb"|(?P<cleanup>Post job cleanup\.|Cleaning up orphan processes)"
     rb"|(?P<name>Complete job name: )"
     rb'|(?P<gitlab>Executing "step_script")'
+    rb"|(?P<travis>(?:Worker|Build system) information(?![^\n]))"
     rb"|(?P<command>\$ )"
     rb"|(?P<epilogue>Running after_script|Uploading artifacts for failed job"
     rb"|Cleaning up (?:project directory|file based)|~~~ Running [^\n]* pre-exit hook)"
@@ -28,6 +29,14 @@ _MARK = re.compile(
     rb"|Done\. Your build exited with [1-9]|Exited with code exit status [1-9])"
     rb"|(?P<green>Job succeeded|Finished: SUCCESS|Done\. Your build exited with 0)"
     rb")"
+)
+# A command's output may lack its last line break, so Travis's words can start anywhere in a line.
+_TRAVIS_MARK = re.compile(
+    rb"\n(?:(?P<command>\[command\])"
+    rb'|(?P<exit>[^\n]*" (?:failed and )?exited with (?P<code>\d++)(?: during .*)?\.(?![^\n]))'
+    rb'|(?P<quote>The command ")'
+    rb"|(?P<done>[^\n]*Done\. Your build exited with (?P<status>\d++))"
+    rb"|(?P<red>No output has been received in the last|The job exceeded the maximum))"
 )
 _GROUP_EDGE = re.compile(rb"\n##\[(?:end)?group\]")
 _HEADER_FIELDS = re.compile(rb"\nshell: |\A(?:\nwith:|\nenv:|\Z)")
@@ -78,6 +87,8 @@ class StepSplitter:
         self._closed: list[LogStep] = []
         self._skipping_output = False
         self._one_step_per_command = False
+        self._marks = _MARK
+        self._a_command_failed = False
 
     def split(self, chunks: Iterable[bytes]) -> Iterator[LogStep]:
         """Yield each step as soon as it has ended. `chunks` come from `clean_chunks`."""
@@ -93,7 +104,7 @@ class StepSplitter:
     def _read(self, text: bytes, more_to_come: bool) -> bytes:
         """Feed the text to its steps. Return an incomplete step header, to be read again."""
         done = position = 0
-        while mark := _MARK.search(text, position):
+        while mark := self._marks.search(text, position):
             line_end = text.find(b"\n", mark.end())
             position = line_end = len(text) if line_end < 0 else line_end
             self._feed(text[done : mark.start()])
@@ -109,6 +120,9 @@ class StepSplitter:
                     self._number += text.count(b"\n", done, position)
                     self._open_header(_decode(text[mark.end() : line_end]), body)
                     done = position
+            elif mark.re is _TRAVIS_MARK:
+                self._on_travis_mark(mark, text[done:line_end])
+                done = line_end
             else:
                 self._on_mark(mark, text[done:line_end])
                 done = line_end
@@ -140,6 +154,8 @@ class StepSplitter:
             self.reached_cleanup = True
         elif kind == "gitlab":
             self._one_step_per_command = True
+        elif kind == "travis" and self._step.title is None:
+            self._marks = _TRAVIS_MARK
         elif kind == "name":
             self.job_name = rest
         elif kind == "tolerated":
@@ -149,8 +165,38 @@ class StepSplitter:
         if kind == "error":
             self._on_error(number, rest)
         elif kind == "red":
-            self._step.errors.append((number, _decode(line)))
-            self._step.failed = self._skipping_output = True
+            self._fail(number, _decode(line))
+
+    def _on_travis_mark(self, mark: re.Match[bytes], line: bytes) -> None:
+        """Travis goes on after a failed command, and gives no exit code for `after_failure`."""
+        kind, number, message = mark.lastgroup, self._number, _decode(line)
+        quoted = f'The command "{self._step.title}'
+        if kind == "command":
+            command = line[len(mark[0]) :]
+            self._open(_decode(command), is_cleanup=self._a_command_failed)
+            self._step.is_script = True
+            line = b"\n$ " + command
+        elif kind == "quote" and message == quoted:
+            # The exit code follows the other lines of the command, which are not output.
+            self._skipping_output = True
+        elif kind == "exit" and self._skipping_output:
+            message = quoted + ' …"' + message.rpartition('"')[2]
+        self._feed(line)
+        if kind == "exit":
+            if int(mark["code"]):
+                self._fail(number, message)
+                self._a_command_failed, self._step.is_cleanup = True, False
+            self._open(None, is_cleanup=self._a_command_failed)
+        elif kind == "done":
+            self.reached_cleanup = True
+            if int(mark["status"]) and not self._a_command_failed:
+                self._fail(number, message)
+        elif kind == "red":
+            self._fail(number, message)
+
+    def _fail(self, number: int, message: str) -> None:
+        self._step.errors.append((number, message))
+        self._step.failed = self._skipping_output = True
 
     def _on_error(self, number: int, message: str) -> None:
         step = self._step
