@@ -1,13 +1,19 @@
-"""Decides whose flakes count, and how many it takes.
+"""Decides whose flakes count, how many it takes, and when a failure is intermittent.
 
 A flake is a failure that passed when the same code ran again. A change can make a test flaky by
 itself, so not every flake shows that the test is flaky for others.
+
+An intermittent failure came and went on a watched branch. The code changed in between, so that is
+a likelihood and never proof. An *episode* is a test's failures in a row.
 """
 
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from datetime import timedelta
+from math import ceil, log
 
 from classifiers.evidence import Evidence, Flake, History
+from classifiers.guards import BROKEN_STREAK
 
 FLAKE_WINDOW = timedelta(days=30)
 """How long a flake counts towards a verdict or the quarantine list."""
@@ -15,6 +21,14 @@ FLAKES_NEEDED = 2
 """On how many commits a failure must have flaked."""
 NEVER_KNOWN_FLAKY = ("build", "lint")
 """Kinds of failure that earlier flakes never excuse, and that are never quarantined."""
+EPISODES_NEEDED = 2
+"""How often a failure must have come and gone by itself to be intermittent."""
+EPISODES_NEEDED_WITH_INCIDENTS = 3
+INCIDENT_SIZE = 6
+"""When this many tests begin and stop failing together, that is one incident."""
+_LUCK = 0.01
+"""A streak that is less likely than this is not put down to luck."""
+_MIN_PASSES_TO_RULE_OUT_LUCK = 10
 
 
 def flakes_that_excuse(evidence: Evidence) -> list[Flake]:
@@ -78,3 +92,49 @@ def is_enough_for_issue(flakes: Iterable[Flake], commits_needed: int) -> bool:
     All the commits of one pull request count once, as that pull request may be the cause.
     """
     return len({each.pr or each.sha for each in flakes}) >= commits_needed
+
+
+@dataclass(frozen=True, slots=True)
+class FlipCounts:
+    """How one failure of one test came and went in one job, within `FLAKE_WINDOW`."""
+
+    failed: int
+    runs: int
+    """The runs in which the test is known to have passed or failed."""
+    episodes: int
+    """The episodes that a pass has ended, except those long enough to be a break and its fix."""
+    streak: int
+    """How many of the latest runs the test has failed in a row, with any error."""
+    passes: int
+    """How many of the latest runs it has passed in a row."""
+
+    @property
+    def is_streak_too_long(self) -> bool:
+        """Whether the test is now failing more often in a row than its earlier rate explains."""
+        if self.streak < BROKEN_STREAK:
+            return False
+        earlier_rate = max(0, self.failed - self.streak) / max(1, self.runs - self.streak)
+        return earlier_rate**self.streak < _LUCK
+
+    @property
+    def passes_needed(self) -> int:
+        """How many passes in a row show that the failure is gone."""
+        return passes_to_rule_out_luck(self.episodes, self.runs - self.passes)
+
+
+def is_intermittent(episodes: int, in_incidents: Iterable[bool]) -> bool:
+    """Return whether a failure came and went often enough, given which episodes were incidents.
+
+    Real failures come in bursts, so two incidents show little about any one of their tests.
+    `in_incidents` is read only if it decides the answer.
+    """
+    if episodes >= EPISODES_NEEDED_WITH_INCIDENTS:
+        return True
+    return episodes >= EPISODES_NEEDED and not any(in_incidents)
+
+
+def passes_to_rule_out_luck(episodes: int, runs: int) -> int:
+    """Return how many passes in a row are unlikely for a failure that began so often."""
+    if not 0 < episodes < runs:
+        return _MIN_PASSES_TO_RULE_OUT_LUCK
+    return max(_MIN_PASSES_TO_RULE_OUT_LUCK, ceil(log(_LUCK) / log(1 - episodes / runs)))

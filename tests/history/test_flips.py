@@ -1,0 +1,108 @@
+import pytest
+
+from classifiers.flakes import FlipCounts
+from tests.past import ERROR, TEST, at, died, green, red
+from tests.support import OOM
+from triage.core.context import short_key
+from triage.history import cluster_edits
+from triage.history.cache import HistoryCache
+from triage.history.flips import LegFlips
+
+BURST = [TEST, *(f"tests/test_io.py::test_{name}" for name in "abcde")]
+LOGS = {
+    ".": green(),
+    "F": red(),
+    "K": red({TEST: "KeyError: 'axis'"}),
+    "B": red(dict.fromkeys(BURST, ERROR)),
+    "G": red(dict.fromkeys(BURST[:2], ERROR)),
+    "I": red({TEST: "OSError: [Errno 28] No space left on device"}),
+    "S": green([BURST[1]]),
+    "V": died(OOM),
+}
+on_sqlite = pytest.mark.parametrize("db", ["sqlite"], indirect=True)
+
+
+def replay(past, results, **facts):
+    """Record a run a day, and return the cluster of the first failure."""
+    ids = [past.add(LOGS[each], f"c{day}", day, **facts) for day, each in enumerate(results)]
+    return past.cluster(next(job for job, each in zip(ids, results, strict=True) if each != "."))
+
+
+def ask(past, question, day=29):
+    leg = short_key("", "tests")
+    return past.edit(lambda *store: question(LegFlips(HistoryCache(*store), leg, at(day))))
+
+
+def flips_of(past, cluster, day=29, branch=None):
+    return ask(past, lambda leg: leg.of(TEST, cluster, branch), day)
+
+
+@on_sqlite
+@pytest.mark.parametrize(
+    ("results", "expected"),
+    [
+        pytest.param(".F.FF.", True, id="twice"),
+        pytest.param(".F.F", False, id="the second has not ended"),
+        pytest.param(".F.K.", False, id="another error"),
+        pytest.param(".FFF.FFF.", False, id="two breaks and their fixes"),
+        pytest.param(".B.B.", False, id="two incidents"),
+        pytest.param(".B.B.B.", True, id="three incidents"),
+        pytest.param(".FSF.", False, id="skipped in between"),
+        pytest.param(".FVF.", False, id="stopped by infra in between"),
+        pytest.param(".FIF.", False, id="failed by infra in between"),
+    ],
+)
+def test_what_is_intermittent(past, results, expected):
+    assert flips_of(past, replay(past, results)).is_intermittent == expected
+
+
+def test_only_the_thirty_days_before_count(past):
+    cluster = replay(past, ".F.F..")
+    assert flips_of(past, cluster).counts == FlipCounts(2, 6, episodes=2, streak=0, passes=2)
+    assert flips_of(past, cluster, day=3.5).counts == FlipCounts(2, 4, 1, streak=1, passes=0)
+    assert not flips_of(past, cluster, day=32).is_intermittent
+    assert flips_of(past, cluster, day=0.5) is None
+
+
+@on_sqlite
+@pytest.mark.parametrize("facts", [{"pr": 1}, {"branch": "try"}, {"from_fork": True}])
+def test_only_watched_branches_count(past, facts):
+    assert flips_of(past, replay(past, ".F.F.", **facts)) is None
+
+
+@on_sqlite
+def test_a_pass_on_another_branch_ends_no_episode(past):
+    cluster = replay(past, "FFFF", branch="release/1")
+    for day in range(4):
+        past.add(green(), f"main{day}", day + 0.5)
+    counts = flips_of(past, cluster, branch="release/1").counts
+    assert (counts.episodes, counts.streak) == (0, 4)
+
+
+@on_sqlite
+def test_episodes_before_a_fix_do_not_count(past):
+    cluster = replay(past, ".F.F..F.")
+    past.edit(cluster_edits.mark_fixed, cluster, at(5))
+    assert flips_of(past, cluster).counts.episodes == 1
+    assert flips_of(past, cluster, day=4.5).is_intermittent
+
+
+@on_sqlite
+def test_a_group_always_fails_together(past):
+    cluster = replay(past, ".G.B.G.")
+    group = ask(past, lambda leg: leg.group_of(leg.of(TEST, cluster)))
+    assert [each.test for each in group] == [BURST[1], TEST]
+
+
+@pytest.mark.parametrize(
+    ("failed", "runs", "streak", "expected"),
+    [(4, 100, 2, False), (5, 100, 3, True), (23, 43, 3, False), (27, 47, 7, True)],
+)
+def test_a_streak_is_weighed_against_the_earlier_rate(failed, runs, streak, expected):
+    assert FlipCounts(failed, runs, 2, streak, passes=0).is_streak_too_long == expected
+
+
+def test_a_rarer_failure_needs_more_passes():
+    assert FlipCounts(2, 4, 2, 0, passes=0).passes_needed == 10
+    assert FlipCounts(2, 20, 2, 0, passes=0).passes_needed == 44
+    assert FlipCounts(2, 50, 2, 0, passes=30).passes_needed == 44

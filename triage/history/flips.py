@@ -1,0 +1,172 @@
+"""Finds the failures that come and go in one job on the watched branches.
+
+A *leg* is one job of a workflow with one set of matrix values. An *episode* is a test's failures
+in a row on one branch. `classifiers/flakes.py` decides what the counts mean.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from functools import cache, cached_property
+from itertools import groupby
+from typing import NamedTuple
+
+from classifiers.flakes import FLAKE_WINDOW, INCIDENT_SIZE, FlipCounts, is_intermittent
+from classifiers.guards import BROKEN_STREAK
+from triage.history.cache import HistoryCache
+from triage.history.outcomes import PASSING, is_same_test, outcome_in_job
+from triage.store import watched_runs
+from triage.store.jobs import subject_of
+from triage.store.watched_runs import WatchedFailure, WatchedRun
+
+
+@dataclass(frozen=True, slots=True)
+class Flips:
+    """The recent history of one failure: one test with the errors of one cluster."""
+
+    test: str
+    cluster: str | None
+    counts: FlipCounts
+    is_intermittent: bool
+    """It came and went often enough. It may be broken now: see `counts.is_streak_too_long`."""
+    failed_runs: tuple[WatchedRun, ...]
+    """Oldest first."""
+
+
+class _Episode(NamedTuple):
+    runs: list[WatchedRun]
+    pass_before: WatchedRun | None
+    pass_after: WatchedRun
+
+
+class LegFlips:
+    """One leg's runs in the window that ends at `until`. Keep it to ask again cheaply."""
+
+    def __init__(
+        self,
+        history_cache: HistoryCache,
+        leg: str,
+        until: datetime,
+        window: timedelta = FLAKE_WINDOW,
+    ) -> None:
+        self._cache, self._leg = history_cache, leg
+        self._since, self._until = until - window, until
+        self._failures_by_subject: dict[str, list[WatchedFailure]] = {}
+        self._failed_tests = cache(self._load_failed_tests)
+
+    def load(self, tests: Iterable[str | None]) -> None:
+        """Read the failures of these tests in one query, instead of one for each call of `of`."""
+        subjects = {subject_of(test, self._leg) for test in tests if test}
+        found: dict[str, list[WatchedFailure]] = {
+            each: [] for each in subjects if each not in self._failures_by_subject
+        }
+        if found and self._runs:
+            connection, repo = self._cache.connection, self._cache.repo
+            subject_of_test = cache(subject_of)
+            for failure in watched_runs.failures_in(connection, repo, self._runs, found.keys()):
+                if (subject := subject_of_test(failure.test, self._leg)) in found:
+                    found[subject].append(failure)
+        self._failures_by_subject |= found
+
+    def of(self, test: str | None, cluster: str | None, branch: str | None = None) -> Flips | None:
+        """Return the history of a test's failure, or None if these runs do not have it.
+
+        The streak and the passes in a row are those on `branch`, or else on the default branch.
+        """
+        if test is None:
+            return None
+        failures = self._failures_of(test)
+        since = self._time_of_fix(cluster)
+        own = {each.job_id for each in failures if each.cluster == cluster and _counts(each)}
+        failed_runs = tuple(run for run in self._runs if run.id in own and run.time >= since)
+        if not failed_runs:
+            return None
+
+        episodes: list[_Episode] = []
+        runs = streak = passes = 0
+        for name, results in self._results_by_branch(test, failures, since).items():
+            runs += len(results)
+            streaks = [
+                (failed, [run for run, _ in group])
+                for failed, group in groupby(results, key=lambda result: result[1])
+            ]
+            episodes += _short_episodes(streaks, own)
+            if name == (branch or self._cache.repo.default_branch):
+                is_failing, latest = streaks[-1]
+                streak, passes = (len(latest), 0) if is_failing else (0, len(latest))
+        counts = FlipCounts(len(failed_runs), runs, len(episodes), streak, passes)
+        comes_and_goes = is_intermittent(len(episodes), map(self._is_incident, episodes))
+        return Flips(test, cluster, counts, comes_and_goes, failed_runs)
+
+    def group_of(self, flips: Flips) -> list[Flips]:
+        """Return, by name, this failure and the others that came and went in the same runs."""
+        failures = self._failed_tests(flips.failed_runs[-1])
+        self.load(failures)
+        others = (
+            self.of(test, cluster, flips.failed_runs[-1].branch)
+            for test, cluster in failures.items()
+            if not is_same_test(test, flips.test)
+        )
+        group = [each for each in others if each and each.failed_runs == flips.failed_runs]
+        return sorted([flips, *group], key=lambda each: each.test)
+
+    @cached_property
+    def _runs(self) -> list[WatchedRun]:
+        connection, repo = self._cache.connection, self._cache.repo
+        return watched_runs.runs_of_leg(connection, repo, self._leg, self._since, self._until)
+
+    def _failures_of(self, test: str) -> list[WatchedFailure]:
+        self.load([test])
+        alike = self._failures_by_subject[subject_of(test, self._leg)]
+        return [each for each in alike if is_same_test(test, each.test)]
+
+    def _time_of_fix(self, cluster: str | None) -> datetime:
+        """Return when a maintainer marked the cluster as fixed, or else the window's start."""
+        row = self._cache.cluster(cluster) if cluster else None
+        fixed_at: datetime | None = row.fixed_at if row else None
+        return fixed_at if fixed_at and fixed_at <= self._until else self._since
+
+    def _results_by_branch(
+        self, test: str, failures: list[WatchedFailure], since: datetime
+    ) -> dict[str, list[tuple[WatchedRun, bool]]]:
+        """Return the runs that show what the test did, each with whether it failed."""
+        failed = {each.job_id for each in failures if _counts(each)}
+        not_passed = {each.job_id for each in failures if not each.passed_on_retry}
+        results = defaultdict(list)
+        for run in self._runs:
+            if run.time < since:
+                continue
+            if run.id in failed or (run.id not in not_passed and self._has_passed(test, run)):
+                results[run.branch].append((run, run.id in failed))
+        return results
+
+    def _has_passed(self, test: str, run: WatchedRun) -> bool:
+        """Return whether the test passed in a run that has no failure of it."""
+        in_test_set = test in self._cache.test_set(run.test_set) if run.test_set else None
+        return outcome_in_job(job_is_green=run.state == "green", in_test_set=in_test_set) in PASSING
+
+    def _is_incident(self, episode: _Episode) -> bool:
+        together = set(self._failed_tests(episode.runs[0]))
+        for run in filter(None, (episode.pass_before, episode.pass_after)):
+            together.difference_update(self._failed_tests(run))
+        return len(together) >= INCIDENT_SIZE
+
+    def _load_failed_tests(self, run: WatchedRun) -> dict[str, str | None]:
+        """Return the tests that failed in a run, each with its cluster."""
+        failures = watched_runs.failures_in(self._cache.connection, self._cache.repo, [run])
+        return {each.test: each.cluster for each in failures if _counts(each)}
+
+
+def _counts(failure: WatchedFailure) -> bool:
+    return failure.is_of_test and not failure.passed_on_retry
+
+
+def _short_episodes(
+    streaks: list[tuple[bool, list[WatchedRun]]], job_ids: set[int]
+) -> Iterator[_Episode]:
+    """Yield the episodes that include one of these jobs, and that a pass soon ended."""
+    for position, (failed, runs) in enumerate(streaks[:-1]):
+        if failed and len(runs) < BROKEN_STREAK and any(run.id in job_ids for run in runs):
+            pass_before = streaks[position - 1][1][-1] if position else None
+            yield _Episode(runs, pass_before, streaks[position + 1][1][0])

@@ -1,0 +1,79 @@
+"""Queries for one job's runs on the watched branches, and for the tests that failed in them.
+
+A *leg* is one job of a workflow with one set of matrix values, across all runs. A *subject* is the
+key under which the failures of one test are looked up: see `jobs.subject_of`.
+"""
+
+from collections.abc import Collection
+from datetime import datetime
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from classifiers.flakes import NEVER_KNOWN_FLAKY
+from triage.core.context import Repository
+from triage.store.schema import failures, jobs, signatures
+
+# Only the latest are read, so that a job that runs all the time costs no more than this.
+_MAX_RUNS = 500
+# With more subjects than this, all failures of the runs are read, to keep the query short.
+_MAX_SUBJECTS_IN_QUERY = 500
+
+
+class WatchedRun(NamedTuple):
+    id: int
+    """The id of the stored job."""
+    branch: str
+    sha: str
+    time: datetime
+    url: str | None
+    state: str
+    test_set: str | None
+
+
+class WatchedFailure(NamedTuple):
+    job_id: int
+    test: str
+    cluster: str | None
+    passed_on_retry: bool
+    is_of_test: bool
+    """False for infra, build and lint errors, which say nothing about how the test behaves."""
+
+
+def runs_of_leg(
+    connection: Connection, repo: Repository, leg: str, since: datetime, until: datetime
+) -> list[WatchedRun]:
+    """Return the leg's latest runs that got as far as testing, oldest first."""
+    query = (
+        select(*(jobs.c[name] for name in WatchedRun._fields))
+        .where(jobs.c.repo_id == repo.id, jobs.c.leg == leg, jobs.c.pr.is_(None))
+        .where(jobs.c.time.between(since, until), ~jobs.c.from_fork, jobs.c.state != "void")
+        .order_by(jobs.c.time.desc(), jobs.c.attempt.desc(), jobs.c.run.desc())
+    )
+    branches = query.with_only_columns(jobs.c.branch).order_by(None).distinct()
+    watched = list(filter(repo.watches, connection.scalars(branches)))
+    rows = connection.execute(query.where(jobs.c.branch.in_(watched)).limit(_MAX_RUNS)).all()
+    return [WatchedRun._make(row) for row in reversed(rows)]
+
+
+def failures_in(
+    connection: Connection,
+    repo: Repository,
+    runs: Collection[WatchedRun],
+    subjects: Collection[str] | None = None,
+) -> list[WatchedFailure]:
+    """Return the failed tests in these runs: all, or at least those with these subjects."""
+    is_of_test = (failures.c.verdict != "infra") & failures.c.cause.not_in(NEVER_KNOWN_FLAKY)
+    query = (
+        select(failures.c.job_id, failures.c.test, signatures.c.cluster)
+        .add_columns(failures.c.passed_on_retry, is_of_test)
+        .join(signatures, signatures.c.id == failures.c.signature_id)
+        .where(failures.c.job_id.in_([run.id for run in runs]), failures.c.test.is_not(None))
+    )
+    if runs and subjects is not None and len(subjects) <= _MAX_SUBJECTS_IN_QUERY:
+        # These are the columns of the index `failures_by_subject`.
+        times = [run.time for run in runs]
+        query = query.where(failures.c.repo_id == repo.id, failures.c.subject.in_(subjects))
+        query = query.where(failures.c.proves_flake.in_([False, True]))
+        query = query.where(failures.c.time.between(min(times), max(times)))
+    return list(map(WatchedFailure._make, connection.execute(query)))
