@@ -25,7 +25,7 @@ def review_issues(task: RepoTask) -> None:
         return
     with exclusively(task.database, f"issues {task.repo.id}"):
         try:
-            _update_issues(task)
+            update_issues(task, datetime.now(UTC))
         except GitHubError as error:
             # GitHub answers 410 Gone if the repository has turned issues off.
             if error.status != 410:
@@ -33,8 +33,9 @@ def review_issues(task: RepoTask) -> None:
             telemetry.warn("the repository has no issue tracker", repo_id=task.repo.id)
 
 
-def _update_issues(task: RepoTask) -> None:
-    issues, now = task.issue_publisher.refresh(), datetime.now(UTC)
+def update_issues(task: RepoTask, now: datetime) -> None:
+    """Make the issues on GitHub match the history as it stands at `now`."""
+    issues = task.issue_publisher.refresh()
     has_changed = _mark_fixed_flakes(task)
     _update_settings_issue(task, issues, now)
     repo_url = f"{web_url(task.client.api.url)}/{task.installed.full_name}"
