@@ -33,6 +33,7 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     It logs in as the App if that is set up, and otherwise with GH_TOKEN or the `gh` login.
     It waits when it hits a rate limit. If it is stopped, run it again to continue.
     """
+    from triage.bot.sync.commits import import_all_breaks
     from triage.bot.sync.importer import attempts_to_import, importer_for_command
     from triage.github.api import GitHubError
     from triage.github.repository import RepositoryClient
@@ -63,6 +64,8 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
                 missed += 1
                 print_error(f"run {each.run} was not read: {error}")
         refresh_verdicts(database, repo)
+        update("Reading the commits that broke a branch")
+        import_all_breaks(client, database, importer.repo, importer.settings, print_error)
     print(f"Read {count(len(unread) - missed, 'new run')} of {repo} into {database.label}.")
     if missed:
         raise click.exceptions.Exit(2)

@@ -202,6 +202,31 @@ corrections = Table(
     Index("corrections_by_cluster", "repo_id", "cluster"),
 )
 
+# `core/commits.py` explains the columns of these two.
+commits = Table(
+    "commits",
+    metadata,
+    repo_id(primary_key=True),
+    Column("sha", Text, primary_key=True),
+    Column("title", Text, nullable=False),
+    Column("pr", Integer),
+    Column("author", Text),
+    Column("files", JSON, nullable=False),
+    Column("fetched", Timestamp, nullable=False),
+)
+
+commit_ranges = Table(
+    "commit_ranges",
+    metadata,
+    repo_id(primary_key=True),
+    Column("last_pass", Text, primary_key=True),
+    Column("first_failure", Text, primary_key=True),
+    Column("status", Text, nullable=False),
+    Column("total", Integer),
+    Column("shas", JSON, nullable=False),
+    Column("fetched", Timestamp, nullable=False),
+)
+
 # Each row describes verdicts that may be out of date: see stale.py.
 stale_marks = Table(
     "stale_marks",

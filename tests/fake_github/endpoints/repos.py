@@ -60,6 +60,8 @@ def compare(call, basehead):
     repo = call.repo
     base_name, _, head_name = basehead.partition("...")
     base, head = found(repo.resolve(base_name)), found(repo.resolve(head_name))
+    if not base.history() & head.history():
+        raise HttpError(404, f"No common ancestor between {base_name} and {head_name}.")
     ahead, behind = head.commits_since(base), base.commits_since(head)
     changes = list(head.changes_since(base).items())[:MOST_COMPARED_FILES]
     statuses = (("identical", "behind"), ("ahead", "diverged"))
@@ -90,5 +92,9 @@ def get_commit(call, commit_sha):
     if head is None:
         raise HttpError(422, f"No commit found for SHA: {commit_sha}")
     changes = list(head.changes_since(head.parents[0]).items()) if head.parents else []
-    files = [repos.changed_file(call.repo, head, *each) for each in changes[:MOST_COMPARED_FILES]]
-    return repos.commit(call.repo, head) | {"files": files}
+    size = min(call.number("per_page", MOST_COMPARED_FILES), MOST_COMPARED_FILES)
+    page = call.number("page", 1)
+    shown = changes[(page - 1) * size : page * size]
+    files = [repos.changed_file(call.repo, head, *each) for each in shown]
+    headers = {"Link": call.link("next", page=page + 1)} if len(changes) > page * size else {}
+    return Response(200, repos.commit(call.repo, head) | {"files": files}, headers)

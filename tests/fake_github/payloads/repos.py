@@ -64,7 +64,8 @@ def commit(repo, made):
         **reference(made),
         "html_url": f"{repo.html_url}/commit/{made.sha}",
         "commit": {"message": made.message, "author": signed, "committer": signed},
-        "author": user(repo.gh, made.author),
+        # A name with a space is no login: it stands for an author without an account.
+        "author": None if " " in made.author else user(repo.gh, made.author),
         "parents": [reference(parent) for parent in made.parents],
     }
 

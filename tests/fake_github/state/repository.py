@@ -80,6 +80,11 @@ class Repository:
         self.announce_push(branch, parent)
         return self.branches[branch].sha
 
+    @locked
+    def force_push(self, sha, branch=None):
+        """Move a branch to any commit. As on GitHub, the dropped commits can still be fetched."""
+        self.branches[branch or self.default_branch] = self.commits[sha]
+
     def announce_push(self, branch, before):
         head = self.branches[branch]
         commit = {"id": head.sha, "modified": list(head.changes_since(before))}

@@ -13,7 +13,7 @@ from triage.bot.context import RepoTask
 from triage.bot.sync.importer import HISTORY_DAYS, attempts_to_import
 from triage.bot.tasks import report
 from triage.bot.tasks.installations import ensure_settings_loaded
-from triage.store import inputs, runs
+from triage.store import commits, inputs, runs
 
 _HOUR = timedelta(hours=1)
 _DAY = timedelta(days=1)
@@ -73,6 +73,7 @@ def prune(task: RepoTask) -> None:
     with task.writing() as (connection, repo):
         inputs.prune(connection, repo, now - task.settings.keep_logs_days * _DAY)
         runs.prune(connection, repo, now - _RUNS_KEPT_FOR)
+        commits.prune(connection, repo, now - _RUNS_KEPT_FOR)
 
 
 def train(task: RepoTask) -> None:

@@ -1,0 +1,21 @@
+"""The part of an issue that lists the commits in which a branch broke."""
+
+from triage.blame.culprit import Suspects
+from triage.render.github import parts
+from triage.render.markdown import folded, join_within, paragraphs
+from triage.render.suspects import commit_line, conclusion
+
+_MAX_UNFOLDED_COMMITS = 5
+_MAX_BYTES = 10_000
+
+
+def suspects_section(suspects: Suspects, repo_url: str) -> str:
+    """Return the likely culprit or why there is none, and a list that links each commit."""
+    lines = []
+    for commit in suspects.commits:
+        link = parts.link(parts.name(commit.sha[:7]), f"{repo_url}/commit/{commit.sha}")
+        lines.append(f"- {commit_line(commit, parts.name, link)}")
+    listing = join_within(lines, len(lines), _MAX_BYTES, "commit")
+    if len(lines) > _MAX_UNFOLDED_COMMITS:
+        listing = folded(f"{len(lines)} commits, the related ones first", listing)
+    return paragraphs(conclusion(suspects, parts.name), listing)
