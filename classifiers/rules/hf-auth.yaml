@@ -3,6 +3,9 @@
 cause: hf-auth
 verdict: infra
 unless:
+  # To a client with no token the Hub answers 401 for any id, even one that can name no model.
+  - '/(None|null|undefined)/(resolve|tree|revision)/|/api/(models|datasets)/(None|null|undefined)\b'
+  - '\bNone is not a local folder|/(path/to|\$\{?\w+\}?|%7B\w+%7D)/(\S+/)?resolve/'
   # A test that checks for this wording.
   - 'assert [''"].*[''"] (not )?in |Regex pattern did not match|DID NOT RAISE'
   - 'AssertionError: [''"].*[''"] (!=|not found in|does not match) |Expected (substring|pattern): '

@@ -5,6 +5,8 @@ unless:
   # No machine has 10 TiB to give: the size was miscalculated.
   - '[Aa]llocat(e|ing|ion of) (more than 1 ?EB|[0-9]{2,}(\.[0-9]*)? ?TiB|[0-9.]+ ?[PEZ]iB|[0-9]{5,}(\.[0-9]+)? ?GiB|[0-9]{14,}|[0-9]{2,3}(,[0-9]{3}){4})'
   - 'buffer of size [0-9]{14,}|Invalid buffer size: [0-9]{5,}(\.[0-9]+)? Gi?B'
+  # Nor has any GPU 1,000 GiB.
+  - '(CUDA|HIP|XPU|MPS backend) out of memory.*Tried to allocate ([0-9]{4,}(\.[0-9]+)? GiB|[0-9.]+ TiB)'
   # After a kernel fault, allocations fail too.
   - 'illegal memory access|device-side assert triggered'
   # A test that checks for this wording.

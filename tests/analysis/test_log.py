@@ -87,13 +87,19 @@ def test_a_step_that_only_reports_a_tolerated_failure_adds_none():
 
 def test_a_tolerated_step_does_not_count():
     work = [step("make a", "done"), step("make b", "done")]
-    assert verdict_of(step("./lint", traceback(BUG), 1), *work, step("./get", DNS, 6)) == (
+    assert verdict_of(step("./probe", traceback(BUG), 1), *work, step("./get", DNS, 6)) == (
         "infra",
         "network",
     )
 
 
-@pytest.mark.parametrize("script", ["./verify", "./verify > out.log"])
+def test_later_steps_do_not_excuse_a_compiler_error():
+    work = [step("make stop", "done"), step("./collect", "done")]
+    build = step("make", "a.c:1:5: error: unknown type name 'prise_t'", 2)
+    assert verdict_of(build, *work, step("./get", DNS, 6)) == ("real", "build")
+
+
+@pytest.mark.parametrize("script", ["./verify", "./verify > out.log", "./report --log-level 2"])
 def test_a_tolerated_infra_error_does_not_excuse_the_next_step(script):
     assert verdict_of(step("./get", DNS, 6), step(script, traceback(BUG), 1))[0] == "real"
 
@@ -236,3 +242,16 @@ def test_too_many_failed_steps_are_refused(monkeypatch):
 def test_an_excerpt_has_none_of_the_runners_group_marks(output):
     excerpt = failed_step(output, 6).worst.failure.excerpt
     assert excerpt.split("\n") == [DNS, "Process completed with exit code 6."]
+
+
+def test_status_124_from_xargs_is_no_timeout():
+    error = "syntax error at bin/import.pl line 88"
+    job = failed_step(f"{error}\nxargs: perl: exited with status 255; aborting", 124)
+    assert (job.outcome, job.worst.failure.line) == ("real", error)
+    assert summary(failed_step("Checking bin/import.pl", 124))[:2] == ("unknown", "timeout")
+
+
+def test_steps_that_all_fail_with_one_error_after_infra_add_nothing():
+    error = traceback("TypeError: the job has no pod")
+    later = [step("cat test.log", error, 1), step("./upload", error, 1)]
+    assert verdict_of(step("./get", DNS, 6), *later) == ("infra", "network")

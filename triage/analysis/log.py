@@ -5,6 +5,7 @@ steps that ran next.
 """
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from triage.analysis.steps import failures_in_step
@@ -14,6 +15,7 @@ from triage.core.failure import Conclusion, Failure, FailureKind, InputError
 from triage.core.patterns import Phrases
 from triage.readers.log.matches import MatchRole
 from triage.readers.log.steps import LogStep, StepSplitter
+from triage.reason.features import InfraRules, may_be_fall_out, shows_mistake
 from triage.reason.finder import ReasonFinder
 
 MAX_FAILED_STEPS = 5000
@@ -95,7 +97,7 @@ def read_log(log: Document, reasons: ReasonFinder, conclusion: Conclusion | None
     if conclusion == "success":
         swallowed, failed = swallowed + [test for each in failed for test in each.tests], []
     if failed:
-        outcome.failures = _failures_that_failed_job(failed, swallowed) + retried
+        outcome.failures = _failures_that_failed_job(failed, swallowed, reasons.rules) + retried
     else:
         looks_green = splitter.reached_cleanup or ended_well
         outcome.green = conclusion == "success" or (looks_green and conclusion is None)
@@ -122,11 +124,19 @@ def _is_housekeeping(step: LogStep) -> bool:
     return step.is_cleanup or _HOUSEKEEPING.found_in(_REDIRECT.sub("", step.title or ""))
 
 
-def _failures_that_failed_job(failed: list[_FailedStep], swallowed: list[Failure]) -> list[Failure]:
+def _failures_that_failed_job(
+    failed: list[_FailedStep], swallowed: list[Failure], rules: InfraRules
+) -> list[Failure]:
     failed = [each for each in failed if not each.step.tolerated] or failed
     counted = failed[:1]
+    # Different commands that fail with one error, as when their container is gone, did not run.
+    titles_of = defaultdict(set)
+    for each in failed:
+        titles_of[each.failures[0].line].add(each.step.title)
     for later in failed[1:]:
-        counted = _with_later_step(counted, later)
+        is_shared = len(titles_of[later.failures[0].line]) > 1
+        is_fall_out = is_shared or all(may_be_fall_out(each, rules) for each in later.failures)
+        counted = _with_later_step(counted, later, is_fall_out, rules)
     failures = [failure for each in counted for failure in each.failures]
     if swallowed and all(each.has_only("silent", "downstream") for each in counted):
         return swallowed
@@ -135,7 +145,9 @@ def _failures_that_failed_job(failed: list[_FailedStep], swallowed: list[Failure
     return swallowed + failures if only_housekeeping else failures
 
 
-def _with_later_step(counted: list[_FailedStep], later: _FailedStep) -> list[_FailedStep]:
+def _with_later_step(
+    counted: list[_FailedStep], later: _FailedStep, is_fall_out: bool, rules: InfraRules
+) -> list[_FailedStep]:
     """Return the failed steps that count against the job, given that `later` failed too."""
     last = counted[-1]
     if later.step.is_cleanup and later.step.title == last.step.title:
@@ -150,9 +162,16 @@ def _with_later_step(counted: list[_FailedStep], later: _FailedStep) -> list[_Fa
     if later.has_only("silent", "downstream") and (is_gate or not job_continued):
         return counted
     if is_housekeeping and not (has_results or job_continued):
-        return counted
-    if (job_continued and not is_housekeeping) or _is_housekeeping(last.step):
-        # Keep failed tests, because the later steps may have run under `if: always()`.
-        counted = [each for each in counted if each.tests and not has_results]
+        # A title is only a guess at what a step does, so its errors have to agree.
+        if later.step.is_cleanup or is_fall_out:
+            return counted
+    elif job_continued and not is_housekeeping:
+        # The steps between may have run under `if: always()`, so a mistake in the code stays
+        # unless the later step shows one too.
+        if all(map(rules.excuses, later.failures)):
+            counted = [each for each in counted if any(map(shows_mistake, each.failures))]
+        else:
+            counted = [each for each in counted if each.tests and not has_results]
     explains_more = has_results and all(each.has_only("other") for each in counted)
-    return [later, *counted] if explains_more else [*counted, later]
+    comes_first = explains_more or (_is_housekeeping(last.step) and not is_housekeeping)
+    return [later, *counted] if comes_first else [*counted, later]

@@ -123,11 +123,16 @@ def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
             )
     if any(not result.passed_on_retry for result in results):
         # A step that only says "exit code 1" or "3 failed" is explained by the failed tests.
-        return [
-            f for f in merged if f.test or not (f.kind in ("silent", "test") or is_wrapper(f.line))
-        ]
+        return [failure for failure in merged if not _is_only_a_summary(failure)]
     # The result files name the retried tests that the log only counts.
     return [failure for failure in merged if failure.test or not failure.passed_on_retry]
+
+
+def _is_only_a_summary(failure: Failure) -> bool:
+    """Return whether it is a line of the log that names neither a test nor an error."""
+    if failure.test or failure.document:
+        return False
+    return failure.kind in ("silent", "test") or is_wrapper(failure.line)
 
 
 def _with_model_errors(rows: list[Failure], errors: list[Failure]) -> Iterator[Failure]:

@@ -46,7 +46,7 @@ def _failed_tests(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
         for test in tests:
             test.mark_passed_on_retry()
     _attach_crashes(matches, tests)
-    unexplained = [test for test in tests if blames_another_process(test.failure.line)]
+    unexplained = [test for test in tests if blames_another_process(test.failure)]
     for test, printed in _with_printed_errors(matches, unexplained):
         cause = reasons.error_in_output(*test.output) if test.output else None
         if cause := cause or reasons.likeliest_cause(printed):

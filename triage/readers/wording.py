@@ -1,10 +1,16 @@
 """Phrases, common to many tools, that tell an error apart from warnings and secondary errors."""
 
+import re
 from functools import lru_cache
 
+from triage.core.failure import Failure
 from triage.core.patterns import Phrases
 
 _MESSAGE_HEAD, _MESSAGE_TAIL = 25, 15
+_NAMES_A_PROCESS = re.compile(r"(?i)exit|return ?code|non-?zero|process|command|script|\.(py|sh)\b")
+_CHECKS_EXIT_CODE = re.compile(
+    r"(assert|where) .*(return_?code|exit_?(code|status)|\b(ret|rc)\b|\b(system|call|wait)\()"
+)
 
 # Says that a child process failed. Its own error can be any number of lines earlier.
 REFERS_BACK = Phrases(
@@ -28,13 +34,14 @@ SERVER_GONE = Phrases(
 # A "wrapper" error: it reports that a command or a child process failed, but not why.
 WRAPPER = Phrases(
     r"(?i)\b(exit(ed)?|return(ed)?|fail(ed|ure)|completed|finished|ended|terminated)"
-    r"( with)?( an?)?( non-?zero| error| exit| return)* ?(code|status|value):? ?['\"(]?-?\d+"
+    r"( with)?( an?)?( non-?zero| error| exit| return)* ?(code|status|value):? ?['\"(]?"
+    r"-?(\d\d?|1\d\d|25\d|\d{4,})"  # Any other three digits are an HTTP status.
     r"['\")]*[.!]?( \(.*\)| ?[A-Z].*\.)?\s*$",
     r"(?i)returned (a )?non-?zero|non-zero exit|exitcode ?[:=] ?-?\d|Script returned code",
     r"exits with return code = |[Pp]rocess \d+ terminated with exit code",
     r"^Error executing job with overrides",
     r"CalledProcessError|CompletedProcess\(|ProcessExecutionException|DistributionNotFound",
-    r"assert (-?\d+ == 0|.*(returncode|exit_?code) == 0)",
+    r"assert .*(returncode|exit_?code) == 0($|[^.\w])",
     r"^\S*make(\.exe)?(\[\d+\])?: \*\*\* .*(Error \d+|Waiting for)",
     r"^ninja: build stopped|^collect2: error|linker command failed|^compilation terminated",
     r"^(\[\w+\] )?(\*\* )?(BUILD|TEST|ARCHIVE) (FAILED|FAILURE)|^FAILURE: Build ",
@@ -85,15 +92,24 @@ COMPARISON = Phrases(
 )
 
 
-def blames_another_process(line: str) -> bool:
+def blames_another_process(failure: Failure) -> bool:
     """Return whether the cause of this error would be in another process's output."""
+    line = failure.line
+    # pytest shows only the values. The source line, or its "where" below, says what they are.
+    if re.search(r"\bassert (-?\d+ == 0|0 == -?\d+)$", line):
+        lines = failure.excerpt.split("\n")
+        return any(_CHECKS_EXIT_CODE.search(each) for each in lines)
     return is_wrapper(line) or SERVER_GONE.found_in(line)
 
 
 @lru_cache(maxsize=1024)
 def is_wrapper(line: str) -> bool:
     """Return whether the line only reports that something else failed, as "exit code 1" does."""
-    return WRAPPER.found_in(line) or REFERS_BACK.found_in(line)
+    if REFERS_BACK.found_in(line):
+        return True
+    # An assertion's message is the test's own verdict, unless it is about a process.
+    is_verdict = "AssertionError" in line and not _NAMES_A_PROCESS.search(line)
+    return WRAPPER.found_in(line) and not is_verdict
 
 
 def error_lines(lines: list[str], first_number: int) -> dict[int, str]:

@@ -41,6 +41,10 @@ _CHECK_RESULT = Phrases(
 _ASSERTS_A_STATUS_CODE = Phrases(
     r"(?i)assert.*(failed with|status|error)( status| code)?:? 0x[0-9a-f]"
 )
+_FINDS_NOTHING = Phrases(
+    r"(?i)no such|\bno (\S+ ){1,4}(found|to \w+)|not (be )?found|(does not|doesn't) exist",
+    r"(?i)not running|(can ?not|can't|could ?n[o']t|unable to) (find|stat|access)|is empty",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +60,19 @@ class InfraRules:
 def is_check_result(line: str) -> bool:
     """Return whether the line reports a failed check, which no earlier error explains."""
     return _CHECK_RESULT.found_in(line) and not _ASSERTS_A_STATUS_CODE.found_in(line)
+
+
+def shows_mistake(failure: Failure) -> bool:
+    """Return whether it is a failed test or check, a compiler or linter error, a crash or a bug."""
+    is_parsed = failure.kind in ("test", "build", "lint", "crash") or _is_bug(failure)
+    return is_parsed or is_check_result(failure.line)
+
+
+def may_be_fall_out(failure: Failure, rules: InfraRules) -> bool:
+    """Return whether a step could fail this way only because an earlier step did not finish."""
+    if rules.excuses(failure) or failure.kind in ("silent", "cancelled", "timeout"):
+        return True
+    return _FINDS_NOTHING.found_in(failure.line) and not shows_mistake(failure)
 
 
 def lost_a_peer(failure: Failure) -> bool:

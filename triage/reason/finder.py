@@ -15,12 +15,12 @@ _JUST_BEFORE = 30
 
 class ReasonFinder:
     def __init__(self, rules: InfraRules) -> None:
-        self._rules = rules
+        self.rules = rules
 
     def failures_outside_tests(self, step: LogStep, tests: list[Failure]) -> list[Failure]:
         """Return the failures, other than its `tests`, of a failed or unfinished step."""
-        ending = Ending(step.scan, self._rules)
-        stop = interruption(step, self._rules)
+        ending = Ending(step.scan, self.rules)
+        stop = interruption(step, self.rules)
         if any(not test.passed_on_retry for test in tests):
             return self._beside_failed_tests(step.scan.matches, ending) + stop
         if stop:
@@ -28,20 +28,20 @@ class ReasonFinder:
             fatal = [each for each in fatal if not any(map(STOPPED.found_in, each.errors))]
             if stop[0].kind == "other":
                 # The runner was lost, which explains other infra errors and nothing else.
-                own = [e for e in fatal if not (self._rules.excuses(e) or is_wrapper(e.line))]
+                own = [e for e in fatal if not (self.rules.excuses(e) or is_wrapper(e.line))]
                 return ending.diagnostics() + own + stop
             return ending.diagnostics() or fatal or stop
         if not step.failed and tests and not ending.fatal_errors_after(0):
             return ending.diagnostics()
         failures = ending.failures(surely_failed=step.failed)
-        return with_runner_messages(step, failures, self._rules) if step.failed else failures
+        return with_runner_messages(step, failures, self.rules) if step.failed else failures
 
     def error_in_output(self, output: bytes, first_number: int) -> Failure | None:
         """Return the likeliest error in a test's output, which starts at line `first_number`."""
         scan = StepScan(first_number)
         scan.feed(output)
         scan.finish(tests_only=False)
-        errors = Ending(scan, self._rules).failures(surely_failed=False)
+        errors = Ending(scan, self.rules).failures(surely_failed=False)
         return self._likeliest([error for error in errors if not is_wrapper(error.line)])
 
     def likeliest_cause(self, errors: list[LogMatch]) -> Failure | None:
@@ -50,7 +50,7 @@ class ReasonFinder:
 
     def _likeliest(self, errors: list[Failure]) -> Failure | None:
         # An error that a rule excuses must not hide one that no rule does.
-        return min(errors, key=lambda e: (lost_a_peer(e), self._rules.excuses(e)), default=None)
+        return min(errors, key=lambda e: (lost_a_peer(e), self.rules.excuses(e)), default=None)
 
     def _beside_failed_tests(self, matches: list[LogMatch], ending: Ending) -> list[Failure]:
         """Return the errors outside the test sessions, which failed tests must not hide."""
@@ -65,4 +65,4 @@ class ReasonFinder:
         if any(match.failure.kind == "crash" for match in tests_and_crashes):
             return others
         signals = [m.failure for m in unexplained if m.role is MatchRole.SIGNAL]
-        return others + [each for each in signals if not self._rules.excuses(each)][-1:]
+        return others + [each for each in signals if not self.rules.excuses(each)][-1:]

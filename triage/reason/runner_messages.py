@@ -36,7 +36,7 @@ def interruption(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the runner's line that says why the step was stopped from outside, if it was."""
     stops: list[tuple[int, FailureKind, int, str]] = []  # The lowest first number wins.
     for number, text in step.errors:
-        if _TIMED_OUT.found_in(text):
+        if _TIMED_OUT.found_in(text) and not _is_status_of_xargs(step, text):
             stops.append((1, "timeout", number, text))
         elif _CANCELLED.found_in(text):
             is_infra = rules.excuses_line(text)
@@ -45,6 +45,11 @@ def interruption(step: LogStep, rules: InfraRules) -> list[Failure]:
         return []
     _, kind, number, text = min(stops)
     return [Failure(text, kind, errors=(text,), excerpt=text, line_number=number)]
+
+
+def _is_status_of_xargs(step: LogStep, text: str) -> bool:
+    """xargs exits with 124, as `timeout` does, when a command that it ran exits with 255."""
+    return "124" in text and b": exited with status 255; aborting" in step.scan.text[-4096:]
 
 
 def with_runner_messages(

@@ -75,6 +75,9 @@ def score(text: str, rules: InfraRules, is_marked: bool, is_near_end: bool) -> S
     """Score a line. `is_marked` says that the runner showed it as an error."""
     if _NOISE.found_in(text):
         return Score.NOISE
+    if is_marked and text.endswith("exit code 124."):
+        # Had this been a time-out, the step would have been explained as one.
+        return Score.WRAPPER
     is_error = is_marked or _ERROR.found_in(text)
     if not is_error and _TRACKER.found_in(text):
         return Score.NOISE

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+from tests.support import diagnose_log
+
 JAVA_STACK = "java.lang.AssertionError: sum\n\tat shop.CartTest.adds(CartTest.java:9)"
 JAVA_FAILURE = f"<failure>{JAVA_STACK}</failure>"
 GO = '<properties><property name="go.version" value="1.22"/></properties>'
@@ -255,3 +257,10 @@ def test_errors_outside_a_named_test_are_kept_without_a_name(read):
 
 def test_a_header_that_counts_unlisted_failures_is_not_a_pass(read):
     assert read(suite(case(), attributes='failures="2"')).unreadable == ["input"]
+
+
+@pytest.mark.parametrize("classname", ["shop.CartTest", ""])
+def test_an_error_in_a_case_without_a_name_fails_the_job(document, classname):
+    xml = suite(case(), case(JAVA_FAILURE, name="", classname=classname))
+    job = diagnose_log(None, artifacts=[document(xml, "TEST-a.xml")])
+    assert (job.outcome, job.worst.failure.test) == ("real", classname or None)

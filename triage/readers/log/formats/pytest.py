@@ -214,7 +214,7 @@ def _read_section(text: bytes, cursor: LogCursor, first_number: int) -> LogMatch
     if is_vague_hub_error(failure):
         failure = with_hub_response(failure, decode_lines(output), first_number + len(lines))
     log_match = match_at(MatchRole.TEST, failure, cursor)
-    if output and blames_another_process(failure.line):
+    if output and blames_another_process(failure):
         skipped = output.find(b"\n", max(0, len(output) - _MAX_OUTPUT))
         first = first_number + len(lines) + output.count(b"\n", 0, max(0, skipped))
         log_match.output = (output[skipped:], first)

@@ -149,7 +149,8 @@ def _test_name(case: JunitCase) -> str | None:
     name = case.element.get("name", "").strip()
     classname = case.element.get("classname", "").strip()
     if not name:
-        return None
+        # Surefire writes an error in a class's set-up this way.
+        return classname or None
     if case.suite.is_pytest and (node_id := _pytest_node_id(case, classname, name)):
         return node_id
     if classname in ("", name, _JEST_LOAD_ERROR) or name.startswith(f"{classname}."):
