@@ -2,7 +2,7 @@ import pytest
 
 from classifiers.flakes import FlipCounts
 from tests.past import ERROR, TEST, at, died, green, red
-from tests.support import OOM
+from tests.support import OOM, github_log, pytest_run, step
 from triage.core.context import short_key
 from triage.history import cluster_edits
 from triage.history.cache import HistoryCache
@@ -18,6 +18,13 @@ LOGS = {
     "I": red({TEST: "OSError: [Errno 28] No space left on device"}),
     "S": green([BURST[1]]),
     "V": died(OOM),
+    "O": red({BURST[1]: ERROR}),
+    "X": red({BURST[1]: ERROR}).replace(
+        "Z === 1 failed", "Z !!! stopping after 1 failures !!!\n=== 1 failed"
+    ),
+    "2": github_log(
+        step("pytest a", pytest_run({})), step("pytest b", pytest_run({TEST: ERROR}), 1)
+    ),
 }
 on_sqlite = pytest.mark.parametrize("db", ["sqlite"], indirect=True)
 
@@ -47,6 +54,9 @@ def flips_of(past, cluster, day=29, branch=None):
         pytest.param(".FFF.FFF.", False, id="two breaks and their fixes"),
         pytest.param(".B.B.", False, id="two incidents"),
         pytest.param(".B.B.B.", True, id="three incidents"),
+        pytest.param("FOFO", True, id="only another test failed in between"),
+        pytest.param(".FXF.", False, id="stopped at another failure in between"),
+        pytest.param(".2O2.", False, id="its step was skipped in between"),
         pytest.param(".FSF.", False, id="skipped in between"),
         pytest.param(".FVF.", False, id="stopped by infra in between"),
         pytest.param(".FIF.", False, id="failed by infra in between"),
@@ -54,6 +64,13 @@ def flips_of(past, cluster, day=29, branch=None):
 )
 def test_what_is_intermittent(past, results, expected):
     assert flips_of(past, replay(past, results)).is_intermittent == expected
+
+
+@on_sqlite
+def test_a_red_job_that_ran_to_its_end_proves_no_flake(past):
+    first = past.add(red(), "a", 1)
+    assert past.job(past.add(LOGS["O"], "a", 1, attempt=2)).job.ran_to_end
+    assert past.verdict(first)[0] == "real"
 
 
 def test_only_the_thirty_days_before_count(past):

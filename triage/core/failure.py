@@ -80,3 +80,13 @@ class ParsedJob:
     """Tests failed although the job is green."""
     passed_tests: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
+    finished_sessions: int = 0
+    """How many times it ran a test runner, if all ran to their end and nothing but tests failed.
+
+    Otherwise 0, also if that is unknown. Only a job that is recorded has this.
+    """
+
+    @property
+    def ran_to_end(self) -> bool:
+        """Whether its log shows that no failure kept a test runner from its other tests."""
+        return self.finished_sessions > 0

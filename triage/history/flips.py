@@ -15,7 +15,7 @@ from typing import NamedTuple
 from classifiers.flakes import FLAKE_WINDOW, INCIDENT_SIZE, FlipCounts, is_intermittent
 from classifiers.guards import BROKEN_STREAK
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import PASSING, is_same_test, outcome_in_job
+from triage.history.outcomes import PASSING, is_same_test, outcome_in_job, suggests_a_pass
 from triage.store import watched_runs
 from triage.store.jobs import subject_of
 from triage.store.watched_runs import WatchedFailure, WatchedRun
@@ -133,16 +133,21 @@ class LegFlips:
         """Return the runs that show what the test did, each with whether it failed."""
         failed = {each.job_id for each in failures if _counts(each)}
         not_passed = {each.job_id for each in failures if not each.passed_on_retry}
+        sessions = max(run.finished_sessions for run in self._runs if run.id in failed)
         results = defaultdict(list)
         for run in self._runs:
             if run.time < since:
                 continue
-            if run.id in failed or (run.id not in not_passed and self._has_passed(test, run)):
-                results[run.branch].append((run, run.id in failed))
+            if run.id in failed:
+                results[run.branch].append((run, True))
+            elif run.id not in not_passed and self._has_passed(test, run, sessions):
+                results[run.branch].append((run, False))
         return results
 
-    def _has_passed(self, test: str, run: WatchedRun) -> bool:
-        """Return whether the test passed in a run that has no failure of it."""
+    def _has_passed(self, test: str, run: WatchedRun, sessions_with_test: int) -> bool:
+        """Return whether the test probably passed in a run that has no failure of it."""
+        if not run.test_set and suggests_a_pass(run.finished_sessions, sessions_with_test):
+            return True
         in_test_set = test in self._cache.test_set(run.test_set) if run.test_set else None
         return outcome_in_job(job_is_green=run.state == "green", in_test_set=in_test_set) in PASSING
 

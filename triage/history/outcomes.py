@@ -43,6 +43,15 @@ def outcome_in_job(
     return "passed" if passed else "not-run"
 
 
+def suggests_a_pass(finished_sessions: int, sessions_with_test: int) -> bool:
+    """Return whether a red job that names no passes probably passed a test that it does not list.
+
+    This only counts how often a failure came and went: it never proves a flake. The job must have
+    got as far as one in which the test failed, since a failed step skips the steps after it.
+    """
+    return 0 < sessions_with_test <= finished_sessions
+
+
 def is_same_test(one: str | None, other: str | None) -> bool:
     """Return whether two names mean one test. None, for "outside any test", equals only None."""
     return one == other or bool(one and other and same_test(name_parts(one), name_parts(other)))

@@ -20,6 +20,7 @@ from triage.history.cache import HistoryCache
 from triage.history.evidence import BASE_FIX_WINDOW
 from triage.history.refresh import decide_job, update_after_recording
 from triage.readers.log.passes import read_passes
+from triage.readers.log.sessions import SessionReader
 from triage.store import clusters, codec, inputs, jobs, stale, test_sets
 from triage.store.database import Connection
 
@@ -60,11 +61,14 @@ def analyse(
     result = classifier.diagnose(source, files, context.conclusion, context.from_fork)
     passed, environment = result.job.passed_tests, EnvironmentReader()
     if files.log:
+        sessions = SessionReader()
         # If the log is damaged, `diagnose` has already added a warning.
         with suppress(InputError):
             for chunk in clean_chunks(files.log.chunks()):
                 environment.feed(chunk)
                 read_passes(chunk, passed)
+                sessions.feed(chunk)
+            result.job.finished_sessions = sessions.finished_sessions(result.job.failures)
     failed = {failure.test for failure in result.job.failures if failure.test}
     tests = test_sets.pack(passed | failed) if passed else None
     return PreparedJob(result, environment.finish(result.job.failures), tests)
@@ -184,4 +188,4 @@ def _clusters_to_keep(
 def _stored_facts(result: JobResult) -> object:
     """Return what is stored of a result apart from its verdicts, for comparing two results."""
     failures = [(codec.facts_of(each), each.signature) for each in result.failures]
-    return failures, result.job.warnings
+    return failures, result.job.warnings, result.job.finished_sessions

@@ -115,6 +115,7 @@ def load(connection: Connection, job_id: int) -> StoredJob:
     diagnoses = [codec.diagnosis_from(each, row.swallowed, row.from_fork) for each in failure_rows]
     found = [each.failure for each in diagnoses]
     job = ParsedJob(row.source, row.name, found, row.swallowed, warnings=row.warnings)
+    job.finished_sessions = row.finished_sessions
     context, result = as_record(JobContext, row), JobResult(job, diagnoses)
     proves_flake = [each.proves_flake for each in failure_rows]
     return StoredJob(row.id, context, row.state, row.test_set, row.packages, result, proves_flake)
@@ -175,6 +176,7 @@ def _result_columns(
     return _job_verdict_columns(result) | {
         "state": _state(result),
         "swallowed": result.job.swallowed,
+        "finished_sessions": result.job.finished_sessions,
         "warnings": result.job.warnings,
         "packages": packages,
         "test_set": test_set,

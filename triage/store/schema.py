@@ -85,6 +85,7 @@ jobs = Table(
     Column("state", Text, nullable=False),
     Column("swallowed", Boolean, nullable=False),
     Column("test_set", Text),
+    Column("finished_sessions", Integer, nullable=False, server_default="0"),
     Column("verdict", Text, nullable=False),
     Column("cause", Text),
     # The verdicts must be decided again before they are read.

@@ -29,6 +29,7 @@ class WatchedRun(NamedTuple):
     url: str | None
     state: str
     test_set: str | None
+    finished_sessions: int
 
 
 class WatchedFailure(NamedTuple):
