@@ -56,6 +56,8 @@ class Failure:
     """The line number of each of `errors`, where they are known."""
     frames: tuple[Frame, ...] = ()
     """Outermost first."""
+    statements: tuple[str, ...] = ()
+    """The source lines of the last few `frames`, innermost first. "" for one that is not shown."""
     excerpt: str = ""
     line_number: int | None = None
     """Where `line` is, in the job's log or else in `document`."""
