@@ -14,11 +14,11 @@ To add a row:
 from collections.abc import Iterator
 from dataclasses import replace
 
-from classifiers.evidence import Evidence, History
-from classifiers.flakes import flakes_that_excuse
+from classifiers.evidence import Evidence, History, WatchedFailures
+from classifiers.flakes import NEVER_KNOWN_FLAKY, flakes_that_excuse
 from classifiers.guards import correction_applies, triggered_guard
 from classifiers.rule import Rule
-from classifiers.verdict import CAUSES, Reason, Verdict
+from classifiers.verdict import CAUSES, FailureRate, Reason, Verdict
 
 # The kinds of failure that show no error, and the cause that each is reported with.
 _KINDS_WITHOUT_ERROR = {"timeout": "timeout", "cancelled": "cancelled", "silent": "other"}
@@ -32,6 +32,7 @@ def decide(evidence: Evidence) -> Verdict:
         or _matches_infra_rule(evidence)
         or _passed_on_same_code(evidence)
         or _known_flake(evidence)
+        or _intermittent(evidence)
         or _also_fails_on_base(evidence)
         or _suggested_by_model(evidence)
         or _real_by_default(evidence)
@@ -117,13 +118,45 @@ def _known_flake(evidence: Evidence) -> Verdict | None:
     return Verdict("flaky", _cause_in_code(evidence), "history", (reason,), rerun_may_help=True)
 
 
+def _intermittent(evidence: Evidence) -> Verdict | None:
+    """Return `real` with the failure's rate. Only a pass on the same code can make it `flaky`."""
+    past, history = _intermittent_past(evidence), evidence.history
+    if not (past and history) or triggered_guard(history):
+        return None
+    reasons = [_rate_as_reason(past)]
+    # If the base commit had it too, there is still no fix to wait for: a re-run may pass.
+    base = history.base
+    is_on_base = bool(base and base.has_same_failure and not base.unmerged_pr)
+    if base and is_on_base:
+        reasons.append(Reason.of("on-base", branch=base.branch, sha=base.sha[:7]))
+    verdict = Verdict("real", _cause_in_code(evidence), "history", tuple(reasons))
+    rate = FailureRate(past.failed, past.runs)
+    return replace(verdict, rerun_may_help=True, preexisting=is_on_base, intermittent=rate)
+
+
+def _intermittent_past(evidence: Evidence) -> WatchedFailures | None:
+    past = evidence.history.on_watched_branches if evidence.history else None
+    can_be_flaky = has_an_error(evidence) and evidence.kind not in NEVER_KNOWN_FLAKY
+    return past if past and past.is_intermittent and can_be_flaky else None
+
+
+def _rate_as_reason(past: WatchedFailures) -> Reason:
+    branches = ", ".join(past.branches)
+    return Reason.of("intermittent", branch=branches, count=past.failed, runs=past.runs)
+
+
 def _also_fails_on_base(evidence: Evidence) -> Verdict | None:
-    base = evidence.history.base if evidence.history else None
-    if not (base and base.has_same_failure and has_an_error(evidence)):
+    history = evidence.history
+    base = history.base if history else None
+    if not (history and base and base.has_same_failure and has_an_error(evidence)):
         return None
     cause = _cause_in_code(evidence)
     if base.unmerged_pr:
         return Verdict("real", cause, "history", (Reason.of("inherited", count=base.unmerged_pr),))
+    if history.changes_stack:
+        # The change may be an attempt at a fix, or add a bug that the old one hides.
+        reason = Reason.of("on-base-in-changed-file", branch=base.branch, sha=base.sha[:7])
+        return Verdict("real", cause, "history", (reason,))
     reasons = [Reason.of("on-base", branch=base.branch, sha=base.sha[:7])]
     if base.since_fixed:
         reasons.append(Reason.of("base-fixed", branch=base.branch))
@@ -165,17 +198,32 @@ def _remarks(evidence: Evidence, verdict: Verdict) -> Iterator[Reason]:
     if (history := evidence.history) is None:
         return
     if verdict.outcome == "real" and verdict.basis != "correction":
-        if history.later_pass and (packages := history.later_pass.changed_packages):
-            yield Reason.of("dependency-fix", packages=", ".join(packages))
-        had_excuse = flakes_that_excuse(evidence) or evidence.suggestion or history.correction
-        if had_excuse and (guard := triggered_guard(history)):
-            yield guard
+        yield from _remarks_on_real(evidence, history, verdict)
     elif verdict.outcome == "flaky" and history.changes_test:
         yield Reason("flake-in-changed-test")
     elif verdict.cause == "oom" and (branch := _green_base_branch(history)):
         yield Reason.of("first-oom", branch=branch)
     elif verdict.cause == "driver" and history.changes_environment:
         yield Reason("changed-environment")
+
+
+def _remarks_on_real(evidence: Evidence, history: History, verdict: Verdict) -> Iterator[Reason]:
+    if history.later_pass and (packages := history.later_pass.changed_packages):
+        yield Reason.of("dependency-fix", packages=", ".join(packages))
+    past = history.on_watched_branches
+    if past and past.failed == 1:
+        day, sha = past.last_time.date(), past.last_sha[:7]
+        yield Reason.of("failed-once", branch=past.branches[0], day=day, sha=sha)
+    had_excuse = flakes_that_excuse(evidence) or evidence.suggestion or history.correction
+    # Where the base has the failure, that reason already says what follows from it.
+    would_be_intermittent = verdict.is_new and _intermittent_past(evidence)
+    if (had_excuse or would_be_intermittent) and (guard := triggered_guard(history)):
+        if past and not had_excuse:
+            yield _rate_as_reason(past)
+        yield guard
+    is_in_changed_file = history.changes_stack or history.changes_test
+    if history.changes_only_documentation and not (verdict.preexisting or is_in_changed_file):
+        yield Reason("only-documentation")
 
 
 def _green_base_branch(history: History | None) -> str | None:

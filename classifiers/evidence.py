@@ -72,6 +72,19 @@ class BaseResult:
 
 
 @dataclass(frozen=True, slots=True)
+class WatchedFailures:
+    """How often the same job has had this failure on the watched branches in the last 30 days."""
+
+    failed: int
+    runs: int
+    is_intermittent: bool
+    """It came and went often enough, and is not now failing too often in a row for that."""
+    branches: tuple[str, ...]
+    last_sha: str
+    last_time: datetime
+
+
+@dataclass(frozen=True, slots=True)
 class History:
     """Where the failure happened, and what the repository's other jobs show about it."""
 
@@ -86,6 +99,8 @@ class History:
     flake_fixed_at: datetime | None = None
     """When a maintainer marked the failure's cluster as fixed."""
     base: BaseResult | None = None
+    on_watched_branches: WatchedFailures | None = None
+    """Only for a job that has a base: that of a pull request or a topic branch."""
     attempts_in_a_row: int = 1
     """How many attempts in a row, this one among them, have the same failure."""
     cause_repeats: bool = False
@@ -94,6 +109,9 @@ class History:
     """How many times in a row the test has just failed on the default branch."""
     changes_test: bool = False
     """The pull request changes the test's file."""
+    changes_stack: bool = False
+    """The pull request changes a file in the stack trace or the compiler's message."""
+    changes_only_documentation: bool = False
     changes_environment: bool = False
     """The pull request changes a workflow, a container image or a list of dependencies."""
 

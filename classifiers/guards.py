@@ -1,4 +1,4 @@
-"""Checks that stop a known flake, a model or a correction from excusing a real failure."""
+"""Checks that stop flakes, a model or a correction from excusing a real failure."""
 
 from datetime import timedelta
 
@@ -17,6 +17,8 @@ def triggered_guard(history: History | None) -> Reason | None:
         return None
     if history.changes_test:
         return Reason("guard-changed-test")
+    if history.changes_stack:
+        return Reason("guard-changed-stack")
     if history.attempts_in_a_row >= BROKEN_STREAK:
         return Reason.of("guard-attempts", count=history.attempts_in_a_row)
     if history.default_branch_streak >= BROKEN_STREAK:

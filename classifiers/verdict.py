@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import Enum
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Outcome = Literal["real", "unknown", "infra", "flaky"]
 Basis = Literal["correction", "rule", "retry", "history", "model", "default"]
@@ -22,8 +22,14 @@ CAUSES: dict[str, tuple[str, ...]] = {
 # Infra causes that say nothing about the runner: a missing secret or a spent quota would have
 # failed the job on any machine.
 NOT_THE_MACHINE = ("hf-auth", "credentials", "rate-limit")
-# Codes of the reasons which say that the pull request may have caused a flaky or infra failure.
-_REASONS_TO_SUSPECT_CHANGE = {"first-oom", "changed-environment", "flake-in-changed-test"}
+# Codes of the reasons which say that the pull request may have caused a failure that is
+# flaky, infra or also on the base.
+_REASONS_TO_SUSPECT_CHANGE = {
+    "first-oom",
+    "changed-environment",
+    "flake-in-changed-test",
+    "on-base-in-changed-file",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,6 +43,11 @@ class Reason:
     @classmethod
     def of(cls, code: str, **facts: object) -> Reason:
         return cls(code, tuple((name, str(value)) for name, value in facts.items()))
+
+
+class FailureRate(NamedTuple):
+    failed: int
+    runs: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +65,8 @@ class Verdict:
     rerun_may_help: bool = False
     preexisting: bool = False
     """Whether the base branch has the same failure."""
+    intermittent: FailureRate | None = None
+    """Set if the failure comes and goes on the watched branches. That never makes it `flaky`."""
 
     @property
     def attribution(self) -> Attribution:
@@ -65,8 +78,20 @@ class Verdict:
 
     @property
     def suspects_change(self) -> bool:
-        """Whether a reason says that the pull request may have caused this flake or infra fault."""
+        """Whether a reason says that the pull request may have caused it despite an excuse."""
         return any(reason.code in _REASONS_TO_SUSPECT_CHANGE for reason in self.reasons)
+
+    @property
+    def is_new(self) -> bool:
+        """Whether it is real, and neither on the base nor known to come and go."""
+        is_known = self.preexisting or self.intermittent or self.suspects_change
+        return self.outcome == "real" and not is_known
+
+    @property
+    def worst_first(self) -> tuple[int, bool, bool, bool]:
+        """A sort key: by outcome, and then by how likely it is that the change caused it."""
+        outcome = WORST_FIRST.index(self.outcome)
+        return outcome, not self.is_new, self.preexisting, self.intermittent is not None
 
     @property
     def trusted_outcome(self) -> Outcome:
@@ -106,13 +131,13 @@ class Attribution(Enum):
     """
 
     NEW = AttributionRow(
-        applies_to=lambda verdict: verdict.outcome == "real" and not verdict.preexisting,
+        applies_to=lambda verdict: verdict.is_new,
         group="needs a look",
         title="New",
         says=("needs your attention", "need your attention"),
     )
     BROKEN = AttributionRow(
-        applies_to=lambda verdict: verdict.outcome == "real",
+        applies_to=lambda verdict: verdict.preexisting and not verdict.intermittent,
         group="excused",
         title="already broken on the base branch",
         says=_NOT_THIS_PR,
@@ -135,6 +160,13 @@ class Attribution(Enum):
         group="needs a look",
         title="May be this PR",
         says=("may be caused by this PR", "may be caused by this PR"),
+        allows_rerun=True,
+    )
+    INTERMITTENT = AttributionRow(
+        applies_to=lambda verdict: verdict.intermittent is not None,
+        group="needs a look",
+        title="Probably not this change",
+        says=("is probably not caused by this PR", "are probably not caused by this PR"),
         allows_rerun=True,
     )
     FLAKY = AttributionRow(

@@ -61,9 +61,9 @@ def test_the_tested_base_commit_decides_once_its_result_arrives(past, old, new):
 def test_says_to_rebase_once_the_base_is_fixed(past):
     past.add(red(), "base", 1)
     mine = past.add(red(), "p", 2, pr=1)
-    assert past.reasons(mine) == ["on-base"]
+    assert past.reasons(mine) == ["on-base", "failed-once"]
     past.add(green(), "fix", 3)
-    assert past.reasons(mine) == ["on-base", "base-fixed"]
+    assert past.reasons(mine) == ["on-base", "base-fixed", "failed-once"]
 
 
 def test_a_failure_from_an_unmerged_parent_names_it_and_needs_attention(past):
@@ -78,9 +78,9 @@ def test_a_failure_from_an_unmerged_parent_names_it_and_needs_attention(past):
 def test_a_fix_on_the_base_is_noticed_for_two_weeks(past):
     past.add(red(), "base", 1)
     old, recent = past.add(red(), "p", 2, pr=1), past.add(red(), "q", 9, pr=2)
-    assert past.reasons(old) == past.reasons(recent) == ["on-base"]
+    assert past.reasons(old) == past.reasons(recent) == ["on-base", "failed-once"]
     past.add(green(), "fix", 20)
-    assert (past.reasons(old), past.reasons(recent)) == (["on-base"], ["on-base", "base-fixed"])
+    assert ["base-fixed" in past.reasons(each) for each in (old, recent)] == [False, True]
 
 
 def test_a_watched_branch_has_no_base(past):

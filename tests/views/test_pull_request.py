@@ -59,7 +59,11 @@ def test_a_test_name_is_no_option_or_command_in_the_line_to_copy():
 
 @pytest.mark.parametrize("attribution", posts.VERDICTS)
 def test_only_on_is_not_said_of_flakes_and_infra(attribution):
-    body = comment(
-        {"test (macos, 3.12)": [posts.failure(attribution)]}, passed=["test (linux, 3.12)"]
-    )
+    failed = {f"test (macos, {python})": [posts.failure(attribution)] for python in (3.11, 3.12)}
+    body = comment(failed, passed=["test (linux, 3.12)"])
     assert ("Only on" in body) == (attribution in ("new", "unexplained", "broken"))
+
+
+def test_only_on_does_not_repeat_the_name_of_a_single_job():
+    body = comment({"test (ubuntu, 3.12)": [posts.failure("new")]}, passed=["test (macos, 3.12)"])
+    assert "Only on" not in body

@@ -97,7 +97,9 @@ def _inherit_from_causes(diagnoses: list[Diagnosis]) -> None:
             continue
         cause = diagnoses[diagnosis.cause_index]
         # A failed test never inherits a milder verdict, since that could excuse a real failure.
-        if _mildness(cause) <= _mildness(diagnosis) or diagnosis.evidence.kind != "test":
+        # Nor does it inherit another test's rate.
+        is_milder = _mildness(cause) > _mildness(diagnosis) or cause.verdict.intermittent
+        if not is_milder or diagnosis.evidence.kind != "test":
             reason = Reason.of("fall-out", cause=cause.failure.test or cause.shown.line)
             diagnosis.verdict = replace(cause.verdict, reasons=(reason,))
 
@@ -116,7 +118,7 @@ def _inherit_from_subtests(diagnoses: list[Diagnosis]) -> None:
     for parent in parents:
         subtests = subtests_of.get(parent.failure.test or "")
         if subtests and parent.verdict.basis != "correction":
-            worst = min(subtests, key=lambda each: (_mildness(each), each.verdict.preexisting))
+            worst = min(subtests, key=lambda each: each.verdict.worst_first)
             parent.verdict = replace(worst.verdict, reasons=(Reason("subtests"),))
 
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from classifiers.evidence import Evidence
-from classifiers.verdict import WORST_FIRST, Verdict
+from classifiers.verdict import Verdict
+from triage.blame.relevance import RelatedChange
 from triage.core.failure import Failure, ParsedJob
 from triage.core.safe_text import safe_line
 from triage.environment.difference import EnvironmentChange
@@ -42,6 +43,8 @@ class Diagnosis:
     """Which earlier failure it matched to join that cluster, and how."""
     environment_change: EnvironmentChange | None = None
     """The versions that changed when the failure first appeared, if known."""
+    related_changes: tuple[RelatedChange, ...] = ()
+    """The pull request's changed files that are related to the failure, the closest first."""
     red_legs: tuple[str, ...] = ()
     """Names of the recorded jobs in the same run that have this failure."""
     headline: Headline | None = None
@@ -111,10 +114,9 @@ class Classification:
     refusals: list[Refusal] = field(default_factory=list)
 
 
-def _rank(diagnosis: Diagnosis) -> tuple[bool, int, bool, bool]:
+def _rank(diagnosis: Diagnosis) -> tuple[bool, tuple[int, ...], bool]:
     """Return a sort key that puts first the failure that best explains a job."""
     verdict, failure = diagnosis.verdict, diagnosis.shown
     is_summary = failure.has_subtests or is_wrapper(failure.line)
     is_secondary = diagnosis.cause_index is not None or is_summary
-    rank = WORST_FIRST.index(verdict.outcome)
-    return verdict.cause == "downstream", rank, verdict.preexisting, is_secondary
+    return verdict.cause == "downstream", verdict.worst_first, is_secondary

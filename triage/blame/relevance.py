@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache, cached_property
-from typing import Literal
+from typing import Literal, get_args
 
 from triage.blame import tested_module
 from triage.blame.pins import RaisingPackage, raising_package
@@ -28,19 +28,26 @@ _TEST_DATA = re.compile(r"(^|/)(tests?|testdata|fixtures|__snapshots__)/")
 # Only the end of a longer path is searched, which bounds the pattern's backtracking.
 _MAX_PATH_LENGTH = 300
 
+Relation = Literal["stack", "test", "module", "pin"]
+"""Closest first: the file is in the stack trace or the compiler's message, defines the test, is
+the module that the test is named for, or may pin the package that raised the error."""
+
 
 @dataclass(frozen=True, slots=True)
 class RelatedChange:
     """A changed file that is related to a failure."""
 
     path: str
-    how: Literal["stack", "test", "module", "pin"]
-    """Strongest first: the file is in the stack trace or the compiler's message, defines the test,
-    is the module that the test is named for, or may pin the package that raised the error."""
+    how: Relation
     line: int | None = None
     """For `stack`, the innermost line in that file."""
     package: str | None = None
     """For `pin`, the package."""
+
+    @property
+    def distance(self) -> int:
+        """A sort key that puts the closest relation first."""
+        return get_args(Relation).index(self.how)
 
     @property
     def place(self) -> str:

@@ -18,16 +18,22 @@ from triage.store.related_jobs import JobSummary
 
 
 def add_environment_changes(history_cache: HistoryCache, job_id: int, result: JobResult) -> None:
-    """Set `environment_change` on the real failures, and `red_legs` and `green_legs`.
+    """Set `related_changes`, `red_legs`, `green_legs`, and real failures' `environment_change`.
 
     A leg is one job of the run, with its matrix values. All this is only shown: no verdict changes.
     """
-    real = [each for each in result.failures if each.verdict.outcome == "real"]
-    real = [each for each in real if each.verdict.cause != "downstream"]
-    if not real:
+    if not result.failures:
         return
     connection, repo = history_cache.connection, history_cache.repo
     context = jobs.load_context(connection, job_id)
+    changed_files = ChangedFiles(context.changed_files)
+    for diagnosis in result.failures:
+        diagnosis.related_changes = changed_files.related_to(diagnosis.failure)
+    real = [each for each in result.failures if each.verdict.outcome == "real"]
+    # An intermittent failure did not begin with whatever moved since its last pass.
+    real = [e for e in real if e.verdict.cause != "downstream" and not e.verdict.intermittent]
+    if not real:
+        return
     _ChangeFinder(history_cache, job_id, context).explain(real)
     result.green_legs = history_cache.related_jobs.green_names_in_run(context)
     red_legs = past_failures.job_names_by_cluster(connection, repo, context)

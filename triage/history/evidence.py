@@ -7,7 +7,7 @@ from dataclasses import replace
 from datetime import timedelta
 from functools import cached_property
 
-from classifiers.evidence import BaseResult, Correction, Flake, History, LaterPass
+from classifiers.evidence import BaseResult, Correction, Flake, History, LaterPass, WatchedFailures
 from classifiers.flakes import FLAKE_WINDOW
 from triage.analysis.results import Diagnosis
 from triage.blame.relevance import ChangedFiles
@@ -15,6 +15,7 @@ from triage.core.context import JobContext
 from triage.environment.difference import changed_versions, relevant_changes
 from triage.fingerprint.match import match
 from triage.history.cache import HistoryCache
+from triage.history.flips import LegFlips
 from triage.history.outcomes import JobOutcomes, is_same_test
 from triage.history.timeline import default_branch_streak
 from triage.store import past_failures, repositories
@@ -52,14 +53,18 @@ class EvidenceCollector:
             flakes=() if passed_on_same_code else self._earlier_flakes(diagnosis),
             flake_fixed_at=cluster.fixed_at if cluster else None,
             base=self._base_result(diagnosis),
+            on_watched_branches=None if passed_on_same_code else self._watched_failures(diagnosis),
             attempts_in_a_row=self._attempts_in_a_row(diagnosis),
             cause_repeats=bool(infra_cause)
             and any(job.has_infra_cause(infra_cause) for job in self._adjacent_on_pr),
             changes_test=self._changed_files.changes_test_file(diagnosis.failure),
+            changes_stack=self._changed_files.innermost_in_stack(diagnosis.failure) is not None,
+            changes_only_documentation=self._changed_files.is_only_documentation,
             changes_environment=self._changed_files.changes_environment,
         )
         # The streak costs queries, and matters only if something could excuse the failure.
-        if history.flakes or history.correction or diagnosis.evidence.suggestion:
+        is_intermittent = (past := history.on_watched_branches) and past.is_intermittent
+        if history.flakes or history.correction or diagnosis.evidence.suggestion or is_intermittent:
             test = diagnosis.failure.test
             streak = default_branch_streak(self._cache, test, context.leg, context.time)
             history = replace(history, default_branch_streak=streak)
@@ -114,6 +119,27 @@ class EvidenceCollector:
                 flakes += group
         return tuple(flakes)
 
+    def _watched_failures(self, diagnosis: Diagnosis) -> WatchedFailures | None:
+        failure = diagnosis.failure
+        if (
+            not (self._has_base and failure.test)
+            or failure.passed_on_retry
+            or diagnosis.infra_cause
+        ):
+            return None
+        branch = self._base_branch if self._repo.watches(self._base_branch) else None
+        if (flips := self._flips.matching(diagnosis, branch)) is None:
+            return None
+        counts, last = flips.counts, flips.failed_runs[-1]
+        return WatchedFailures(
+            counts.failed,
+            counts.runs,
+            is_intermittent=flips.is_intermittent and not counts.is_streak_too_long,
+            branches=tuple(sorted({run.branch for run in flips.failed_runs})),
+            last_sha=last.sha,
+            last_time=last.time,
+        )
+
     def _base_result(self, diagnosis: Diagnosis) -> BaseResult | None:
         job = self._base_job
         if job is None or job.context.sha == self._context.sha:
@@ -155,10 +181,19 @@ class EvidenceCollector:
         return [*adjacent_attempts, *map(self._cache.job, ids)]
 
     @cached_property
-    def _base_job(self) -> JobOutcomes | None:
+    def _flips(self) -> LegFlips:
+        flips = LegFlips(self._cache, self._context.leg, self._context.time)
+        flips.load(each.failure.test for each in self._job.result.failures)
+        return flips
+
+    @cached_property
+    def _has_base(self) -> bool:
         context = self._context
-        has_base = context.pr or context.base_branch or not self._repo.watches(context.branch)
-        return self._find_base_job(with_void=False) if has_base else None
+        return bool(context.pr or context.base_branch or not self._repo.watches(context.branch))
+
+    @cached_property
+    def _base_job(self) -> JobOutcomes | None:
+        return self._find_base_job(with_void=False) if self._has_base else None
 
     @cached_property
     def _base_job_even_if_void(self) -> JobOutcomes | None:

@@ -5,7 +5,7 @@ in a row on one branch. `classifiers/flakes.py` decides what the counts mean.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from functools import cache, cached_property
@@ -14,6 +14,8 @@ from typing import NamedTuple
 
 from classifiers.flakes import FLAKE_WINDOW, INCIDENT_SIZE, FlipCounts, is_intermittent
 from classifiers.guards import BROKEN_STREAK
+from triage.analysis.results import Diagnosis
+from triage.fingerprint.match import match
 from triage.history.cache import HistoryCache
 from triage.history.outcomes import PASSING, is_same_test, outcome_in_job, suggests_a_pass
 from triage.store import watched_runs
@@ -74,11 +76,29 @@ class LegFlips:
 
         The streak and the passes in a row are those on `branch`, or else on the default branch.
         """
+        return self._flips(test, cluster, branch, lambda each: each.cluster == cluster)
+
+    def matching(self, diagnosis: Diagnosis, branch: str | None = None) -> Flips | None:
+        """Return the same as `of`, but count only the errors that match this one.
+
+        A verdict cannot go by clusters, which depend on the order in which jobs were recorded.
+        """
+        matches = cache(lambda other: match(diagnosis.signature, self._cache.signature(other)))
+        test, cluster = diagnosis.failure.test, diagnosis.cluster
+        return self._flips(test, cluster, branch, lambda each: bool(matches(each.signature_id)))
+
+    def _flips(
+        self,
+        test: str | None,
+        cluster: str | None,
+        branch: str | None,
+        is_same_error: Callable[[WatchedFailure], bool],
+    ) -> Flips | None:
         if test is None:
             return None
         failures = self._failures_of(test)
         since = self._time_of_fix(cluster)
-        own = {each.job_id for each in failures if each.cluster == cluster and _counts(each)}
+        own = {each.job_id for each in failures if _counts(each) and is_same_error(each)}
         failed_runs = tuple(run for run in self._runs if run.id in own and run.time >= since)
         if not failed_runs:
             return None

@@ -28,6 +28,8 @@ def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
         "cause": verdict.cause,
         "basis": verdict.basis,
         "preexisting": verdict.preexisting,
+        "intermittent": verdict.intermittent._asdict() if verdict.intermittent else None,
+        "related_changes": [each.path for each in diagnosis.related_changes],
         "line": failure.line,
         "line_number": failure.line_number,
         "excerpt": failure.excerpt,

@@ -93,6 +93,7 @@ def _section(finding: Finding, explain: bool) -> str:
         "Where": code(words.place_in_log(finding)),
         "Jobs": _code_list(list(finding.jobs)) if len(finding.jobs) > 1 else "",
         "Only on": code(finding.only_on) if finding.only_on else "",
+        "Related change": words.related_changes(finding, code),
         "What changed": words.what_changed(change, code) if change else "",
         "Also failed because of it": _code_list(finding.downstream),
         **{name.capitalize(): code(value) for name, value in finding.details.items()},

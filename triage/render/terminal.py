@@ -64,6 +64,7 @@ class Terminal:
             "where": [words.place_in_log(finding)],
             "jobs": at_most(list(finding.jobs), limit) if len(finding.jobs) > 1 else [],
             "only on": [finding.only_on] if finding.only_on else [],
+            "related": self._wrapped(words.related_changes(finding)),
             "changed": self._wrapped(words.what_changed(change)) if change else [],
             "also failed": at_most(finding.downstream, 4),
             **{name: [value] for name, value in finding.details.items()},

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from classifiers.verdict import Verdict
+from triage.blame.relevance import RelatedChange
 from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
 from triage.views.findings import Finding, job_label
@@ -29,11 +30,25 @@ _REASONS = {
         "It failed, then passed on {count} other commits in the last 30 days, last on {sha}."
     ),
     "on-base": "It fails the same way on {branch} at {sha}.",
+    "on-base-in-changed-file": (
+        "It fails the same way on {branch} at {sha}, but this PR changes code in which it fails."
+    ),
+    "intermittent": (
+        "It comes and goes on {branch}: it failed this way in {count} of {runs} runs "
+        "in the last 30 days."
+    ),
+    "failed-once": (
+        "In the 30 days before this run, {branch} had this failure only once: on {day}, at {sha}."
+    ),
+    "only-documentation": (
+        "This PR changes only documentation, so look for another cause too, such as a flaky test."
+    ),
     "base-fixed": "It has since been fixed on {branch}: rebase.",
     "inherited": "It comes from PR #{count}, which this one is stacked on and which is not merged.",
     "model": "Likely {outcome}, says a model ({confidence}), going by: {terms}.",
     "dependency-fix": "Fixed by a dependency change, which is no sign of a flake: {packages}.",
     "guard-changed-test": "It is not excused, because this PR changes the test.",
+    "guard-changed-stack": "It is not excused, because this PR changes code in which it fails.",
     "guard-attempts": "It is not excused, because it failed on {count} attempts in a row.",
     "guard-default-branch": (
         "It is not excused, because it has failed {count} times in a row on the default branch."
@@ -45,7 +60,7 @@ _REASONS = {
     "changed-environment": "This PR changes images, pins or workflows, so it may be the cause.",
 }
 # These facts come from a rule or from our own code. Any other may come from a log, and is quoted.
-_TRUSTED_FACTS = {"summary", "id", "count", "day", "outcome", "confidence"}
+_TRUSTED_FACTS = {"summary", "id", "count", "runs", "day", "outcome", "confidence"}
 # By cause, for a verdict whose rule gives no advice.
 _ADVICE = {
     "test": "Run the test on your change and fix what it finds.",
@@ -71,7 +86,14 @@ _DOUBTS = {
     "edits-code": "This change edits the test or code in its stack, so look there first.",
     "edits-pins": "This change edits pins, images or workflows: it likely made that move itself.",
 }
-_MAX_VERSION_CHANGES, _MAX_JOINS = 4, 10
+# By `RelatedChange.how`.
+_RELATIONS = {
+    "stack": "It fails in {place}, which {change} changes.",
+    "test": "The test is in {place}, which {change} changes.",
+    "module": "The test is named for {place}, which {change} changes.",
+    "pin": "The error comes from {package}, and {change} changes {place}, which may pin it.",
+}
+_MAX_VERSION_CHANGES, _MAX_JOINS, _MAX_RELATED = 4, 10, 3
 
 
 def count(number: int, noun: str) -> str:
@@ -96,6 +118,8 @@ def at_most(lines: list[str], limit: int) -> list[str]:
 
 
 def cause_label(verdict: Verdict) -> str:
+    if verdict.intermittent:
+        return f"{verdict.cause}, intermittent: probably not this change"
     if verdict.preexisting:
         return f"{verdict.cause}, already broken"
     return f"{verdict.cause} (likely)" if verdict.is_guess else verdict.cause
@@ -116,11 +140,31 @@ def advice(verdict: Verdict) -> str | None:
         return "This is a guess. Read the error before you rely on it."
     if verdict.outcome == "flaky":
         return "The failure comes and goes on the same code. Tell the test's owner."
+    if verdict.intermittent:
+        return "Re-run to confirm: a pass on the same code shows that it is flaky."
     if verdict.preexisting:
         return "Your change did not cause it. Rebase once the base branch is fixed."
     if any(reason.code == "exhausted" for reason in verdict.reasons):
         return "Look for what makes this change need more memory or disk. A re-run will not help."
     return verdict.advice or _ADVICE.get(verdict.cause)
+
+
+def related_change(
+    related: RelatedChange, quote: Callable[[str], str] = str, by: str = "this PR"
+) -> str:
+    """Say how a file that `by` changes is related to a failure. `quote` is as for `reasons`."""
+    place, package = quote(related.place), quote(related.package or "")
+    return _RELATIONS[related.how].format(place=place, package=package, change=by)
+
+
+def related_changes(finding: Finding, quote: Callable[[str], str] = str) -> str:
+    """Describe the finding's most closely related file and name a few others, or return ""."""
+    if not (related := finding.related_changes):
+        return ""
+    text = related_change(related[0], quote)
+    if others := ", ".join(quote(each.place) for each in related[1:_MAX_RELATED]):
+        text += f" Also related: {others}{and_more(len(related) - _MAX_RELATED)}."
+    return text
 
 
 def what_changed(change: EnvironmentChange, quote: Callable[[str], str] = str) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 from classifiers.evidence import Evidence, Suggestion
 from classifiers.rule import Rule
-from classifiers.verdict import Reason, Verdict
+from classifiers.verdict import FailureRate, Reason, Verdict
 from triage.analysis.results import Diagnosis, Headline
 from triage.core.failure import Failure, Frame
 from triage.fingerprint.signature import Signature
@@ -77,6 +77,7 @@ def verdict_columns(verdict: Verdict) -> _JsonObject:
             "advice": verdict.advice,
             "rule": verdict.rule,
             "rerun_may_help": verdict.rerun_may_help,
+            "intermittent": verdict.intermittent,
         },
     }
 
@@ -85,6 +86,8 @@ def verdict_from(row: Any) -> Verdict:
     """Return the verdict in a row that has the columns of `verdict_columns`."""
     decision = dict(row.decision)
     reasons = tuple(Reason(code, tuple(facts.items())) for code, facts in decision.pop("reasons"))
+    if rate := decision.get("intermittent"):
+        decision["intermittent"] = FailureRate(*rate)
     return Verdict(
         row.verdict, row.cause, row.basis, reasons, preexisting=row.preexisting, **decision
     )

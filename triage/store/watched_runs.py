@@ -36,6 +36,7 @@ class WatchedFailure(NamedTuple):
     job_id: int
     test: str
     cluster: str | None
+    signature_id: int
     passed_on_retry: bool
     is_of_test: bool
     """False for infra, build and lint errors, which say nothing about how the test behaves."""
@@ -67,7 +68,7 @@ def failures_in(
     is_of_test = (failures.c.verdict != "infra") & failures.c.cause.not_in(NEVER_KNOWN_FLAKY)
     query = (
         select(failures.c.job_id, failures.c.test, signatures.c.cluster)
-        .add_columns(failures.c.passed_on_retry, is_of_test)
+        .add_columns(failures.c.signature_id, failures.c.passed_on_retry, is_of_test)
         .join(signatures, signatures.c.id == failures.c.signature_id)
         .where(failures.c.job_id.in_([run.id for run in runs]), failures.c.test.is_not(None))
     )

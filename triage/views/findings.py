@@ -1,12 +1,14 @@
 """Group the failures of some jobs into findings, one per cause, and sum those up by attribution."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
 
-from classifiers.verdict import EXCUSED, WORST_FIRST, Attribution, Verdict
+from classifiers.verdict import EXCUSED, Attribution, Verdict
 from triage.analysis.results import Classification, Diagnosis, JobResult
+from triage.blame.relevance import RelatedChange
 from triage.core.safe_text import safe_line
 from triage.environment.difference import EnvironmentChange, common_environment_change
 from triage.environment.matrix import failing_matrix_values
@@ -37,6 +39,17 @@ class Finding:
     @property
     def tests(self) -> list[str]:
         return list(dict.fromkeys(each.failure.test for each in self.members if each.failure.test))
+
+    @property
+    def related_changes(self) -> list[RelatedChange]:
+        """The changed files that are related to any of its failures, each once, closest first."""
+        related = (
+            change for each in (self.example, *self.members) for change in each.related_changes
+        )
+        by_path: dict[str, RelatedChange] = {}
+        for change in sorted(related, key=lambda change: change.distance):
+            by_path.setdefault(change.path, change)
+        return list(by_path.values())
 
     @property
     def other_errors(self) -> list[str]:
@@ -92,7 +105,8 @@ def _group_by_cause(results: list[JobResult]) -> list[Finding]:
                 continue
             index = diagnosis.cause_index
             cause = diagnosis if index is None else result.failures[index]
-            if cause.verdict.outcome != diagnosis.verdict.outcome:
+            has_other_outcome = cause.verdict.outcome != diagnosis.verdict.outcome
+            if has_other_outcome or cause.verdict.intermittent != diagnosis.verdict.intermittent:
                 cause = diagnosis
             finding = findings.setdefault(_cause_key(cause), Finding(cause, result))
             finding.members.append(diagnosis)
@@ -128,7 +142,9 @@ def _cause_key(diagnosis: Diagnosis) -> Hashable:
     # An infra fault hits whatever code is running, so its stacks differ: group it by its rule.
     rule = verdict.rule if verdict.outcome == "infra" else None
     error = rule or diagnosis.cluster or diagnosis.shown.line
-    return verdict.outcome, verdict.cause, verdict.preexisting, error
+    # A new failure must not hide among those with its error that are intermittent or on the base.
+    attribution = verdict.attribution if verdict.outcome == "real" else None
+    return verdict.outcome, verdict.cause, attribution, error
 
 
 def _join_by_update(findings: list[Finding]) -> list[Finding]:
@@ -144,7 +160,7 @@ def _join_by_update(findings: list[Finding]) -> list[Finding]:
         if change and change.incident:
             # A failure that only this PR has must not hide among those that other PRs have too.
             is_only_on_this_pr = bool(change.doubt)
-            groups[change.incident, verdict.preexisting, is_only_on_this_pr].append(finding)
+            groups[change.incident, verdict.attribution, is_only_on_this_pr].append(finding)
         else:
             groups[id(finding)].append(finding)
     return [_merge(group) for group in groups.values()]
@@ -171,7 +187,7 @@ def _set_only_on(findings: list[Finding], results: list[JobResult]) -> None:
     job_names = {id(each): result.job.name or "" for result in results for each in result.failures}
     only_on = cache(lambda failed: failing_matrix_values(failed, passed))
     for finding in findings:
-        if finding.example.verdict.outcome != "real":
+        if finding.example.verdict.outcome != "real" or finding.example.verdict.intermittent:
             continue
         failed = {
             name for each in finding.members for name in (job_names[id(each)], *each.red_legs)
@@ -181,6 +197,6 @@ def _set_only_on(findings: list[Finding], results: list[JobResult]) -> None:
             finding.only_on = only_on(frozenset(failed))
 
 
-def _rank(finding: Finding) -> tuple[int, bool]:
-    verdict = finding.example.verdict
-    return WORST_FIRST.index(verdict.outcome), verdict.preexisting
+def _rank(finding: Finding) -> tuple[tuple[int, ...], float]:
+    distance = min((each.distance for each in finding.related_changes), default=math.inf)
+    return finding.example.verdict.worst_first, distance

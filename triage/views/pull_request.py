@@ -64,9 +64,11 @@ class PullRequestSummary(Summary):
     def only_on(self, finding: Finding) -> str | None:
         """Return the matrix values that the finding's jobs have and no passing job has."""
         # Which job a flake or an infra fault hits is chance.
-        if finding.example.verdict.outcome in ("flaky", "infra"):
+        verdict, jobs = finding.example.verdict, self.job_urls(finding)
+        if verdict.outcome in ("flaky", "infra") or verdict.intermittent:
             return None
-        return failing_matrix_values(self.job_urls(finding), self.checks.passed)
+        # The comment names the jobs, and the name of a single one has all its values.
+        return failing_matrix_values(jobs, self.checks.passed) if len(jobs) > 1 else None
 
     def is_only_in_merge_queue(self, finding: Finding) -> bool:
         return all(self._check_of[id(member)].run.queue for member in finding.members)
@@ -90,7 +92,8 @@ class PullRequestSummary(Summary):
         has_infra = any(each.verdict.outcome == "infra" for each in result.failures)
         failed_outside_tests = worst.failure.test is None and worst.verdict.cause != "lint"
         stopped_early = failed_outside_tests and not worst.failure.passed_on_retry
-        return attribution in EXCUSED and (has_infra or stopped_early)
+        looks_harmless = attribution in (*EXCUSED, Attribution.INTERMITTENT)
+        return looks_harmless and (has_infra or stopped_early)
 
     def _is_worth_a_comment(self, diagnosis: Diagnosis) -> bool:
         check, verdict = self._check_of[id(diagnosis)], diagnosis.verdict

@@ -4,6 +4,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterator
 
+from triage.blame.places import WORKSPACE
 from triage.core.failure import Failure
 from triage.render.github import parts
 from triage.render.markdown import block
@@ -15,8 +16,6 @@ _EXCERPT_LINES, _LINE_WIDTH, _ERROR_WIDTH = 12, 240, 600
 _BOT_COMMAND = re.compile(r"(?mi)^(?=[^\S\n]*(?:[/@!][\w-]+(?:\[bot\])?[:,]?(?:\s|$)|bors\b))")
 _CHAINED = ("The above exception was the direct cause", "During handling of the above exception")
 _FILE_AND_LINE = re.compile(r"(?P<file>.+?)[:(](?P<line>\d{1,7})")
-# The path of the checkout, on hosted and self-hosted runners and inside their containers.
-_WORKSPACE = re.compile(r"^.*?/(?:_?work|__w|a)/([^/]+)/\1/|^/github/workspace/")
 _WORKSPACE_IN_TEXT = re.compile(r"(?<![\w./-])(?:/[\w.-]+){0,4}/(?:_?work|__w)/([\w.-]+)/\1/")
 _OUTSIDE_REPOSITORY = re.compile(r"^(?:/|\w:|\.\.|<)|(?:site|dist)-packages/|node_modules/")
 _INSTALLED_FILE = re.compile(r"-packages/|node_modules/|^<|/lib/python\d")
@@ -74,7 +73,7 @@ def places_in_repository(
 ) -> Iterator[tuple[str, int]]:
     """Yield the failure's places as a path in the repository and a line, innermost first."""
     for file, line in _places(failure):
-        path = _WORKSPACE.sub("", file).removeprefix("./")
+        path = WORKSPACE.sub("", file).removeprefix("./")
         if not _OUTSIDE_REPOSITORY.search(path):
             yield path, line
             continue

@@ -54,6 +54,7 @@ def as_section(summary: PullRequestSummary, finding: Finding, issues: IssueLinks
     # The heading drops the file from a long test name, so give it here unless the command does.
     needs_full_name = len(tests) == 1 and _short_name(tests[0]) != tests[0] and not has_command
     facts = {
+        "Related change": words.related_changes(finding, parts.name),
         "What changed": _what_changed(finding),
         "Seen only on this PR": parts.names(
             each.failure.test or each.shown.line for each in failures_only_on_this_pr(finding)
@@ -80,6 +81,8 @@ def as_list_item(
     """Return an item with a few lines nested under it. A brief one has no reasons or advice."""
     example = finding.example
     lines = [title_of(finding), evidence.error_line(example.shown, 300)]
+    if example.verdict.outcome == "real":
+        lines.append(words.related_changes(finding, parts.name))
     if not is_brief:
         why = [*words.reasons(example.verdict, parts.name), _what_changed(finding)]
         lines.append(" ".join(filter(None, why)))
@@ -145,7 +148,7 @@ def _what_changed(finding: Finding) -> str | None:
 
 def _advice(finding: Finding, has_command: bool) -> str | None:
     verdict, change = finding.example.verdict, finding.environment_change
-    if verdict.rule is not None:
+    if verdict.rule is not None or verdict.intermittent:
         return words.advice(verdict)
     if change and (update := change.suspect):
         if failures_only_on_this_pr(finding):
