@@ -4,8 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from tests.past import TEST
 from tests.render.github import posts
+from tests.support import OOM, github_log, pytest_run, step
 from triage.render.github.comment import render_comment
+from triage.views.checks import Checks
+from triage.views.pull_request import PullRequestSummary
 
 
 def comment(jobs, **others):
@@ -26,6 +30,16 @@ def test_a_gate_tests_nothing_so_it_is_never_untested():
     )
     assert body.startswith("### ✅ 1 failure is not caused by this PR\n")
     assert "<details open>" not in body
+
+
+@pytest.mark.parametrize("stop", ["", "!!! stopping after 1 failures !!!\n"])
+def test_a_job_whose_tests_ran_to_their_end_was_tested(past, stop):
+    output = pytest_run({TEST: OOM}).replace("=== 1 failed", f"{stop}=== 1 failed")
+    result = past.job(past.add(github_log(step("pytest", output, 1)), "a", 1, pr=1))
+    checks = Checks("a", [posts.RUN])
+    checks.add_failed(posts.RUN, posts.run_job("tests"), result)
+    assert result.outcome == "infra"
+    assert PullRequestSummary(checks).untested == (["tests"] if stop else [])
 
 
 def test_infra_stays_folded_beside_a_new_failure():

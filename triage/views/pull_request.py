@@ -78,7 +78,7 @@ class PullRequestSummary(Summary):
 
     def _is_untested(self, result: JobResult) -> bool:
         """Return whether something other than a new failure kept the job from its tests."""
-        if (worst := result.worst) is None:
+        if (worst := result.worst) is None or result.job.ran_to_end:
             return False
         if result.is_downstream:
             # A gate only checks the results of other jobs, so it has no tests to miss.
