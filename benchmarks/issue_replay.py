@@ -15,6 +15,7 @@ is installed before the first run. The issue tracker is kept in memory, so no re
 
 import argparse
 import csv
+import logging
 import tempfile
 import time
 from collections import Counter
@@ -30,8 +31,7 @@ from triage.core.context import JobContext
 from triage.core.failure import InputError
 from triage.core.settings import parse_settings
 from triage.core.text import decode_text
-from triage.github.api import Api
-from triage.github.auth import FixedToken
+from triage.github.api import Api, Credentials, GitHubError
 from triage.github.payloads import GitHubIssue
 from triage.github.repository import RepositoryClient
 from triage.history.ingest import IngestOptions, ingest
@@ -46,6 +46,13 @@ REPO = "acme/replay"
 class ReplayedRun:
     path: Path
     context: JobContext
+
+
+class NoRequests(Credentials):
+    """Fails every request before it is sent, so issues are written without their commits."""
+
+    def token(self) -> str:
+        raise GitHubError("the replay has no GitHub")
 
 
 class IssueTracker(RepositoryClient):
@@ -106,7 +113,7 @@ def replay(runs: list[ReplayedRun], database: Database, settings: str = "") -> I
     with database.writing() as connection:
         repo_id = installed.save(connection, 1, 1, REPO, start).repo_id
         installed.change(connection, repo_id, has_history=True, settings=settings)
-    api = Api("http://127.0.0.1", FixedToken("unused"))
+    api = Api("http://127.0.0.1", NoRequests())
     attempt = TaskAttempt("issues", 1, repo_id, {}, failures=0, crashes=0, follows_crash=False)
     task = RepoTask(BotContext(TokenClient(api, "ci-triage[bot]"), database), attempt)
     task.client = tracker = IssueTracker(api, start)
@@ -154,4 +161,6 @@ def main() -> None:
 
 
 if __name__ == "__main__":
+    # Each break would log that its commits were not read.
+    logging.getLogger("triage").setLevel(logging.ERROR)
     main()

@@ -1,12 +1,14 @@
 """The output of `triage clusters`, `triage show` and `triage reclassify`, as text and as JSON."""
 
 from collections import Counter
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
 from classifiers.verdict import Verdict
 from triage.render import words
 from triage.render.as_json import SCHEMA, failure_json
+from triage.render.suspects import suspect_lines
 from triage.render.terminal import escape_commands
 from triage.views.clusters import Overview, PastCorrection
 from triage.views.records import Reclassification
@@ -58,6 +60,7 @@ def overview_text(overview: Overview) -> str:
         "results": [*results, _LEGEND],
         "corrections": [_correction_text(each) for each in overview.corrections],
         "marked fixed": [_time_text(overview.fixed_at)] if overview.fixed_at else [],
+        "last break": suspect_lines(overview.suspects) if overview.suspects else [],
         "latest": [_verdict_text(latest.verdict), *words.reasons(latest.verdict)],
         "example": (latest.shown.excerpt or latest.shown.line).split("\n"),
     }
@@ -95,6 +98,7 @@ def overview_json(overview: Overview) -> dict[str, Any]:
             for each in overview.corrections
         ],
         "fixed_at": overview.fixed_at and overview.fixed_at.isoformat(),
+        "suspects": overview.suspects and asdict(overview.suspects),
         "example": failure_json(overview.latest),
     }
 

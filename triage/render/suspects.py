@@ -30,7 +30,7 @@ def conclusion(suspects: Suspects, quote: _Quote = str) -> str:
         doubt = f" The cause may also be {package}." if package else ""
         return f"Likely culprit: {_commit(culprit, quote)}. {why}.{doubt}"
     if not suspects.commits:
-        return ""
+        return f"The likely cause is {package}." if package else ""
     if not suspects.related_changes:
         likelier = f", so {package} is the likelier cause" if package else ""
         return f"No commit changes a file that is known to be related{likelier}."
@@ -47,6 +47,15 @@ def commit_line(commit: SuspectCommit, quote: _Quote = str, sha: str | None = No
     """Describe a commit and its related files. `sha` replaces its short SHA, as with a link."""
     paths = _paths(commit.related_changes, quote)
     return _commit(commit, quote, sha) + (f", changes {paths}" if paths else "")
+
+
+def suspect_lines(suspects: Suspects) -> list[str]:
+    """Return the range, the conclusion and the commits as lines of plain text."""
+    good, bad = suspects.last_pass[:7], suspects.first_failure[:7]
+    ends = f"last passed at {good}, first failed at {bad}"
+    if suspects.last_pass == suspects.first_failure:
+        ends = f"passed and then failed at {bad}, so the code did not change"
+    return list(filter(None, [ends, conclusion(suspects), *map(commit_line, suspects.commits)]))
 
 
 def _why_not_listed(suspects: Suspects, quote: _Quote) -> str:

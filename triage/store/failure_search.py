@@ -31,6 +31,9 @@ class FoundFailure(NamedTuple):
     """The key that the job has in every run."""
     runner_labels: list[str]
     url: str | None
+    branch: str
+    is_on_branch: bool
+    """Whether it is on one of the repository's own branches, outside any pull request."""
 
 
 def latest_clusters(
@@ -103,6 +106,7 @@ def _failures(connection: Connection, *conditions: ColumnElement[bool]) -> list[
         .add_columns(failures.c.test, failures.c.verdict)
         .add_columns(signatures.c.cluster, signatures.c.fingerprint)
         .add_columns(jobs.c.name, jobs.c.leg, jobs.c.runner_labels, jobs.c.url)
+        .add_columns(jobs.c.branch, jobs.c.pr.is_(None) & ~jobs.c.from_fork)
         .select_from(_WITH_SIGNATURES.join(jobs))
         .where(*conditions)
         .order_by(failures.c.time, jobs.c.attempt)

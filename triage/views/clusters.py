@@ -7,12 +7,15 @@ from typing import Literal, NamedTuple
 
 from classifiers.verdict import WORST_FIRST
 from triage.analysis.results import Diagnosis
+from triage.blame.culprit import Suspects
 from triage.core.context import Repository
 from triage.environment.matrix import platforms
+from triage.history.cache import HistoryCache
 from triage.history.outcomes import JobOutcomes
 from triage.store import clusters, corrections, failure_search, jobs
 from triage.store.database import Connection, StoreError
 from triage.store.failure_search import FoundFailure
+from triage.views.suspects import SuspectLookup
 
 RecentResult = Literal["passed", "failed", "flaky", "infra", "not-run"]
 _MAX_JOBS, _RESULTS_PER_JOB = 8, 40
@@ -48,6 +51,8 @@ class Overview:
     """By name, for the jobs in which it failed most often: their last results, oldest first."""
     corrections: list[PastCorrection] = field(default_factory=list)
     fixed_at: datetime | None = None
+    suspects: Suspects | None = None
+    """What changed when it last began to fail on a watched branch."""
 
 
 def list_clusters(
@@ -110,7 +115,18 @@ def _overview(
         for (leg, job_name), _ in per_job.most_common(_MAX_JOBS):
             in_job = [each for each in failures if each.leg == leg]
             overview.recent_results[job_name] = _recent_results(connection, repo, in_job)
+        overview.suspects = _suspects_of_last_break(connection, repo, failures)
     return overview
+
+
+def _suspects_of_last_break(
+    connection: Connection, repo: Repository, failures: list[FoundFailure]
+) -> Suspects | None:
+    for each in reversed(failures):
+        if each.verdict == "real" and each.is_on_branch and repo.watches(each.branch):
+            diagnosis = jobs.load(connection, each.job_id).result.failures[each.position]
+            return SuspectLookup(HistoryCache(connection, repo)).of_failure(each.job_id, diagnosis)
+    return None
 
 
 def _recent_results(

@@ -147,7 +147,7 @@ def problem_details(kind, text, number=0, environment_change=None):
         fingerprint=f"{number:016x}",
     )
     tags = fingerprint_tags(kind, text, [occurrence.fingerprint])
-    problem = Problem(kind, text, [occurrence], tags, last_green=GreenCommit("b" * 40, NOW))
+    problem = Problem(kind, text, [occurrence], tags, last_green=GreenCommit("b" * 40, NOW, 1))
     return ProblemDetails(problem, example, [], text)
 
 

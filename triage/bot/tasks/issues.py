@@ -4,6 +4,8 @@ from datetime import UTC, datetime
 
 from triage.bot import telemetry
 from triage.bot.context import RepoTask
+from triage.bot.sync.commits import ranges_of_breaks
+from triage.bot.tasks.commits import import_commits
 from triage.github.api import GitHubError
 from triage.github.urls import web_url
 from triage.history import cluster_edits
@@ -39,7 +41,11 @@ def update_issues(task: RepoTask, now: datetime) -> None:
     has_changed = _mark_fixed_flakes(task)
     _update_settings_issue(task, issues, now)
     repo_url = f"{web_url(task.client.api.url)}/{task.installed.full_name}"
-    for planned in _plan(task, issues, now):
+    plan = _plan(task, issues, now)
+    shown = (each.problem for planned in plan if not planned.summary for each in planned.problems)
+    if import_commits(task, ranges_of_breaks(shown)):
+        plan = _plan(task, issues, now)
+    for planned in plan:
         text = render_issue(planned, repo_url, task.settings.issues.mention_owners)
         try:
             has_changed |= task.issue_publisher.publish(

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
 from triage.bot.context import RepoTask, RetryLater
+from triage.bot.tasks.commits import import_commits
 from triage.core.settings import ReportSettings
 from triage.history.refresh import refresh_verdicts
 from triage.render.github import marker
@@ -63,6 +64,9 @@ def post_report(task: RepoTask) -> None:
             zone = ZoneInfo(task.settings.report.timezone)
             refresh_verdicts(task.database, task.repo.name)
             report = weekly_report(task.database, task.repo.name, due, zone)
+            ranges = [(each.last_good, each.first_bad) for each in report.broken if each.last_good]
+            if import_commits(task, ranges):
+                report = weekly_report(task.database, task.repo.name, due, zone)
             text = render_report(report, "markdown").removeprefix(f"# {title(report)}").lstrip()
             body = f"{marker.issue([tag])}\n\n{text}"
             task.issue_publisher.publish(None, IssueText(title(report), body), [tag])

@@ -6,9 +6,11 @@ The text never depends on the current time, so an issue is edited only when its 
 import re
 from dataclasses import dataclass, replace
 
+from triage.blame.culprit import Suspects, common_suspects
 from triage.core.context import is_named_runner
 from triage.render import words
 from triage.render.github import evidence, marker, parts
+from triage.render.github.suspects import suspects_section
 from triage.render.markdown import fact_list, folded, join_within, paragraphs, size
 from triage.render.words import count
 from triage.views.issues.plan import PlannedIssue
@@ -64,6 +66,8 @@ def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> 
         facts["ID"] = parts.name(example.cluster)
     opening, excerpt = f"**{_opening(problems)}**", evidence.excerpt(example.shown)
     body = paragraphs(hidden_marker, opening, excerpt, fact_list(facts))
+    if suspects := _suspects(problems):
+        body = paragraphs(body, suspects_section(suspects, repo_url))
     if problems[0].problem.kind in ("broken", "never"):
         when = "when all of these pass" if len(problems) > 1 else "when it passes"
     else:
@@ -87,6 +91,13 @@ def settings_issue(tag: str, error: str) -> IssueText:
 def _occurrences(problems: list[ProblemDetails]) -> list[Occurrence]:
     occurrences = (each for details in problems for each in details.problem.occurrences)
     return sorted(occurrences, key=lambda each: each.order)
+
+
+def _suspects(problems: list[ProblemDetails]) -> Suspects | None:
+    """Return the suspects in the range of commits that the issue shows, the first problem's."""
+    if problems[0].suspects is None:
+        return None
+    return common_suspects([each.suspects for each in problems if each.suspects])
 
 
 def _test_names(problems: list[ProblemDetails]) -> list[str]:
@@ -176,7 +187,7 @@ def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | Non
         "Seen": _when_seen(occurrences),
         "Why": " ".join(words.reasons(replace(example.verdict, reasons=reasons), parts.name)),
         **({} if is_infra else evidence.details(example.shown)),
-        "Next": example.verdict.advice or _next_step(first),
+        "Next": example.verdict.advice or _next_step(first, _suspects(problems)),
     }
 
 
@@ -188,13 +199,15 @@ def _when_seen(occurrences: list[Occurrence]) -> str:
     return f"{attempts:,} times, first on {occurrences[0].time:%Y-%m-%d}, last {last}"
 
 
-def _next_step(details: ProblemDetails) -> str | None:
+def _next_step(details: ProblemDetails, suspects: Suspects | None) -> str | None:
     problem, change = details.problem, details.example.environment_change
     green_sha = change.since_sha if change else None
     if problem.last_green:
         green_sha = problem.last_green.sha
     if problem.kind != "broken" or problem.ended or not green_sha:
         return None
+    if suspects and suspects.culprit:
+        return f"Run it without {suspects.culprit.sha[:7]}, the likely culprit."
     is_same_code = green_sha == problem.occurrences[0].sha
     if change and change.suspect:
         old = f"{parts.name(change.suspect.name)} {parts.name(change.suspect.old)}"

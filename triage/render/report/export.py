@@ -9,8 +9,10 @@ from dataclasses import fields
 from datetime import date
 from typing import Any
 
+from triage.blame.culprit import Suspects
 from triage.render.as_json import SCHEMA
 from triage.render.report import wording
+from triage.render.suspects import conclusion
 from triage.views.weekly.report import BrokenTest, ExampleError, FlakyTest, WeeklyReport, WeekTotals
 
 _CsvRow = dict[str, object]
@@ -18,7 +20,7 @@ _COLUMNS = (
     *("section", "name", "status", "count", "total", "share", "low", "high", "rate_of"),
     *("previous_count", "previous_total", "excused", "hours", "previous_hours", "prs"),
     *("branch", "since", "last_good", "first_bad", "jobs", "platforms", "labels", "owners"),
-    *("issue", "cluster", "error", "url"),
+    *("issue", "cluster", "error", "url", "culprit", "suspects"),
 )
 # Matches the position before a character that makes a spreadsheet run a cell as a formula.
 # Some spreadsheets also start a cell after a semicolon or a tab, even inside quotes.
@@ -76,6 +78,7 @@ def _csv_rows(report: WeeklyReport) -> Iterator[_CsvRow]:
             {"section": "broken", "count": broken.failures_in_a_row, **_test_columns(broken)}
             | {"branch": broken.branch, "since": broken.since.isoformat(), "prs": broken.prs_hit}
             | {"last_good": broken.last_good, "first_bad": broken.first_bad}
+            | _suspect_columns(broken.suspects)
         )
     for cause in report.infra:
         yield (
@@ -111,6 +114,12 @@ def _week_rows(week: WeekTotals) -> dict[str, dict[str, float]]:
 def _test_columns(test: FlakyTest | BrokenTest) -> _CsvRow:
     row = {"name": test.test, "jobs": test.jobs, "platforms": test.platforms, "owners": test.owners}
     return {**row, **_example_columns(test.example)}
+
+
+def _suspect_columns(suspects: Suspects | None) -> _CsvRow:
+    if suspects is None:
+        return {}
+    return {"culprit": suspects.culprit and suspects.culprit.sha, "suspects": conclusion(suspects)}
 
 
 def _example_columns(example: ExampleError) -> _CsvRow:

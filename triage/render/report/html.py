@@ -10,6 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from classifiers.verdict import WORST_FIRST
 from triage.render.report import wording
+from triage.render.suspects import commit_line, conclusion
 from triage.render.words import count
 from triage.views.weekly.report import DayResults, FlakeTrend, WeeklyReport
 
@@ -30,6 +31,8 @@ def as_html(report: WeeklyReport) -> str:
     script = _read_asset("report.js")
     return environment.get_template("page.html").render(
         report=report,
+        conclusion=conclusion,
+        commit_line=commit_line,
         cell_class=_cell_class,
         verdicts=WORST_FIRST,
         statuses=get_args(FlakeTrend),

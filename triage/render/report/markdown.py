@@ -4,8 +4,10 @@ Names and log text appear only in code spans, where they cannot mention, link or
 """
 
 from classifiers.verdict import WORST_FIRST
+from triage.blame.culprit import common_suspects
 from triage.render.markdown import code
 from triage.render.report import wording
+from triage.render.suspects import conclusion
 from triage.render.words import count
 from triage.views.records import IssueLink
 from triage.views.weekly.report import WeeklyReport
@@ -86,6 +88,8 @@ def _broken(report: WeeklyReport) -> list[str]:
         commits = f"no pass on record; first failed at {_name(test.first_bad[:7])}"
         if test.last_good:
             commits = _link(_name(f"{test.last_good[:7]}..{test.first_bad[:7]}"), test.compare_url)
+        if suspects := [each.suspects for each in tests if each.suspects]:
+            commits = f"{commits} {conclusion(common_suspects(suspects), _name)}".rstrip()
         error, issue = _name(test.example.line), _issue_link(test.example.issue)
         rows.append([names, error, since, commits, _names(test.owners), issue])
     headings = ["Test", "Error", "Since", "Commits", "Owner", "Issue"]

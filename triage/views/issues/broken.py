@@ -93,7 +93,7 @@ def _latest_failures(history: RecentHistory, occurrences: list[Occurrence]) -> _
                 return _LatestFailures(occurrences, ended=max([job.time, *green_without_test]))
         elif is_green or passed_by_name or (passed and job.order < occurrences[0].order):
             since_pass = [each for each in occurrences if each.order > job.order] or [last]
-            last_green = GreenCommit(job.sha, job.time)
+            last_green = GreenCommit(job.sha, job.time, job.id)
             return _LatestFailures(since_pass, last_green, _removed_from_matrix(history, last))
     return _LatestFailures(occurrences, ended=_removed_from_matrix(history, last))
 

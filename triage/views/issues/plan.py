@@ -17,6 +17,7 @@ from triage.store import jobs
 from triage.store.occurrences import green_job_names
 from triage.store.posted import PostedIssue
 from triage.views.issues.problem import Occurrence, Problem, ProblemDetails, tag
+from triage.views.suspects import SuspectLookup
 
 # Two issues list problems that get no issue of their own: `baseline` those from before the App
 # was installed, and `overflow` those beyond the daily limit of new issues.
@@ -47,6 +48,7 @@ class DetailsLookup:
     def __init__(self, history: HistoryCache, codeowners: str) -> None:
         self._history = history
         self._owners = Owners(codeowners)
+        self._suspects = SuspectLookup(history)
         self._job = cache(self._load_job)
         self._green_job_names = cache(partial(green_job_names, history.connection, history.repo))
 
@@ -56,11 +58,15 @@ class DetailsLookup:
         example = job.failures[best.position]
         if problem.kind in ("infra", "runner"):
             return ProblemDetails(problem, example, owners=[], only_on=None)
-        only_on = None
+        only_on = suspects = None
         if problem.kind == "broken":
             failed_names = {each.name for each in problem.occurrences}
             only_on = failing_matrix_values(failed_names, self._green_job_names(best.run))
-        return ProblemDetails(problem, example, self._owners.of(example.failure), only_on)
+            if problem.last_green:
+                ends = problem.last_green.job_id, problem.occurrences[0].job_id
+                change = example.environment_change
+                suspects = self._suspects.between(*ends, example.failure, change)
+        return ProblemDetails(problem, example, self._owners.of(example.failure), only_on, suspects)
 
     def _best_example(self, problem: Problem) -> Occurrence:
         """Return the last run's most detailed failure: some jobs may have left no result file."""

@@ -6,6 +6,7 @@ from datetime import datetime
 from typing import Literal
 
 from triage.analysis.results import Diagnosis
+from triage.blame.culprit import Suspects
 from triage.core.context import short_key
 from triage.store.occurrences import Occurrence as Occurrence
 
@@ -17,6 +18,7 @@ ProblemKind = Literal["broken", "never", "flaky", "infra", "runner"]
 class GreenCommit:
     sha: str
     time: datetime
+    job_id: int
 
 
 @dataclass(slots=True)
@@ -72,6 +74,8 @@ class ProblemDetails:
     owners: list[str]
     only_on: str | None
     """The matrix values that set the failing jobs apart from the green ones, if any do."""
+    suspects: Suspects | None = None
+    """For a break with a known last pass, what changed since then."""
 
     @property
     def incident(self) -> str | None:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from triage.environment.matrix import platforms
+from triage.history.cache import HistoryCache
 from triage.history.outcomes import PASSING, OutcomeInJob, outcome_in_job
 from triage.store import test_sets, weekly
 from triage.store.weekly import BranchJob, FailedTestRow
+from triage.views.suspects import SuspectLookup
 from triage.views.weekly.data import THIS_WEEK, ReportData
 from triage.views.weekly.per_test import FailedTestIds, PerTestResults
 from triage.views.weekly.report import BrokenTest
@@ -44,11 +46,16 @@ def broken_tests(data: ReportData, results: PerTestResults) -> list[BrokenTest]:
             by_test_and_branch[test_id, str(branch)].append(streak)
 
     tests = []
+    lookup = SuspectLookup(HistoryCache(data.connection, data.repo))
     for (test_id, branch), streaks in by_test_and_branch.items():
         oldest = min(streaks, key=lambda each: (each.first_job.time, each.last_pass is None))
         latest = max(streaks, key=lambda each: each.last_job.time)
         example, owners = data.example_and_owners(latest.last_job.id, latest.position)
         jobs = [each.last_job for each in streaks]
+        suspects = None
+        if oldest.last_pass:
+            failure, *_ = weekly.shown_failure(data.connection, oldest.last_job.id, oldest.position)
+            suspects = lookup.between(oldest.last_pass.id, oldest.first_job.id, failure)
         test = BrokenTest(
             results.ids.names[test_id] or "",
             branch,
@@ -63,6 +70,7 @@ def broken_tests(data: ReportData, results: PerTestResults) -> list[BrokenTest]:
             owners=owners,
             example=example,
             days=results.days(test_id),
+            suspects=suspects,
         )
         tests.append(test)
     return sorted(tests, key=_rank)

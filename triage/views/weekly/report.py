@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import Literal
 
+from triage.blame.culprit import Suspects
 from triage.store.posted import IssueLink
 
 FlakeTrend = Literal["new", "worse", "steady", "better", "quiet", "fixed"]
@@ -111,6 +112,8 @@ class BrokenTest:
     owners: list[str]
     example: ExampleError
     days: list[DayResults]
+    suspects: Suspects | None = None
+    """What changed since `last_good`, or None if no pass is recorded."""
 
 
 @dataclass(frozen=True, slots=True)
