@@ -25,7 +25,7 @@ def suspects(*files, package=None, raised_in=RELATED):
     ("files", "package", "culprit", "words"),
     [
         ([OTHER], None, "0", "Likely culprit: 0 Change (PR #40) by ann. It is the only commit"),
-        ([OTHER, RELATED], None, "1", f"only it changes a related file: {RELATED}."),
+        ([OTHER, RELATED], None, "1", f"2 commits that changes a related file: {RELATED}."),
         ([OTHER, RELATED], TORCH, "1", "The cause may also be the update of torch to 2.9.0."),
         (["requirements.txt"], TORCH, "0", "may also be the update of torch"),
         ([OTHER], TORCH, None, "so the update of torch to 2.9.0 is the likelier cause"),

@@ -48,3 +48,31 @@ def test_a_repository_that_the_app_is_not_on(gh):
     os.environ.update(variables_for(gh, "triage.db"))
     gh.add_repo("acme/models", installed=False)
     assert "the App is not installed on acme/models" in run("sync", "acme/models").stderr
+
+
+def test_it_loads_the_commits_of_a_break(gh, db):
+    os.environ.update(variables_for(gh, db))
+    repo = gh.add_repo("acme/models")
+    ci(repo, at=days_ago(2), test=GREEN)
+    culprit = repo.commit(files=["tests/test_io.py"], message="=1 <b>|</b> (#9)", author="ann")
+    ci(repo, at=days_ago(1), test=log_of_tests({LOAD: SHAPE}))
+    run("sync", "acme/models"), run("sync", "acme/models")
+    assert len(gh.calls("GET", "*/compare/*")) == 1
+
+    suspects = run_json("show", LOAD, "--db", db)["suspects"]
+    assert (suspects["total_commits"], suspects["culprit"]) == (2, suspects["commits"][0])
+    assert suspects["culprit"] == {
+        "sha": culprit,
+        "title": "=1 <b>|</b>",
+        "pr": 9,
+        "author": "ann",
+        "related_changes": ["tests/test_io.py"],
+    }
+    assert f"Likely culprit: {culprit[:7]}" in run("show", LOAD, "--db", db).stdout
+    for form, text in {
+        "markdown": f"Likely culprit: `{culprit[:7]}` `=1 <b>\\|</b>` (PR `#9`) by `ann`.",
+        "html": f"Likely culprit: {culprit[:7]} =1 &lt;b&gt;|&lt;/b&gt;",
+        "csv": f",{culprit},",
+        "json": f'"culprit": {{"sha": "{culprit}"',
+    }.items():
+        assert text in run("report", "--db", db, "--format", form).stdout

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import click
 
-from triage.cli.clusters import clusters
+from triage.cli.clusters import clusters, show
 from triage.cli.output import print_classification
+
+_BROKEN_TEST = "test_dynamic_batch"
 
 
 @click.command(short_help="Classify two weeks of sample history, and show the verdicts.")
@@ -34,6 +36,8 @@ def demo(context: click.Context, out: Path) -> None:
         print("This is sample data: two weeks of CI in a made-up repository.\n")
         print("$ triage clusters")
         context.invoke(clusters, db=db)
+        print(f"\nWhat broke main?\n\n$ triage show {_BROKEN_TEST}")
+        context.invoke(show, name=_BROKEN_TEST, db=db)
     print("\nA pull request has just gone red. Is it the author's change?\n")
     print_classification(checks.classification, "text")
     out.mkdir(parents=True, exist_ok=True)

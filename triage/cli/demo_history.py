@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -9,6 +10,7 @@ import yaml
 from triage.analysis.pipeline import Classifier
 from triage.core.actions import WorkflowJob, WorkflowRun
 from triage.core.bundled import bundled
+from triage.core.commits import BranchCommit, CommitRange
 from triage.core.context import JobContext, Repository
 from triage.core.failure import InputError
 from triage.core.settings import IssueSettings, Settings
@@ -19,6 +21,7 @@ from triage.render.github.comment import render_comment
 from triage.render.github.issue import render_issue
 from triage.render.markdown import code
 from triage.render.report import render_report
+from triage.store.commits import save_range
 from triage.store.database import Database
 from triage.views.checks import Checks
 from triage.views.issues import find_problems
@@ -48,6 +51,9 @@ def record_sample_history(database: Database, now: datetime) -> tuple[Repository
             else:
                 checks.passed.append(context.name)
     [repo] = refresh_verdicts(database, options.repo)
+    with database.writing() as connection:
+        for commit_range in _commit_ranges(history["runs"]):
+            save_range(connection, repo, commit_range, now)
     return repo, checks
 
 
@@ -77,6 +83,16 @@ def sample_posts(
     ]
 
 
+def _commit_ranges(runs: list[dict[str, Any]]) -> Iterator[CommitRange]:
+    """Yield the range that GitHub would list for each run of history.yaml that has `commits`."""
+    for before, run in pairwise(runs):
+        if listed := run.get("commits"):
+            commits = tuple(
+                BranchCommit(**each | {"files": tuple(each["files"])}) for each in listed
+            )
+            yield CommitRange(before["sha"], run["sha"], "listed", len(commits), commits)
+
+
 def _github_records(context: JobContext) -> tuple[WorkflowRun, WorkflowJob]:
     """Return the run and the job that GitHub would list for this failed job."""
     run_id, attempt, time = int(context.run), context.attempt, context.time
@@ -102,7 +118,9 @@ def _job_attempts(
 ) -> Iterator[tuple[str, JobContext]]:
     """Yield the log's name and the context of each job attempt in a run of history.yaml."""
     run_fields = {"branch": "main", "event": "pull_request" if "pr" in run else "push"}
-    run_fields |= {name: value for name, value in run.items() if name != "day" and name not in jobs}
+    run_fields |= {
+        name: value for name, value in run.items() if name not in ("day", "commits", *jobs)
+    }
     time = now - timedelta(days=_DAYS - run["day"], hours=1)
     for key, job in jobs.items():
         runners = job["runners"] or [None]

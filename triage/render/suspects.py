@@ -23,8 +23,8 @@ def conclusion(suspects: Suspects, quote: _Quote = str) -> str:
     if culprit := suspects.culprit:
         why = "It is the only commit since the last pass"
         if len(suspects.commits) > 1:
-            why = f"Of {len(suspects.commits)} commits, only it changes a related file"
-            why += f": {_paths(culprit.related_changes, quote)}"
+            why = f"It is the only one of {len(suspects.commits)} commits that changes"
+            why += f" a related file: {_paths(culprit.related_changes, quote)}"
         elif culprit.related_changes:
             why += f", and it changes {_paths(culprit.related_changes, quote)}"
         doubt = f" The cause may also be {package}." if package else ""
@@ -49,13 +49,19 @@ def commit_line(commit: SuspectCommit, quote: _Quote = str, sha: str | None = No
     return _commit(commit, quote, sha) + (f", changes {paths}" if paths else "")
 
 
+def commits_to_list(suspects: Suspects) -> tuple[SuspectCommit, ...]:
+    """Return the commits, or none if the list would only repeat the conclusion."""
+    return () if suspects.commits == (suspects.culprit,) else suspects.commits
+
+
 def suspect_lines(suspects: Suspects) -> list[str]:
     """Return the range, the conclusion and the commits as lines of plain text."""
     good, bad = suspects.last_pass[:7], suspects.first_failure[:7]
     ends = f"last passed at {good}, first failed at {bad}"
     if suspects.last_pass == suspects.first_failure:
         ends = f"passed and then failed at {bad}, so the code did not change"
-    return list(filter(None, [ends, conclusion(suspects), *map(commit_line, suspects.commits)]))
+    commits = map(commit_line, commits_to_list(suspects))
+    return list(filter(None, [ends, conclusion(suspects), *commits]))
 
 
 def _why_not_listed(suspects: Suspects, quote: _Quote) -> str:

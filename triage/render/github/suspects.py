@@ -3,7 +3,7 @@
 from triage.blame.culprit import Suspects
 from triage.render.github import parts
 from triage.render.markdown import folded, join_within, paragraphs
-from triage.render.suspects import commit_line, conclusion
+from triage.render.suspects import commit_line, commits_to_list, conclusion
 
 _MAX_UNFOLDED_COMMITS = 5
 _MAX_BYTES = 10_000
@@ -12,7 +12,7 @@ _MAX_BYTES = 10_000
 def suspects_section(suspects: Suspects, repo_url: str) -> str:
     """Return the likely culprit or why there is none, and a list that links each commit."""
     lines = []
-    for commit in suspects.commits:
+    for commit in commits_to_list(suspects):
         link = parts.link(parts.name(commit.sha[:7]), f"{repo_url}/commit/{commit.sha}")
         lines.append(f"- {commit_line(commit, parts.name, link)}")
     listing = join_within(lines, len(lines), _MAX_BYTES, "commit")
