@@ -7,26 +7,23 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from triage.core.prefixes import KNOWN_PREFIXES, STEP_HEADER, PrefixRemover
+
 # Longer lines keep their two ends: a crash message is often glued to the end of a long line.
 MAX_LINE_BYTES = 1 << 20
+# Blocks of this size stay in the processor's cache from one pass to the next.
+_BLOCK_BYTES = 128 << 10
+_MIN_STEP_BYTES = 16 << 10
 _BOM, _NO_BREAK_SPACE = b"\xef\xbb\xbf", b"\xc2\xa0"
 # Each pattern starts with a literal, which `re` finds far faster than a line anchor.
 _GITHUB_TIMESTAMP = re.compile(rb"\n20..-..-..T..:..:..\........Z ")
-_PADDED_END = re.compile(rb"\n(?<=[ \t\r]\n)")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-9;:?]{0,40}+[@-~]|[\]_][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B|[=>78M])"
 )
 _SPELLED_ESCAPE = re.compile(rb"\^\[(?:\[[0-9;?]{0,40}+[mKGJAhl]|_bk;t=\d++\^G)")
-_PREFIX = re.compile(
-    rb"\n(?=[\[(#2])(?:"
-    rb"\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]++Z(?: \d\d[OE](?:[ +]|\b)| |)"  # GitLab, Docker
-    rb"|\[(?:rank|default)\d++\]: ?"  # torchrun
-    rb"|\([\w:. -]{1,60} pid=\d++[^()\n]{0,60}\) ?"  # vLLM, Ray
-    rb"|\#\d++ \d++\.\d++(?: |(?![^\n]))"  # BuildKit
-    rb"|\[\d++,\d++\]<std(?:out|err)>: ?"  # mpirun
-    rb"|\[(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(?:\.\d++)?Z?\] ?"  # Buildkite, Jenkins
-    rb")++"
-)
+_KNOWN_PREFIX = re.compile(KNOWN_PREFIXES)
+# One pass finds both the lines that end in blanks and those that start with a prefix.
+_PADDING_OR_PREFIX = re.compile(rb"\n(?:%b|(?<=[ \t\r]\n))" % KNOWN_PREFIXES)
 # Only this mark tells Travis's `$ command` from one that a program echoes, as Yarn does.
 _TRAVIS_COMMAND = re.compile(rb"travis_time:start:\w++\r*+(\n?)\$ ")
 _TRAVIS_MARK = re.compile(rb"travis_(?:time|fold):(?:start|end):[^\r\n]{0,200}+\r?")
@@ -35,16 +32,27 @@ _ERROR_WORD = re.compile(rb"(?i)error|fatal|fail|killed|traceback")
 
 def clean_chunks(chunks: Iterable[bytes]) -> Iterator[bytes]:
     """Yield cleaned chunks of whole lines. Each line starts with its line break."""
+    return map(PrefixRemover().remove, map(clean, _blocks(with_line_feeds(iter(chunks)))))
+
+
+def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Yield whole lines, cut at the same places however they arrive, as prefixes are sampled."""
     pending = b"\n"
-    for chunk in with_line_feeds(iter(chunks)):
+    for chunk in chunks:
         pending += chunk
-        if (cut := pending.rfind(b"\n")) > 0:
-            yield clean(pending[:cut])
-            pending = pending[cut:]
-        if len(pending) > 2 * MAX_LINE_BYTES:
-            pending = pending[: MAX_LINE_BYTES // 2] + b" " + pending[-MAX_LINE_BYTES // 2 :]
-    if len(pending) > 1:
-        yield clean(pending)
+        start = 0
+        # Enough is left over to infer the prefix of a step that ends the log.
+        while (cut := pending.find(b"\n", start + _BLOCK_BYTES, -_MIN_STEP_BYTES)) >= 0:
+            header = pending.rfind(STEP_HEADER[1:], cut - _MIN_STEP_BYTES, cut)
+            if header >= 0 and (line := pending.rfind(b"\n", start, header)) > start:
+                cut = line
+            yield pending[start:cut]
+            start = cut
+        pending = pending[start:]
+        if len(pending) - (last := pending.rfind(b"\n")) > 2 * MAX_LINE_BYTES:
+            pending = pending[: last + MAX_LINE_BYTES // 2] + b" " + pending[-MAX_LINE_BYTES // 2 :]
+    if pending := pending.removesuffix(b"\n"):
+        yield pending
 
 
 def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
@@ -52,13 +60,13 @@ def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
     In any other log, a lone CR redraws the line, as progress bars do.
     """
-    head = bytearray()
+    head = b""
     for chunk in chunks:
         head += chunk
         if b"\n" in chunk or len(head) >= MAX_LINE_BYTES:
             break
     is_cr = head.find(b"\n", 0, MAX_LINE_BYTES) < 0 <= head.find(b"\r", 0, MAX_LINE_BYTES)
-    for chunk in chain([bytes(head)], chunks):
+    for chunk in chain([head], chunks):
         yield chunk.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if is_cr else chunk
 
 
@@ -78,10 +86,8 @@ def clean(text: bytes) -> bytes:
     if b"\r" in text and b"travis_" in text:
         text = _TRAVIS_MARK.sub(b"", _TRAVIS_COMMAND.sub(rb"\1[command]", text))
     # Terminals and web pages add blanks to the ends of lines that are copied from them.
-    text = b"\n".join([lines.rstrip(b" \t\r") for lines in _PADDED_END.split(text)])
-    if b"\r" in text:
-        text = _without_redraws(text)
-    return _PREFIX.sub(b"\n", text)
+    text = b"\n".join([lines.rstrip(b" \t\r") for lines in _PADDING_OR_PREFIX.split(text)])
+    return _without_redraws(text) if b"\r" in text else text
 
 
 def _without_redraws(text: bytes) -> bytes:
@@ -94,6 +100,8 @@ def _without_redraws(text: bytes) -> bytes:
         end = len(text) if end < 0 else end
         states = [*filter(None, map(bytes.rstrip, text[start:end].split(b"\r")))] or [b""]
         errors = (state for state in reversed(states) if _ERROR_WORD.search(state))
-        pieces += (text[done:start], next(errors, states[-1]) if len(states) > 1 else states[0])
+        state = next(errors, states[-1]) if len(states) > 1 else states[0]
+        prefix = _KNOWN_PREFIX.match(state)
+        pieces += (text[done:start], state[prefix.end() :] if prefix else state)
         done = end
     return b"".join([*pieces, text[done:]])
