@@ -63,10 +63,12 @@ class LegFlips:
         found: dict[str, list[WatchedFailure]] = {
             each: [] for each in subjects if each not in self._failures_by_subject
         }
-        if found and self._runs:
+        if found:
             connection, repo = self._cache.connection, self._cache.repo
             subject_of_test = cache(subject_of)
-            for failure in watched_runs.failures_in(connection, repo, self._runs, found.keys()):
+            for failure in watched_runs.failures_of_leg(
+                connection, repo, self._leg, found.keys(), self._since, self._until
+            ):
                 if (subject := subject_of_test(failure.test, self._leg)) in found:
                     found[subject].append(failure)
         self._failures_by_subject |= found
@@ -97,8 +99,11 @@ class LegFlips:
         if test is None:
             return None
         failures = self._failures_of(test)
-        since = self._time_of_fix(cluster)
         own = {each.job_id for each in failures if _counts(each) and is_same_error(each)}
+        # Most failures of a pull request are its own, and then the runs need not be read.
+        if not own:
+            return None
+        since = self._time_of_fix(cluster)
         failed_runs = tuple(run for run in self._runs if run.id in own and run.time >= since)
         if not failed_runs:
             return None
@@ -179,7 +184,7 @@ class LegFlips:
 
     def _load_failed_tests(self, run: WatchedRun) -> dict[str, str | None]:
         """Return the tests that failed in a run, each with its cluster."""
-        failures = watched_runs.failures_in(self._cache.connection, self._cache.repo, [run])
+        failures = watched_runs.failures_in(self._cache.connection, run)
         return {each.test: each.cluster for each in failures if _counts(each)}
 
 

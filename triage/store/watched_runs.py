@@ -19,6 +19,14 @@ _MAX_RUNS = 500
 # With more subjects than this, all failures of the runs are read, to keep the query short.
 _MAX_SUBJECTS_IN_QUERY = 500
 
+_IS_OF_TEST = (failures.c.verdict != "infra") & failures.c.cause.not_in(NEVER_KNOWN_FLAKY)
+_FAILED_TESTS = (
+    select(failures.c.job_id, failures.c.test, signatures.c.cluster)
+    .add_columns(failures.c.signature_id, failures.c.passed_on_retry, _IS_OF_TEST)
+    .join(signatures, signatures.c.id == failures.c.signature_id)
+    .where(failures.c.test.is_not(None))
+)
+
 
 class WatchedRun(NamedTuple):
     id: int
@@ -58,24 +66,26 @@ def runs_of_leg(
     return [WatchedRun._make(row) for row in reversed(rows)]
 
 
-def failures_in(
+def failures_in(connection: Connection, run: WatchedRun) -> list[WatchedFailure]:
+    query = _FAILED_TESTS.where(failures.c.job_id == run.id)
+    return list(map(WatchedFailure._make, connection.execute(query)))
+
+
+def failures_of_leg(
     connection: Connection,
     repo: Repository,
-    runs: Collection[WatchedRun],
-    subjects: Collection[str] | None = None,
+    leg: str,
+    subjects: Collection[str],
+    since: datetime,
+    until: datetime,
 ) -> list[WatchedFailure]:
-    """Return the failed tests in these runs: all, or at least those with these subjects."""
-    is_of_test = (failures.c.verdict != "infra") & failures.c.cause.not_in(NEVER_KNOWN_FLAKY)
-    query = (
-        select(failures.c.job_id, failures.c.test, signatures.c.cluster)
-        .add_columns(failures.c.signature_id, failures.c.passed_on_retry, is_of_test)
-        .join(signatures, signatures.c.id == failures.c.signature_id)
-        .where(failures.c.job_id.in_([run.id for run in runs]), failures.c.test.is_not(None))
-    )
-    if runs and subjects is not None and len(subjects) <= _MAX_SUBJECTS_IN_QUERY:
+    """Return the leg's failed tests outside pull requests: at least those with these subjects."""
+    query = _FAILED_TESTS.join(jobs, jobs.c.id == failures.c.job_id)
+    query = query.where(jobs.c.repo_id == repo.id, jobs.c.leg == leg, jobs.c.pr.is_(None))
+    query = query.where(jobs.c.time.between(since, until))
+    if len(subjects) <= _MAX_SUBJECTS_IN_QUERY:
         # These are the columns of the index `failures_by_subject`.
-        times = [run.time for run in runs]
         query = query.where(failures.c.repo_id == repo.id, failures.c.subject.in_(subjects))
         query = query.where(failures.c.proves_flake.in_([False, True]))
-        query = query.where(failures.c.time.between(min(times), max(times)))
+        query = query.where(failures.c.time.between(since, until))
     return list(map(WatchedFailure._make, connection.execute(query)))
