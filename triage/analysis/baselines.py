@@ -5,15 +5,15 @@ find a better line to show, or turn infra into real. It never makes a verdict mi
 """
 
 import re
-from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain
 
 from classifiers.verdict import WORST_FIRST, Reason
+from triage.analysis.green_log import CONTEXT_LINES, count_masked_lines, mask, weaken_shared_lines
 from triage.analysis.pipeline import Classifier
-from triage.analysis.results import Diagnosis, JobResult
+from triage.analysis.results import IN_BASELINE, Diagnosis, JobResult
 from triage.core.clean_log import clean_chunks
 from triage.core.document import Document, JobFiles
 from triage.core.failure import Conclusion, Failure, InputError
@@ -21,17 +21,9 @@ from triage.environment.difference import compare
 from triage.environment.reader import EnvironmentReader
 from triage.inputs import open_source
 
-# Times, sizes, addresses, ids and temporary names, which are replaced by "0" to compare two lines.
-# Short whole numbers stay, so that a 404 differs from a 503.
-_VARYING = re.compile(
-    rb"\d(?:x[0-9a-fA-F]++|\d*+(?:[-:.,T]\d++)++|\d{3,}+|\d*+(?= ?m?s\b))|tmp\w{6,}+"
-)
 _PART_OF_AN_ERROR = re.compile(rb"(?i)^\s|error|exception|traceback|fail|fatal")
-# How many lines a traceback, or a burst of errors, may extend from a failure's own lines.
-_CONTEXT_LINES = 100
 # Removing one harmless error can uncover another, so the log may be diagnosed again several times.
 _MAX_PASSES = 4
-_MAX_SUBSTRING_SEARCHES = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +55,7 @@ def with_baselines(classifier: Classifier, paths: Sequence[str]) -> Iterator[Cla
 def _baseline(classifier: Classifier, path: str, name: str | None, log: Document) -> _Baseline:
     result = classifier.diagnose(path, JobFiles(name, log))
     is_red = result.outcome in ("real", "infra") and not result.job.swallowed
-    error_line = result.worst.shown.line if is_red and result.worst else None
+    error_line = result.worst.unranked.line if is_red and result.worst else None
     return _Baseline(result.job.name, log, _environment(log, []), error_line)
 
 
@@ -94,13 +86,22 @@ class _BaselineClassifier(Classifier):
         if files.log:
             # If the log is damaged, the first diagnosis has already warned of it.
             with suppress(InputError):
-                result = _discount_shared_errors(result, files.log, baseline.log, diagnose_log)
+                # Only a milder verdict can change, and that takes another reading of the log.
+                if result.outcome != "real":
+                    result = _discount_shared_errors(result, files.log, baseline.log, diagnose_log)
+                _show_other_lines(result, files.log, baseline.log)
         if name and baseline.job_name and name != baseline.job_name:
             result.job.warnings.append(f"the baseline is of another job: {baseline.job_name}")
         if baseline.error_line:
             result.job.warnings.append(f"the baseline does not look green: {baseline.error_line}")
         _add_environment_changes(result, files.log, baseline)
         return result
+
+
+def _show_other_lines(result: JobResult, red: Document, green: Document) -> None:
+    for diagnosis, line in weaken_shared_lines(result, red, green):
+        is_replaced = diagnosis.shown.line != line
+        _add_reason(diagnosis, Reason.of("discounted", line=line) if is_replaced else IN_BASELINE)
 
 
 def _add_environment_changes(result: JobResult, log: Document | None, baseline: _Baseline) -> None:
@@ -143,26 +144,24 @@ def _discount_shared_errors(
             continue
         if WORST_FIRST.index(latest.outcome) > WORST_FIRST.index(first.outcome):
             continue
-        # Another line that the green log has too explains the job no better. It is still preferred
-        # to calling the job infra for a harmless error.
-        if first.outcome == "infra" or not any(_shared_lines([latest.worst.shown], red, green)):
-            best, best_shared = latest, shared
+        best, best_shared = latest, shared
     for diagnosis, _ in best_shared:
-        _add_reason(diagnosis, Reason("in-baseline"))
+        _add_reason(diagnosis, IN_BASELINE)
     remaining = set(map(_failure_key, best.failures))
     discounted = [each for each in first.failures if _failure_key(each) not in remaining]
     if discounted and best.worst:
-        _add_reason(best.worst, Reason.of("discounted", line=discounted[0].shown.line))
+        _add_reason(best.worst, Reason.of("discounted", line=discounted[0].unranked.line))
     return best
 
 
 def _failure_key(diagnosis: Diagnosis) -> tuple[object, ...]:
     """Return what identifies a failure across two diagnoses of one log."""
-    return diagnosis.failure.test, diagnosis.shown.line, diagnosis.failure.passed_on_retry
+    return diagnosis.failure.test, diagnosis.unranked.line, diagnosis.failure.passed_on_retry
 
 
 def _add_reason(diagnosis: Diagnosis, reason: Reason) -> None:
-    diagnosis.verdict = replace(diagnosis.verdict, reasons=(*diagnosis.verdict.reasons, reason))
+    if reason not in (reasons := diagnosis.verdict.reasons):
+        diagnosis.verdict = replace(diagnosis.verdict, reasons=(*reasons, reason))
 
 
 def _shared_failures(
@@ -175,20 +174,20 @@ def _shared_failures(
         if each.failure.errors
         and not (each.failure.test or each.failure.document or each.failure.passed_on_retry)
     ]
-    lines = _shared_lines([each.shown for each in candidates], red, green)
+    lines = _shared_lines([each.unranked for each in candidates], red, green)
     return [(each, numbers) for each, numbers in zip(candidates, lines, strict=True) if numbers]
 
 
 def _shared_lines(failures: list[Failure], red: Document, green: Document) -> list[set[int]]:
     """Return each failure's line numbers if the green log has all those lines, or an empty set."""
     numbers = [_line_numbers(each) for each in failures]
-    offsets = range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)
+    offsets = range(-CONTEXT_LINES, CONTEXT_LINES + 1)
     lines = _lines_at(red, {number + offset for number in chain(*numbers) for offset in offsets})
-    masked = {number: _VARYING.sub(b"0", line).strip() for number, line in lines.items()}
+    masked = {number: mask(line) for number, line in lines.items()}
     errors_by_failure = [{masked.get(n, b"") for n in each} for each in numbers]
     all_errors = set().union(*errors_by_failure)
-    in_green = _count_masked_lines(green, set(masked.values()), all_errors)
-    in_red = _count_masked_lines(red, all_errors & in_green.keys(), all_errors)
+    in_green = count_masked_lines(green, set(masked.values()), all_errors)
+    in_red = count_masked_lines(red, all_errors & in_green.keys(), all_errors)
     # The runner's own lines say how the step ended, so they are never discounted.
     discountable = {line for line in in_green if not line.startswith(b"##[")}
     shared = {number: lines[number] for number, line in masked.items() if line in discountable}
@@ -238,25 +237,6 @@ def _lines_at(log: Document, numbers: set[int]) -> dict[int, bytes]:
             lines = zip(in_chunk, chunk.split(b"\n")[1:], strict=True)
             found |= {number: line for number, line in lines if number in numbers}
     return found
-
-
-def _count_masked_lines(log: Document, wanted: set[bytes], errors: set[bytes]) -> Counter[bytes]:
-    """Count the `wanted` masked lines, in the chunks of the log that may hold one of `errors`."""
-    counts: Counter[bytes] = Counter()
-    if not wanted:
-        return counts
-    # Masking is slow, so first search each chunk for the longest unmasked part of each error.
-    substrings = {max(error.split(b"0"), key=len) for error in errors}
-    skipped_tail = b""
-    for chunk in clean_chunks(log.chunks()):
-        if len(substrings) > _MAX_SUBSTRING_SEARCHES or any(each in chunk for each in substrings):
-            lines = map(bytes.strip, _VARYING.sub(b"0", skipped_tail + chunk).split(b"\n"))
-            counts.update(filter(wanted.__contains__, lines))
-            skipped_tail = b""
-        else:
-            # A traceback may begin in this chunk and end in the next.
-            skipped_tail = b"\n".join(chunk.rsplit(b"\n", _CONTEXT_LINES)[1:])
-    return counts
 
 
 def _with_blank_lines(log: Document, numbers: Collection[int]) -> Document:

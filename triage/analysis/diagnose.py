@@ -100,7 +100,7 @@ def _inherit_from_causes(diagnoses: list[Diagnosis]) -> None:
         # Nor does it inherit another test's rate.
         is_milder = _mildness(cause) > _mildness(diagnosis) or cause.verdict.intermittent
         if not is_milder or diagnosis.evidence.kind != "test":
-            reason = Reason.of("fall-out", cause=cause.failure.test or cause.shown.line)
+            reason = Reason.of("fall-out", cause=cause.failure.test or cause.unranked.line)
             diagnosis.verdict = replace(cause.verdict, reasons=(reason,))
 
 

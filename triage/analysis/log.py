@@ -6,6 +6,7 @@ steps that ran next.
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from triage.analysis.steps import failures_in_step
@@ -14,6 +15,7 @@ from triage.core.document import Document
 from triage.core.failure import Conclusion, Failure, FailureKind, InputError
 from triage.core.patterns import Phrases
 from triage.readers.log.matches import MatchRole
+from triage.readers.log.scan import StepScan
 from triage.readers.log.steps import LogStep, StepSplitter
 from triage.reason.features import InfraRules, may_be_fall_out, shows_mistake
 from triage.reason.finder import ReasonFinder
@@ -64,7 +66,12 @@ class _FailedStep:
         return all(failure.kind in kinds for failure in self.failures)
 
 
-def read_log(log: Document, reasons: ReasonFinder, conclusion: Conclusion | None) -> LogOutcome:
+def read_log(
+    log: Document,
+    reasons: ReasonFinder,
+    conclusion: Conclusion | None,
+    on_failed_step: Callable[[StepScan], None] | None = None,
+) -> LogOutcome:
     """Return the log's failures. `conclusion` is GitHub's for the job, if it is known."""
     splitter = StepSplitter(log.first_line)
     failed: list[_FailedStep] = []
@@ -80,6 +87,8 @@ def read_log(log: Document, reasons: ReasonFinder, conclusion: Conclusion | None
         found = [failure for failure in found if not failure.passed_on_retry]
         if found and (step.failed or step.unfinished):
             failed.append(_FailedStep(step, found, work_done))
+            if on_failed_step:
+                on_failed_step(step.scan)
             if len(failed) > MAX_FAILED_STEPS:
                 raise InputError(f"too many failed steps: the limit is {MAX_FAILED_STEPS:,}")
         else:

@@ -10,6 +10,7 @@ from triage.core.document import JobFiles
 from triage.core.failure import Conclusion, Failure, InputError, ParsedJob
 from triage.core.names import name_parts, same_test
 from triage.core.safe_text import make_safe, safe_line
+from triage.readers.log.scan import StepScan
 from triage.readers.results import read_results
 from triage.readers.results.model import Results
 from triage.readers.wording import is_wrapper
@@ -22,10 +23,12 @@ def read_job(
     files: JobFiles,
     excuses_line: Callable[[str], bool],
     conclusion: Conclusion | None = None,
+    on_failed_step: Callable[[StepScan], None] | None = None,
 ) -> ParsedJob:
     """Parse all files of one job. Raise InputError if none of them can be read.
 
-    `excuses_line` returns whether an infra rule matches a line of output.
+    `excuses_line` returns whether an infra rule matches a line of output. `on_failed_step` is
+    called with each failed step of the log, before its output is freed.
     """
     rules = InfraRules(excuses_line)
     notes = [document for document in files.artifacts if job_annotations.recognises(document)]
@@ -33,7 +36,11 @@ def read_job(
     results = _read_artifacts(files)
     log = None
     try:
-        log = read_log(files.log, ReasonFinder(rules), conclusion) if files.log else None
+        log = (
+            read_log(files.log, ReasonFinder(rules), conclusion, on_failed_step)
+            if files.log
+            else None
+        )
     except InputError as error:
         if not (files.log and (results.failures or results.passed)):
             raise

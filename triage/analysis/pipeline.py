@@ -7,6 +7,7 @@ from pathlib import Path
 
 from classifiers.rulebook import RuleBook
 from triage.analysis.diagnose import diagnose, link_downstream
+from triage.analysis.headlines import Headlines
 from triage.analysis.merge import read_job
 from triage.analysis.parallel import BytesProgress, map_in_order
 from triage.analysis.results import Classification, JobResult, Refusal
@@ -16,6 +17,7 @@ from triage.core.failure import Conclusion, InputError, ParsedJob
 from triage.core.safe_text import safe_line
 from triage.fingerprint.cluster import Clusters
 from triage.inputs import open_source
+from triage.reason.rank import shipped_weights
 
 PathProgress = Callable[[str, int], None]
 """Called with the path being read, and the number of bytes read since the last call."""
@@ -38,8 +40,11 @@ class Classifier:
         conclusion: Conclusion | None = None,
         from_fork: bool = False,
     ) -> JobResult:
-        job = read_job(source, files, self.rules.excuses, conclusion)
-        return self.diagnose_failures(job, from_fork)
+        headlines = Headlines()
+        job = read_job(source, files, self.rules.excuses, conclusion, headlines.keep)
+        result = self.diagnose_failures(job, from_fork)
+        headlines.add_to(result, self.rules.excuses, shipped_weights())
+        return result
 
     def diagnose_failures(self, job: ParsedJob, from_fork: bool = False) -> JobResult:
         result = diagnose(job, self.rules, from_fork)

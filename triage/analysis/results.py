@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from classifiers.evidence import Evidence
-from classifiers.verdict import Verdict
+from classifiers.verdict import Reason, Verdict
 from triage.blame.relevance import RelatedChange
 from triage.core.failure import Failure, ParsedJob
 from triage.core.safe_text import safe_line
@@ -13,6 +13,18 @@ from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
 from triage.fingerprint.signature import Signature
 from triage.readers.wording import is_wrapper
+
+IN_BASELINE = Reason("in-baseline")
+
+
+@dataclass(frozen=True, slots=True)
+class Candidate:
+    """A line that the ranker scored as the reason for a failure."""
+
+    line: str
+    line_number: int
+    score: float
+    in_green_log: bool = False
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +34,8 @@ class Headline:
     line: str
     line_number: int | None
     excerpt: str
+    candidates: tuple[Candidate, ...] = ()
+    """The ranker's best lines, best first. Empty if a rule matched the line."""
 
     def applied_to(self, failure: Failure) -> Failure:
         return replace(failure, line=self.line, line_number=self.line_number, excerpt=self.excerpt)
@@ -48,12 +62,21 @@ class Diagnosis:
     red_legs: tuple[str, ...] = ()
     """Names of the recorded jobs in the same run that have this failure."""
     headline: Headline | None = None
-    """The line to show instead of `failure.line`, if a rule matched a different one."""
+    """The line to show instead of `failure.line`, which a rule matched or the ranker chose."""
 
     @property
     def shown(self) -> Failure:
-        """The failure as it is shown to people. Never fingerprint or store this copy."""
+        """The failure as it is shown to people. Never fingerprint, compare or store this copy."""
         return self.headline.applied_to(self.failure) if self.headline else self.failure
+
+    @property
+    def candidates(self) -> tuple[Candidate, ...]:
+        return self.headline.candidates if self.headline else ()
+
+    @property
+    def unranked(self) -> Failure:
+        """The failure with the line that its rule matched, whatever the ranker prefers."""
+        return self.failure if self.candidates else self.shown
 
     @property
     def infra_cause(self) -> str | None:
@@ -116,7 +139,7 @@ class Classification:
 
 def _rank(diagnosis: Diagnosis) -> tuple[bool, tuple[int, ...], bool]:
     """Return a sort key that puts first the failure that best explains a job."""
-    verdict, failure = diagnosis.verdict, diagnosis.shown
+    verdict, failure = diagnosis.verdict, diagnosis.unranked
     is_summary = failure.has_subtests or is_wrapper(failure.line)
-    is_secondary = diagnosis.cause_index is not None or is_summary
+    is_secondary = diagnosis.cause_index is not None or is_summary or IN_BASELINE in verdict.reasons
     return verdict.cause == "downstream", verdict.worst_first, is_secondary

@@ -57,7 +57,7 @@ class Models:
             decide_again(job.failures)
 
     def _for_failure(self, diagnosis: Diagnosis, for_job: Suggestion | None) -> Suggestion | None:
-        failure, own = diagnosis.shown, self._own
+        failure, own = diagnosis.unranked, self._own
         # The suggestion for the whole job does not apply to a failure that looks real by itself.
         if own and for_job:
             hint = _failure_hint(failure, self._rules)
@@ -86,7 +86,7 @@ def job_hint(job: JobResult, rules: Sequence[Rule]) -> Hint:
 
 
 def _scored_failures(job: JobResult) -> list[Failure]:
-    failures = [diagnosis.shown for diagnosis in job.failures]
+    failures = [diagnosis.unranked for diagnosis in job.failures]
     # A test that passed on a retry is not why the job failed.
     failures = [failure for failure in failures if not failure.passed_on_retry] or failures
     return failures[:_MAX_FAILURES]

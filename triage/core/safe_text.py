@@ -28,6 +28,11 @@ def safe_line(text: str, max_length: int = MAX_LINE) -> str:
     return _truncate(safe_text(text).replace("\n", " ").strip(), max_length)
 
 
+def safe_lines(lines: list[str]) -> list[str]:
+    """Return each line made safe, with its indentation."""
+    return [_truncate(line, MAX_LINE) for line in safe_text("\n".join(lines)).split("\n")]
+
+
 def make_safe(failure: Failure) -> Failure:
     return replace(
         failure,

@@ -9,6 +9,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from classifiers.verdict import Verdict
+from triage.analysis.headlines import may_be_ranked
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import JobResult
 from triage.core.context import JobContext, Repository
@@ -122,6 +123,9 @@ def _analyse_again(
         # Release 0.1.0 stored the shown line in place of the line that it had fingerprinted.
         if after.failure is before.failure:
             after.signature = before.signature
+        # The ranker needs the log, so its earlier choice stays.
+        if before.candidates and after.failure == before.failure and may_be_ranked(after):
+            after.headline = before.headline
     return result
 
 
@@ -136,7 +140,7 @@ class _FailureVerdict(NamedTuple):
 
 def _verdicts(stored: StoredJob) -> list[_FailureVerdict]:
     return [
-        _FailureVerdict(each.failure.test, each.shown.line, each.cluster, each.verdict)
+        _FailureVerdict(each.failure.test, each.unranked.line, each.cluster, each.verdict)
         for each in stored.result.failures
     ]
 

@@ -45,6 +45,7 @@ def prepare(
     job = prepared.result.job
     failures = [*job.failures, *(each.shown for each in prepared.result.failures)]
     log_lines = [each.line_number for each in failures if each.line_number and not each.document]
+    log_lines += (line.line_number for each in prepared.result.failures for line in each.candidates)
     for document in filter(None, [files.log, *files.artifacts]):
         is_log = document is files.log
         try:
@@ -173,14 +174,14 @@ def _clusters_to_keep(
     A failure whose error line has changed leaves its cluster, unless a maintainer edited that.
     """
     pairs = pair_failures(
-        [(each.failure.test, each.shown.line) for each in old],
-        [(each.failure.test, each.shown.line) for each in new],
+        [(each.failure.test, each.unranked.line) for each in old],
+        [(each.failure.test, each.unranked.line) for each in new],
     )
     kept = {}
     for position, old_position in pairs.items():
         before = old[old_position]
         cluster = clusters.get(connection, repo, before.cluster) if before.cluster else None
-        if cluster and (cluster.pinned or before.shown.line == new[position].shown.line):
+        if cluster and (cluster.pinned or before.unranked.line == new[position].unranked.line):
             kept[position] = cluster.id
     return kept
 

@@ -10,7 +10,7 @@ from typing import Any
 from classifiers.evidence import Evidence, Suggestion
 from classifiers.rule import Rule
 from classifiers.verdict import FailureRate, Reason, Verdict
-from triage.analysis.results import Diagnosis, Headline
+from triage.analysis.results import Candidate, Diagnosis, Headline
 from triage.core.failure import Failure, Frame
 from triage.fingerprint.signature import Signature
 
@@ -31,12 +31,16 @@ def facts_of(diagnosis: Diagnosis) -> _JsonObject:
         "follows": diagnosis.cause_index,
     }
     if diagnosis.headline:
-        facts["headline"] = asdict(diagnosis.headline)
+        headline = asdict(diagnosis.headline)
+        facts["headline"] = {name: value for name, value in headline.items() if value != ()}
     return facts
 
 
 def headline_from(facts: _JsonObject) -> Headline | None:
-    return Headline(**facts["headline"]) if "headline" in facts else None
+    if not (values := facts.get("headline")):
+        return None
+    candidates = tuple(Candidate(**each) for each in values.get("candidates", ()))
+    return Headline(**values | {"candidates": candidates})
 
 
 def failure_from(facts: _JsonObject) -> Failure:

@@ -21,7 +21,7 @@ def annotations_of(summary: PullRequestSummary, changed_files: Collection[str]) 
     by_place: dict[tuple[str, int], Annotation] = {}
     new = summary.by_attribution[Attribution.NEW]
     for diagnosis in (member for finding in new for member in finding.members):
-        failure = diagnosis.shown
+        failure = diagnosis.unranked
         places = evidence.places_in_repository(failure, changed_files)
         place = min(places, key=lambda each: each[0] not in changed_files, default=None)
         if place is None or place in by_place:

@@ -1,0 +1,163 @@
+"""Collect the lines of a failed step that could be shown as the reason for one of its failures."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from triage.core.failure import Failure
+from triage.core.redact import redact_bytes
+from triage.core.redact.by_format import PRIVATE_KEY
+from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.log.scan import StepScan
+from triage.readers.wording import is_wrapper
+
+_KEPT_BYTES, _SEARCHED_BYTES = 1 << 20, 128 << 10
+_LAST_LINES, _FIRST_ERRORS, _LAST_ERRORS, _MATCHES = 30, 8, 20, 6
+# How far from a failed test's error line its reason may be, and how far if it is not error-like.
+_TEST_LINES, _NEAR = 15, 3
+_ERROR_WORDS = (b"error", b"fail", b"fatal", b"exception", b"expected", b"assert")
+_NOT_OUTPUT = (b"##[group]", b"##[endgroup]", b"travis_", b"section_")
+
+
+@dataclass(frozen=True, slots=True)
+class StepOutput:
+    """The end of a failed step's output, which is kept until the job's failures are known."""
+
+    text: bytes
+    last_number: int
+    matches: Sequence[LogMatch]
+
+    @classmethod
+    def of(cls, scan: StepScan) -> "StepOutput":
+        return cls(scan.text[-_KEPT_BYTES:], scan.last_number, scan.matches)
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The candidates for one failure's reason. Each int but `first_number` indexes `lines`."""
+
+    failure: Failure
+    lines: list[bytes]
+    first_number: int
+    own: int
+    """The failure's own line."""
+    span: range
+    """The lines that may be shown with it."""
+    candidates: list[int]
+    error_like: list[int]
+    matches: list[LogMatch]
+    """What the parsers found around the candidates."""
+
+    @property
+    def is_parsed(self) -> bool:
+        """Whether a parser that knows the tool's format gave the failure its line."""
+        return any(each.failure.line_number == self.failure.line_number for each in self.matches)
+
+
+def choices(output: StepOutput, failures: Sequence[Failure]) -> Iterator[tuple[int, Choice]]:
+    """Yield the index of each failure in this output that has a choice of lines, and that choice.
+
+    Of the tests with the same error, the first chooses within its own report. Any line may explain
+    the step's first failure, if that is not a test. Other failures keep their line.
+    """
+    lines: list[bytes] = []
+    first = output.last_number - output.text.count(b"\n") + 1
+    seen: set[str] = set()
+    for index, failure in enumerate(failures):
+        own = (failure.line_number or 0) - first
+        if failure.document or not 0 <= own <= output.last_number - first:
+            continue
+        lines = lines or _split(output.text)
+        if failure.test and failure.line not in seen:
+            yield index, _within_test(failure, output, lines, first, _uncut(failure, lines, own))
+        elif not seen:
+            yield index, _within_step(failure, output, lines, first, own)
+        seen.add(failure.line)
+
+
+def _split(text: bytes) -> list[bytes]:
+    # An excerpt may lack the first line of a private key, by which the others are recognised.
+    return (redact_bytes(text) if PRIVATE_KEY in text else text).split(b"\n")[1:]
+
+
+def _uncut(failure: Failure, lines: list[bytes], own: int) -> int:
+    """Return the line with the whole of a message that pytest's summary has cut short, or `own`."""
+    if not failure.line.endswith("..."):
+        return own
+    start = failure.line.removesuffix("...").partition(" - ")[2].encode()
+    whole = {line.strip(): n for n, line in enumerate(lines[:own]) if start and start in line}
+    uncut = [index for line, index in whole.items() if not line.endswith(b"...")]
+    # With several such lines, it is unknown which is this test's.
+    return uncut[0] if len(uncut) == 1 else own
+
+
+def is_output(line: bytes) -> bool:
+    return bool(line.strip()) and not line.startswith(_NOT_OUTPUT)
+
+
+def _within_step(
+    failure: Failure, output: StepOutput, lines: list[bytes], first: int, own: int
+) -> Choice:
+    error_like = _error_like(output.text[-_SEARCHED_BYTES:], len(lines))
+    errors = [*error_like[:_FIRST_ERRORS], *error_like[-_LAST_ERRORS:]]
+    matches = [*output.matches[:-_MATCHES][:_MATCHES], *output.matches[-_MATCHES:]]
+    parsed = [(match.failure.line_number or 0) - first for match in matches]
+    wanted = {*errors, *(each + 1 for each in errors), *parsed}
+    wanted.update(range(len(lines) - _LAST_LINES, len(lines)), range(own - _NEAR, own + _NEAR + 1))
+    span = range(len(lines))
+    candidates = _usable(wanted, span, lines, own)
+    return Choice(failure, lines, first, own, span, candidates, error_like, matches)
+
+
+def _within_test(
+    failure: Failure, output: StepOutput, lines: list[bytes], first: int, own: int
+) -> Choice:
+    start, stop = max(0, own - _TEST_LINES), min(len(lines), own + _TEST_LINES + 1)
+    # A crash or an exit code is explained by what was printed before the test's report.
+    looks_back = failure.kind == "crash" or not failure.errors or is_wrapper(failure.line)
+    matches = [
+        m for m in output.matches if m.last_line >= first + start and m.first_line < first + stop
+    ]
+    for match in matches:
+        begins, ends = match.first_line - first, match.last_line - first + 1
+        if match.role is not MatchRole.TEST:
+            continue
+        if match.failure.test == failure.test and begins <= own < ends:
+            start, stop = start if looks_back else max(start, begins), min(stop, ends)
+        elif ends <= own:
+            start = max(start, ends)
+        elif begins > own:
+            stop = min(stop, begins)
+    error_like = _error_like(b"\n".join([b"", *lines[start:stop]]), stop)
+    wanted = {*error_like, *range(own - _NEAR, own + _NEAR + 1)}
+    wanted.update(number - first for number in failure.error_numbers)
+    span = range(start, stop)
+    candidates = _usable(wanted, span, lines, own)
+    return Choice(failure, lines, first, own, span, candidates, error_like, matches)
+
+
+def _usable(wanted: set[int], span: range, lines: list[bytes], own: int) -> list[int]:
+    return sorted({own, *(n for n in wanted if n in span and is_output(lines[n]))})
+
+
+def _error_like(text: bytes, stop: int) -> list[int]:
+    """Return the indexes of the lines with an error word. The text ends before index `stop`."""
+    text = text.lower()
+    offsets = sorted(offset for word in _ERROR_WORDS for offset in _offsets(text, word))
+    found, index, end = set(), stop - 1, len(text)
+    for offset in reversed(offsets):
+        index, end = index - text.count(b"\n", offset, end), offset
+        found.add(index)
+    return sorted(found)
+
+
+def _offsets(text: bytes, word: bytes) -> Iterator[int]:
+    """Yield where the word occurs, the first and the last few times."""
+    start, end = 0, len(text)
+    for _ in range(_LAST_ERRORS):
+        if (end := text.rfind(word, 0, end)) < 0:
+            return
+        yield end
+    for _ in range(_FIRST_ERRORS):
+        if (start := text.find(word, start + 1, end)) < 0:
+            return
+        yield start

@@ -1,0 +1,32 @@
+"""Score the candidates for a failure's reason with the learned weights."""
+
+from functools import cache
+from itertools import repeat
+from operator import and_
+from pathlib import Path
+
+from triage.reason.candidates import Choice
+from triage.reason.line_features import SLOTS, features
+
+WEIGHTS_FILE = Path(__file__).with_name("weights.bin")
+"""One signed byte for each slot, in units of `WEIGHT_UNIT`."""
+WEIGHT_UNIT = 1 / 64
+# A parser that knows a test's report is nearly always right, so another line must win clearly.
+_LEAD_OF_TEST_LINE = 1.0
+
+
+@cache
+def shipped_weights() -> bytes:
+    return WEIGHTS_FILE.read_bytes()
+
+
+def rank(choice: Choice, weights: bytes) -> list[tuple[int, float]]:
+    """Return each candidate's index and score, best first. Scores are logarithms of odds."""
+    weight_of = memoryview(weights).cast("b").__getitem__
+    scores = {
+        index: WEIGHT_UNIT * sum(map(weight_of, map(and_, hashes, repeat(SLOTS - 1))))
+        for index, hashes in zip(choice.candidates, features(choice), strict=True)
+    }
+    if choice.failure.test:
+        scores[choice.own] += _LEAD_OF_TEST_LINE
+    return sorted(scores.items(), key=lambda item: -item[1])
