@@ -63,6 +63,14 @@ DIFFERENT = {
         signature("OrtAbortedError: ", "run", kind="crash", op="Cosh"),
         signature("OrtAbortedError: ", "run", kind="crash", op="Mod"),
     ),
+    "two missing attributes": (
+        signature(NO_ATTRIBUTE, "load", test="t.py::test_a"),
+        signature(NO_ATTRIBUTE.replace("shape", "shapes"), "load", test="t.py::test_a"),
+    ),
+    "the runtime's wording by two ways": (
+        signature("ValueError: not enough values to unpack (expected 2, got 1)", "encode"),
+        signature("ValueError: not enough values to unpack (expected 2, got 1)", "decode"),
+    ),
     "two types": (signature("KeyError: 'a'", "load"), signature("ValueError: 'a'", "load")),
 }
 

@@ -20,6 +20,8 @@ from triage.fingerprint.mask import mask
         ),
         ("Name:'node_Gather_7' at 2026-01-02T03:04:05Z", "Name:'<node>' at <time>"),
         ("commit 3f72232a is bad", "commit <hash> is bad"),
+        ("group-3CDF3EC888C5 and group-DD3CD69E62EB", "group<hash> and group<hash>"),
+        ("lease 71E87FC3-34B8-433D-A92C-61DD3CD69E62 DEFACED", "lease <id> DEFACED"),
         ("conv2d has no key 'weights'", "conv2d has no key 'weights'"),
     ],
 )

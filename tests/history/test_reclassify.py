@@ -8,7 +8,7 @@ from triage.analysis.pipeline import Classifier
 from triage.fingerprint import signature
 from triage.history import cluster_edits
 from triage.history.reclassify import Selection, reclassify
-from triage.store import clusters, inputs
+from triage.store import inputs
 
 LICENCE = "RuntimeError: licence server is down"
 WITH_NEW_RULE = Classifier(
@@ -70,7 +70,7 @@ def test_a_new_fingerprint_algorithm_keeps_corrections_merges_and_splits(past, m
     before = [(past.cluster(job), past.verdict(job)) for job in jobs]
     fingerprint = past.job(jobs[0]).worst.signature.fingerprint
     monkeypatch.setattr(signature, "mask", lambda text: text.upper())
-    monkeypatch.setattr(clusters, "VERSION", 2)
+    monkeypatch.setattr(signature, "VERSION", 3)
     assert changes(reclassify(past, EVERYTHING, classifier())) == []
     assert past.job(jobs[0]).worst.signature.fingerprint != fingerprint
     assert [(past.cluster(job), past.verdict(job)) for job in jobs] == before

@@ -6,12 +6,13 @@ Text is always redacted before it is truncated, since half of a secret would not
 import re
 import sys
 from dataclasses import replace
+from functools import lru_cache
 
 from triage.core.failure import Failure, Frame
 from triage.core.redact import redact
 
 MAX_LINE = 500
-_MAX_ERROR, _MAX_EXCERPT, _MAX_FRAMES = 2000, 3000, 40
+_MAX_ERROR, _MAX_EXCERPT, _MAX_FRAMES, _MAX_STATEMENT = 2000, 3000, 40, 200
 # Control characters, and the ones that reorder or hide text.
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
@@ -42,6 +43,7 @@ def make_safe(failure: Failure) -> Failure:
         message=safe_line(failure.message),
         errors=tuple(map(_safe_error, failure.errors)),
         frames=_safe_frames(failure.frames[-_MAX_FRAMES:]),
+        statements=tuple(map(_safe_statement, failure.statements)),
         excerpt=_safe_excerpt(failure.excerpt),
         document=failure.document and safe_line(failure.document),
         step=failure.step and safe_line(failure.step),
@@ -60,6 +62,12 @@ def _safe_error(line: str) -> str:
     """Keep both ends of a long line, since a rule may match either."""
     line = safe_line(line, sys.maxsize)
     return line if len(line) <= _MAX_ERROR else _truncate(line, _MAX_ERROR - 200) + line[-200:]
+
+
+@lru_cache(maxsize=1024)
+def _safe_statement(statement: str) -> str:
+    """Cached, because the failures of a job share most of their frames."""
+    return safe_line(statement, _MAX_STATEMENT)
 
 
 def _safe_frames(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:

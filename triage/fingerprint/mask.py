@@ -19,14 +19,23 @@ _MASKS = {
     "size": r"\b\d++(?:\.\d++)? ?(?:[KMGT]i?B|bytes)\b",
     "n": r"(?<![A-Za-z\d])-?\d++(?:\.\d++)*+(?:e[+-]?\d++)?|(?<=[a-z_])\d{3,}+",
 }
-_ANY = re.compile("|".join(f"(?P<{name}>{pattern})" for name, pattern in _MASKS.items()))
+# Version 2 also masks upper-case ids, and those after `-` or `_`, as in `group-3CDF3EC888C5`.
+_HEX_IDS = {
+    "id": r"\(Request ID: [^)]*\)|-?\b[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}\b",
+    "hash": r"-?(?<![A-Za-z\d])(?=[a-fA-F]*+\d)(?=\d*+[a-fA-F])[0-9a-fA-F]{7,}+(?![A-Za-z\d])",
+}
+_PATTERN_OF_VERSION = {
+    version: "|".join(f"(?P<{name}>{pattern})" for name, pattern in masks.items())
+    for version, masks in {1: _MASKS, 2: _MASKS | _HEX_IDS}.items()
+}
 
 
 @lru_cache(maxsize=4096)
-def mask(message: str) -> str:
+def mask(message: str, version: int = 2) -> str:
+    """Return the message on one line, as that version of the fingerprint masks it."""
     # macOS spells an accented letter in a file name as two characters.
     message = unicodedata.normalize("NFC", message)
-    return " ".join(_ANY.sub(_placeholder, message).split())
+    return " ".join(re.sub(_PATTERN_OF_VERSION[version], _placeholder, message).split())
 
 
 def _placeholder(match: re.Match[str]) -> str:

@@ -14,12 +14,15 @@ from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
 from triage.environment.difference import changed_versions, relevant_changes
 from triage.fingerprint.match import match
+from triage.fingerprint.signature import VERSION
+from triage.fingerprint.version_1 import current_signature
 from triage.history.cache import HistoryCache
 from triage.history.flips import LegFlips
 from triage.history.outcomes import JobOutcomes, is_same_test
 from triage.history.timeline import default_branch_streak
 from triage.store import past_failures, repositories
 from triage.store.jobs import subject_of
+from triage.store.old_signatures import times_of_same_failure
 
 BASE_FIX_WINDOW = timedelta(days=14)
 """How long after a job a fix on its base is noticed. Without a limit, a fix revises all history."""
@@ -113,9 +116,17 @@ class EvidenceCollector:
         candidates = past_failures.flakes_of_subject(
             self._cache.connection, self._repo, subject, time - FLAKE_WINDOW, time
         )
-        flakes, load_signature = [], self._cache.signature
-        for (name, other), group in candidates.items():
-            if is_same_test(test, name) and match(diagnosis.signature, load_signature(other)):
+        flakes, current = [], current_signature(diagnosis)
+        for (name, signature_id), group in candidates.items():
+            if not is_same_test(test, name):
+                continue
+            other = self._cache.signature(signature_id)
+            if other.version != VERSION:
+                # An old signature may stand for several assertions, so each flake is compared.
+                connection = self._cache.connection
+                times = times_of_same_failure(connection, diagnosis, signature_id, other, subject)
+                flakes += [flake for flake in group if flake.time in times]
+            elif match(current, other):
                 flakes += group
         return tuple(flakes)
 

@@ -12,7 +12,7 @@ from typing import Literal
 from triage.analysis.results import Diagnosis
 from triage.core.context import Repository
 from triage.core.names import name_parts, same_test
-from triage.fingerprint.match import match
+from triage.fingerprint.version_1 import is_same_failure
 from triage.store import jobs, test_sets
 from triage.store.database import Connection
 
@@ -116,7 +116,7 @@ class JobOutcomes:
     def has_same_failure(self, diagnosis: Diagnosis) -> bool:
         """Return whether the same test failed here with a matching error."""
         failures = self.failures_of(diagnosis.failure.test)
-        return any(match(diagnosis.signature, each.signature) for each in failures)
+        return any(is_same_failure(diagnosis, each) for each in failures)
 
     def has_infra_cause(self, cause: str | None) -> bool:
         return any(each.infra_cause == cause for each in self.stored.result.failures)

@@ -20,6 +20,7 @@ _KEPT_END = 200
 _EXCERPT_BEFORE, _EXCERPT_AFTER = 6, 10
 _TEXT_HEAD, _TEXT_TAIL = 3000, 2000
 _MAX_CHAIN = 20
+_MAX_STATEMENTS = 5
 _COLOUR = re.compile(r"(?:\x1b|#x1B|\^\[)\[[0-9;]*m")
 
 # Code seldom catches these on purpose, so an exception raised while one unwinds is a side effect.
@@ -73,6 +74,7 @@ def parse_error_lines(
         errors=tuple(errors.values()),
         error_numbers=tuple(errors),
         frames=_whole_stack(root, chain) or native.read_stack(root.lines),
+        statements=_innermost_statements(root),
         excerpt="\n".join(lines[max(0, index - _EXCERPT_BEFORE) : index + _EXCERPT_AFTER]),
         line_number=first_number + index,
         details=onnx_error_details(" ".join(root.lines[:3])),
@@ -146,6 +148,12 @@ def _whole_stack(root: ParsedException, chain: list[ParsedException]) -> tuple[F
         if (catcher := (frames[0].file, frames[0].function)) in places:
             frames = outer.frames[: places.index(catcher)] + frames
     return tuple(frames)
+
+
+def _innermost_statements(raised: ParsedException) -> tuple[str, ...]:
+    frames = reversed(raised.frames[-_MAX_STATEMENTS:])
+    statements = tuple(raised.statements.get(frame, "") for frame in frames)
+    return statements if any(statements) else ()
 
 
 def _headline_offset(raised: ParsedException) -> int:

@@ -48,7 +48,10 @@ def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
         fields["explain"] = {
             "type": signature.error_type or None,
             "frames": signature.frames,
+            "assertion": signature.assertion_kind or None,
+            "source": signature.statements,
             "message": signature.message,
+            "values": signature.values or None,
             "test": (signature.test or None) if signature.uses_test else None,
             "subject": signature.subject or None,
             "joined": words.why_joined(diagnosis.link) if diagnosis.link else None,

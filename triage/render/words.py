@@ -211,7 +211,10 @@ def explanation(finding: Finding) -> list[str]:
         "fingerprint": signature.fingerprint,
         "type": signature.error_type,
         "frames": " < ".join(signature.frames),
+        "assertion": signature.assertion_kind,
+        "source": " < ".join(filter(None, signature.statements)),
         "message": signature.message,
+        "values": signature.values,
         "subject": signature.subject,
         "test": signature.test if signature.uses_test else "",
     }

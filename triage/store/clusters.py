@@ -4,30 +4,33 @@ A cluster's id never changes as failures arrive. When two clusters merge, the ab
 stays as an alias. A cluster's *founder* is the id of its first signature, so lower means older.
 """
 
-import json
 from collections.abc import Iterable
 from typing import Any
 
 from sqlalchemy import Connection, Row, insert, select, update
 
 from triage.core.context import Repository, short_key
-from triage.fingerprint.cluster import CANDIDATES_PER_KEY, cluster_id
+from triage.fingerprint.cluster import cluster_id
 from triage.fingerprint.match import match
-from triage.fingerprint.signature import VERSION, Signature
+from triage.fingerprint.signature import Signature
+from triage.fingerprint.version_1 import HasSignature
 from triage.store import codec
+from triage.store.old_signatures import find_predecessor
 from triage.store.schema import clusters, corrections, failures, signature_keys, signatures
+from triage.store.signature_index import identity_of, latest_with_key
 
 
 def save_signature(
-    connection: Connection, repo: Repository, signature: Signature, cluster: str | None = None
+    connection: Connection, repo: Repository, signed: HasSignature, cluster: str | None = None
 ) -> int:
-    """Store a signature unless it is stored already, and return its id.
+    """Store a failure's signature unless it is stored already, and return its id.
 
-    A new one joins `cluster` if that is given, or else a cluster that it matches, or else a new
-    cluster. A generic one, such as "exit code 1", joins none.
+    A new one joins `cluster` if that is given, or else the one that version 1 of the fingerprint
+    made for it, or else one that it matches, or else a new one. A generic one, such as
+    "exit code 1", joins none.
     """
-    parts = codec.parts_of(signature)
-    identity = short_key(str(VERSION), json.dumps(parts))
+    signature = signed.signature
+    parts, identity = codec.parts_of(signature), identity_of(signature)
     query = select(signatures.c.id).filter_by(repo_id=repo.id, identity=identity)
     if (known := connection.scalar(query)) is not None:
         return int(known)
@@ -37,13 +40,17 @@ def save_signature(
     if signature.is_generic:
         return signature_id
     keys = {signature.fingerprint, *signature.index_keys()}
+    old_cluster, old_keys = find_predecessor(connection, repo, signed)
     cluster = (
         cluster
+        or old_cluster
         or _merge_into_oldest(connection, repo, _matching(connection, repo, signature, keys))
         or create(connection, repo, cluster_id(signature), signature_id)
     )
     move_signatures(connection, [signature_id], cluster)
-    rows = [{"repo_id": repo.id, "key": key, "signature_id": signature_id} for key in keys]
+    rows = [
+        {"repo_id": repo.id, "key": key, "signature_id": signature_id} for key in keys | old_keys
+    ]
     connection.execute(insert(signature_keys), rows)
     return signature_id
 
@@ -134,19 +141,8 @@ def _matching(
     connection: Connection, repo: Repository, signature: Signature, keys: set[str]
 ) -> set[str]:
     """Return the clusters that have a matching signature among the latest under each key."""
-    found = set()
-    for key in keys:
-        candidates = (
-            select(signatures.c.cluster, signatures.c.parts)
-            .join(signature_keys, signature_keys.c.signature_id == signatures.c.id)
-            .where(signature_keys.c.repo_id == repo.id, signature_keys.c.key == key)
-            .order_by(signature_keys.c.signature_id.desc())
-            .limit(CANDIDATES_PER_KEY)
-        )
-        for cluster, parts in connection.execute(candidates):
-            if match(signature, codec.signature_from(parts)):
-                found.add(cluster)
-    return found
+    rows = (row for key in keys for row in latest_with_key(connection, repo, key))
+    return {row.cluster for row in rows if match(signature, codec.signature_from(row.parts))}
 
 
 def _merge_into_oldest(connection: Connection, repo: Repository, ids: set[str]) -> str | None:

@@ -151,7 +151,7 @@ def _add_failures(
         failure, signature = diagnosis.failure, diagnosis.signature
         if signature not in signature_ids:
             cluster = kept_clusters.get(position)
-            signature_ids[signature] = clusters.save_signature(connection, repo, signature, cluster)
+            signature_ids[signature] = clusters.save_signature(connection, repo, diagnosis, cluster)
         row = {
             "job_id": job_id,
             "position": position,

@@ -3,7 +3,7 @@
 A negative id or number belongs to something that a dry run only pretended to post.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Literal
 
@@ -12,6 +12,7 @@ from sqlalchemy import Connection, Row, delete, insert, select, update
 from triage.core.context import Repository, short_key
 from triage.store.app_schema import completed_actions, installed, issues, posts, pulls
 from triage.store.database import as_record, insert_or_update
+from triage.store.old_signatures import replacements
 from triage.store.schema import clusters, signatures
 
 # `dismissed` is closed as not planned or as a duplicate, or deleted. Triage never reopens those.
@@ -72,8 +73,17 @@ def digest_of(text: str, is_dry_run: bool) -> str:
 
 
 def all_issues(connection: Connection, repo: Repository) -> list[PostedIssue]:
+    """Return the issues. One that names a version-1 fingerprint also gets the tag of today's."""
     query = select(issues).where(issues.c.repo_id == repo.id).order_by(issues.c.number)
-    return [as_record(PostedIssue, row) for row in connection.execute(query)]
+    found = [as_record(PostedIssue, row) for row in connection.execute(query)]
+    current = replacements(connection, repo, (each for one in found for each in one.fingerprints))
+    return [_with_current_tags(issue, current) for issue in found] if current else found
+
+
+def _with_current_tags(issue: PostedIssue, current: dict[str, set[str]]) -> PostedIssue:
+    parts = (tag.rpartition(":") for tag in issue.tags)
+    added = {f"{scope}:{new}" for scope, _, old in parts for new in current.get(old, ())}
+    return replace(issue, tags=(*issue.tags, *sorted(added.difference(issue.tags))))
 
 
 def save_issue(connection: Connection, repo: Repository, issue: PostedIssue) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import pairwise
 
 from triage.core.failure import Frame
 from triage.core.patterns import Pattern
@@ -28,6 +29,7 @@ _MANAGED_EXCEPTION = re.compile(
     r"(?: \[\w+\])?(?::| at \S+:\d+$|$)"
 )
 _QUOTED_SOURCE = re.compile(r"[> 0-9]*+\||throw |\^")  # As JavaScript test runners print it.
+_NUMBERED_SOURCE = re.compile(r"[> ]*+(\d{1,9}) ?\| *+(.*[^…])$")  # Not if it is cut short.
 _JVM_FRAME = re.compile(r"at (?:[\w.@]*/+)?([\w.$<>]+)\(([\w .$]*)(?::(\d{1,9}))?\)")
 _SCRIPT_FRAME = Pattern(r"(?:at|❯) (?:async )?(?:(.+?) \(?)??([^\s()]+):(\d{1,9}):\d+\)?(?: \{)?$")
 
@@ -42,6 +44,8 @@ class ParsedException:
     index: int = 0
     """The index of the first of `lines` in the parsed text."""
     frames: list[Frame] = field(default_factory=list)
+    statements: dict[Frame, str] = field(default_factory=dict)
+    """The line of source that is printed for a frame."""
     while_handling: bool = False
     """It was raised while the previous exception was being handled, without `from`."""
 
@@ -87,6 +91,7 @@ def _read_interpreter_style(lines: list[str]) -> list[ParsedException]:
             if not current.lines:
                 current.frames.append(frame)
                 frame_indent = indent
+                current.statements[frame] = _source_below(lines, index, indent)
             else:
                 current.lines.append("")  # The lines after it keep their numbers.
         elif text.startswith(CHAIN_MARKERS):
@@ -122,6 +127,7 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
     chain: list[ParsedException] = []
     current = ParsedException()
     function = None
+    marked = ""  # The long style marks a frame's statement with `>`, above its location.
     margin = 0
     for index, line in enumerate(lines):
         if line.startswith(("E ", "E\t")) or line == "E":
@@ -135,13 +141,23 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
         elif line[:1] in (" ", ">", ""):
             if function is None and "def " in line and (definition := _DEFINITION.match(line)):
                 function = definition[1]
+            if line.startswith(">"):
+                marked = line[1:].strip()
         elif place := _LOCATION.match(line):
             name = place[3] or function or "<module>"
-            current.frames.append(Frame(place[1], name, int(place[2])))
-            current.type, function = place[4] or current.type, None
+            current.frames.append(frame := Frame(place[1], name, int(place[2])))
+            statement = _source_below(lines, index, 0) if place[3] else marked
+            current.statements[frame] = "" if statement == "???" else statement
+            current.type, function, marked = place[4] or current.type, None, ""
     for raised in chain:
         _name_exception(raised)
     return chain
+
+
+def _source_below(lines: list[str], index: int, indent: int) -> str:
+    """Return the line after a frame's, if it is indented further, as source is."""
+    below = lines[index + 1] if index + 1 < len(lines) else ""
+    return below.strip() if below[: indent + 1].isspace() else ""
 
 
 def _name_exception(raised: ParsedException) -> None:
@@ -187,7 +203,17 @@ def read_managed_chain(lines: list[str]) -> list[ParsedException]:
             chain[-1].lines.append("" if _QUOTED_SOURCE.match(text) else text)
     for raised in chain:
         raised.frames.reverse()
+    if chain and chain[0].frames:
+        chain[0].statements = _numbered_statements(lines, chain[0].frames)
     return chain[::-1]
+
+
+def _numbered_statements(lines: list[str], frames: list[Frame]) -> dict[Frame, str]:
+    """Return the statement that Jest or Vitest points at with `^`, by its frame."""
+    for line, below in pairwise(lines):
+        if "^" in below and (source := _NUMBERED_SOURCE.match(line)):
+            return {frame: source[2] for frame in frames if frame.line == int(source[1])}
+    return {}
 
 
 def _read_managed_frame(text: str) -> Frame | None:

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from triage.core.failure import FailureKind
+from triage.readers.error_text import with_details
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats.base import TestRunner, first_nonblank, on
 from triage.readers.log.matches import LogMatch, MatchRole
@@ -12,6 +13,7 @@ _OUTPUT_END = re.compile(rb"\n *+(?:---- [^\n]* stdout ----|failures:|test resul
 _LIST_END = re.compile(rb"\n(?! {4,}+\S)")
 _NEXTEST = r"\[ *[\d.]+s\] (?:\(.*?\) )?(\S+) (\S+)$"
 _PANIC_END = re.compile(rb"\n *+(?:note: |stack backtrace:|thread '|(?=\n))")
+_PANIC_LOCATION = re.compile(r" panicked at (\S+:\d+):\d+:$")
 
 
 class CargoTest(TestRunner):
@@ -20,8 +22,8 @@ class CargoTest(TestRunner):
         self._nextest_run = 0
         """The line at which the current nextest run started, or 0 under `cargo test`."""
         self._in_failures = False
-        self._panics: dict[str, tuple[LogMatch, list[str], int]] = {}
-        """Each thread's panic, with its message and that message's first line number.
+        self._panics: dict[str, tuple[LogMatch, str, list[str], int]] = {}
+        """Each thread's panic, with its opening line, its message and the message's line number.
 
         With `--nocapture`, a test's panic is printed before the test is reported as failed.
         """
@@ -68,7 +70,9 @@ class CargoTest(TestRunner):
         if panic is not None and lines[start].endswith(":"):
             start += 1
         error = [line for line in lines[start : start + 12] if "RUST_BACKTRACE" not in line]
-        self.record(match[1], cursor, error, cursor.number + 1 + start)
+        failed = self.record(match[1], cursor, error, cursor.number + 1 + start)
+        if panic is not None:
+            _add_location(failed, lines[panic])
         return True
 
     @on(r"^thread '(.*?)'(?: \(\d+\))? panicked at (.*)")
@@ -77,11 +81,11 @@ class CargoTest(TestRunner):
         shown = 1 if match[2].endswith(":") and body else 0
         lines, first = [cursor.text, *body][shown:], cursor.number + shown
         if match[1] in self.tests:
-            self.record(match[1], cursor, lines, first)
+            _add_location(self.record(match[1], cursor, lines, first), cursor.text)
         else:
             log_match = self.add_error(MatchRole.EXCEPTION, cursor, "crash", body, shown)
             log_match.fatal = match[1] == "main"
-            self._panics[match[1]] = (log_match, lines, first)
+            self._panics[match[1]] = (log_match, cursor.text, lines, first)
 
     @on(r"^test result: (ok|FAILED)\. ")
     def on_result(self, match: re.Match[str], cursor: LogCursor) -> None:
@@ -102,8 +106,13 @@ class CargoTest(TestRunner):
 
     def _record_with_panic(self, test: str, cursor: LogCursor) -> None:
         if test in self._panics:
-            log_match, lines, first = self._panics.pop(test)
+            log_match, opening, lines, first = self._panics.pop(test)
             log_match.accounted_for = True
-            self.record(test, cursor, lines, first)
+            _add_location(self.record(test, cursor, lines, first), opening)
         else:
             self.record(test, cursor)
+
+
+def _add_location(failed: LogMatch, panic_line: str) -> None:
+    if found := _PANIC_LOCATION.search(panic_line):
+        failed.failure = with_details(failed.failure, location=found[1])
