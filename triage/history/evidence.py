@@ -8,7 +8,7 @@ from datetime import timedelta
 from functools import cached_property
 
 from classifiers.evidence import BaseResult, Correction, Flake, History, LaterPass, WatchedFailures
-from classifiers.flakes import FLAKE_WINDOW
+from classifiers.flakes import FLAKE_WINDOW, flakes_that_excuse
 from triage.analysis.results import Diagnosis
 from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
@@ -56,7 +56,6 @@ class EvidenceCollector:
             flakes=() if passed_on_same_code else self._earlier_flakes(diagnosis),
             flake_fixed_at=cluster.fixed_at if cluster else None,
             base=self._base_result(diagnosis),
-            on_watched_branches=None if passed_on_same_code else self._watched_failures(diagnosis),
             attempts_in_a_row=self._attempts_in_a_row(diagnosis),
             cause_repeats=bool(infra_cause)
             and any(job.has_infra_cause(infra_cause) for job in self._adjacent_on_pr),
@@ -65,6 +64,10 @@ class EvidenceCollector:
             changes_only_documentation=self._changed_files.is_only_documentation,
             changes_environment=self._changed_files.changes_environment,
         )
+        # Proven flakes outweigh a failure's rate, which costs the most to find.
+        is_known_flake = flakes_that_excuse(replace(diagnosis.evidence, history=history))
+        if self._has_base and not (passed_on_same_code or is_known_flake):
+            history = replace(history, on_watched_branches=self._watched_failures(diagnosis))
         # The streak costs queries, and matters only if something could excuse the failure.
         is_intermittent = (past := history.on_watched_branches) and past.is_intermittent
         if history.flakes or history.correction or diagnosis.evidence.suggestion or is_intermittent:
@@ -132,11 +135,7 @@ class EvidenceCollector:
 
     def _watched_failures(self, diagnosis: Diagnosis) -> WatchedFailures | None:
         failure = diagnosis.failure
-        if (
-            not (self._has_base and failure.test)
-            or failure.passed_on_retry
-            or diagnosis.infra_cause
-        ):
+        if not failure.test or failure.passed_on_retry or diagnosis.infra_cause:
             return None
         branch = self._base_branch if self._repo.watches(self._base_branch) else None
         if (flips := self._flips.matching(diagnosis, branch)) is None:
