@@ -23,13 +23,13 @@ def test_without_commits_the_related_files_of_the_range_are_shown(db):
         ]
 
 
-def test_with_no_new_commit_a_package_is_the_likely_cause(db):
+def test_with_no_new_commit_a_package_may_be_the_cause(db):
     with Past(db) as past:
         past.add(green([TEST], "torch-2.8.0"), "aaa", 1, run="1", event="schedule")
         past.add(red(installed="torch-2.9.0"), "aaa", 2, run="2", event="schedule")
         assert suspect_lines(last_break(past)) == [
             "passed and then failed at aaa, so the code did not change",
-            "The likely cause is the update of torch to 2.9.0.",
+            "With no new commit, the cause may be the update of torch to 2.9.0.",
         ]
 
 

@@ -30,7 +30,7 @@ def conclusion(suspects: Suspects, quote: _Quote = str) -> str:
         doubt = f" The cause may also be {package}." if package else ""
         return f"Likely culprit: {_commit(culprit, quote)}. {why}.{doubt}"
     if not suspects.commits:
-        return f"The likely cause is {package}." if package else ""
+        return f"With no new commit, the cause may be {package}." if package else ""
     if not suspects.related_changes:
         likelier = f", so {package} is the likelier cause" if package else ""
         return f"No commit changes a file that is known to be related{likelier}."
