@@ -111,10 +111,15 @@ class FlipCounts:
     @property
     def is_streak_too_long(self) -> bool:
         """Whether the test is now failing more often in a row than its earlier rate explains."""
-        if self.streak < BROKEN_STREAK:
+        return self.is_too_long(self.streak)
+
+    def is_too_long(self, streak: int) -> bool:
+        """Return whether so many of its failures in a row are a break, given its other runs."""
+        if streak < BROKEN_STREAK:
             return False
-        earlier_rate = max(0, self.failed - self.streak) / max(1, self.runs - self.streak)
-        return earlier_rate**self.streak < _LUCK
+        # Only short episodes count, or one long break would explain the next.
+        others = min(max(0, self.failed - streak), self.episodes * (BROKEN_STREAK - 1))
+        return (others / max(1, self.runs - streak)) ** streak < _LUCK
 
     @property
     def passes_needed(self) -> int:

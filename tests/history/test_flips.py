@@ -112,11 +112,17 @@ def test_a_group_always_fails_together(past):
 
 
 @pytest.mark.parametrize(
-    ("failed", "runs", "streak", "expected"),
-    [(4, 100, 2, False), (5, 100, 3, True), (23, 43, 3, False), (27, 47, 7, True)],
+    ("failed", "runs", "episodes", "streak", "expected"),
+    [
+        (4, 100, 2, 2, False),
+        (5, 100, 2, 3, True),
+        (23, 43, 12, 3, False),
+        (27, 47, 12, 7, True),
+        pytest.param(35, 53, 2, 3, True, id="after an earlier break"),
+    ],
 )
-def test_a_streak_is_weighed_against_the_earlier_rate(failed, runs, streak, expected):
-    assert FlipCounts(failed, runs, 2, streak, passes=0).is_streak_too_long == expected
+def test_a_streak_is_weighed_against_the_earlier_rate(failed, runs, episodes, streak, expected):
+    assert FlipCounts(failed, runs, episodes, streak, passes=0).is_streak_too_long == expected
 
 
 def test_a_rarer_failure_needs_more_passes():

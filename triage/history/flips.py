@@ -34,6 +34,8 @@ class Flips:
     """It came and went often enough. It may be broken now: see `counts.is_streak_too_long`."""
     failed_runs: tuple[WatchedRun, ...]
     """Oldest first."""
+    breaks: frozenset[int]
+    """The ids of the jobs in its streaks, past or present, that are too long for its rate."""
 
 
 class _Episode(NamedTuple):
@@ -109,6 +111,7 @@ class LegFlips:
             return None
 
         episodes: list[_Episode] = []
+        failing: list[list[WatchedRun]] = []
         runs = streak = passes = 0
         for name, results in self._results_by_branch(test, failures, since).items():
             runs += len(results)
@@ -117,12 +120,14 @@ class LegFlips:
                 for failed, group in groupby(results, key=lambda result: result[1])
             ]
             episodes += _short_episodes(streaks, own)
+            failing += (in_a_row for failed, in_a_row in streaks if failed)
             if name == (branch or self._cache.repo.default_branch):
                 is_failing, latest = streaks[-1]
                 streak, passes = (len(latest), 0) if is_failing else (0, len(latest))
         counts = FlipCounts(len(failed_runs), runs, len(episodes), streak, passes)
         comes_and_goes = is_intermittent(len(episodes), map(self._is_incident, episodes))
-        return Flips(test, cluster, counts, comes_and_goes, failed_runs)
+        breaks = {run.id for each in failing if counts.is_too_long(len(each)) for run in each}
+        return Flips(test, cluster, counts, comes_and_goes, failed_runs, frozenset(breaks & own))
 
     def group_of(self, flips: Flips) -> list[Flips]:
         """Return, by name, this failure and the others that came and went in the same runs."""

@@ -9,7 +9,7 @@ from sqlalchemy import BigInteger, Connection, Select, bindparam, select, type_c
 from triage.core.context import Repository
 from triage.core.failure import Failure
 from triage.store import codec
-from triage.store.schema import clusters, failures, jobs, signatures
+from triage.store.schema import clusters, failures, jobs, merged_pulls, signatures
 
 _ROWS_PER_CHUNK = 20_000
 _FAILURES_WITH_SIGNATURES = failures.join(signatures, signatures.c.id == failures.c.signature_id)
@@ -37,6 +37,7 @@ class BranchJob(NamedTuple):
     url: str | None
     state: str
     test_set: str | None
+    finished_sessions: int
 
 
 class FailedTestRow(NamedTuple):
@@ -59,7 +60,7 @@ def job_rows(
         select(job.id, type_coerce(job.time, BigInteger).label("time"), job.leg, job.workflow)
         .add_columns(job.name, job.branch, job.pr, job.from_fork, job.event, job.url)
         .add_columns(job.runner, job.runner_labels, job.duration, job.test_set)
-        .add_columns(job.state, job.swallowed, job.verdict, job.cause)
+        .add_columns(job.state, job.swallowed, job.verdict, job.cause, job.finished_sessions)
         .where(job.repo_id == repo.id, job.time >= since, job.time < until)
         .where(job.cause.is_distinct_from("downstream"))
         .order_by(job.time, job.attempt, job.run, job.leg)
@@ -134,6 +135,10 @@ def cluster_fix_times(
     query = select(clusters.c.id, clusters.c.fixed_at)
     query = query.where(clusters.c.repo_id == repo.id, clusters.c.fixed_at < until)
     return {row.id: row.fixed_at for row in connection.execute(query)}
+
+
+def merged_pull_numbers(connection: Connection, repo: Repository) -> set[int]:
+    return set(connection.scalars(select(merged_pulls.c.number).filter_by(repo_id=repo.id)))
 
 
 def _in_chunks(connection: Connection, query: Select[*tuple[Any, ...]]) -> ChunkedRows:

@@ -55,8 +55,8 @@ def test_the_costliest_are_kept_and_the_rest_counted():
 def test_a_flaky_tests_row():
     test = samples.flaky("test_a", 40, 400, owners=["@acme/io"], status="worse")
     assert (
-        "| `test_a` | 2 h, 1 PR | **10%** (7.2% to 13%): 40 of 400 runs | **worse**, was 2.5% "
-        f"| cuda | `@acme/io` | [#7]({test.example.issue.url}) |"
+        "| `test_a` | **proven** by a re-run | 2 h, 1 PR | **10%** (7.2% to 13%): 40 of 400 runs "
+        f"| **worse**, was 2.5% | cuda | `@acme/io` | [#7]({test.example.issue.url}) |"
     ) in render_report(samples.report(flaky=[test]), "markdown")
 
 

@@ -21,6 +21,7 @@ _COLUMNS = (
     *("previous_count", "previous_total", "excused", "hours", "previous_hours", "prs"),
     *("branch", "since", "last_good", "first_bad", "jobs", "platforms", "labels", "owners"),
     *("issue", "cluster", "error", "url", "culprit", "suspects"),
+    *("evidence", "group", "intermittent_failed", "intermittent_runs", "only_outside"),
 )
 # Matches the position before a character that makes a spreadsheet run a cell as a formula.
 # Some spreadsheets also start a cell after a semicolon or a tab, even inside quotes.
@@ -66,12 +67,15 @@ def _csv_rows(report: WeeklyReport) -> Iterator[_CsvRow]:
         share = wording.share(now["count"], now["total"])
         yield {"section": "week", "name": name, "share": share, **now, **previous}
     for test in report.flaky:
-        earlier = test.previous_rate
+        earlier, flips = test.previous_rate, test.intermittent
         yield (
             {"section": "flaky", "status": test.status, "rate_of": test.rate_of}
             | {"previous_count": earlier.count, "previous_total": earlier.total}
             | {"excused": test.excused, "hours": test.hours, "prs": test.prs_held_up}
             | {**_to_json(test.rate), **_test_columns(test)}
+            | {"evidence": test.evidence, "group": test.group, "only_outside": test.only_outside}
+            | {"intermittent_failed": flips and flips.failed}
+            | {"intermittent_runs": flips and flips.runs}
         )
     for broken in report.broken:
         yield (

@@ -16,7 +16,12 @@ from triage.views.weekly.report import WeeklyReport
 _MAX_TABLE_LENGTH = 10_000
 _MAX_TABLE_ROWS = 25
 _MAX_NAME_LENGTH = 140
-_PRIORITY_LABELS = {"broken": "Broken test", "sick": "Sick runner", "flaky": "Flaky"}
+_PRIORITY_LABELS = {
+    "broken": "Broken test",
+    "sick": "Sick runner",
+    "flaky": "Flaky",
+    "intermittent": "Intermittent",
+}
 _ARROWS = {1: "▲ ", -1: "▼ ", 0: ""}
 
 
@@ -62,20 +67,21 @@ def _share(part: int, whole: int) -> str:
 def _flaky(report: WeeklyReport) -> list[str]:
     if not report.flaky:
         return ["## Flaky tests", "No test flaked."]
-    rows = []
-    for test in report.flaky[:_MAX_TABLE_ROWS]:
+    rows, groups = [], wording.flaky_rows(report)
+    for group in groups[:_MAX_TABLE_ROWS]:
+        test = group.test
         name = _name(test.test) if test.test else f"{_name(test.jobs[0])}, outside any test"
+        if group.others:
+            name += f", always with {_names(group.others, 1)}"
+        evidence = f"**{test.evidence}** {wording.evidence(test)}"
         cost = f"{wording.hours(test.hours)}, {count(test.prs_held_up, 'PR')}"
         rate = f"**{wording.percent(test.rate.share)}** ({wording.interval(test.rate)})"
         rate = f"{rate}: {wording.flake_count(test)}" if test.rate.total else "no runs"
         trend = f"**{test.status}**, {wording.previous_rate(test)}"
         owners, issue = _names(test.owners), _issue_link(test.example.issue)
-        rows.append([name, cost, rate, trend, ", ".join(test.platforms), owners, issue])
-    headings = ["Test", "Cost", "Rate", "Trend", "Platforms", "Owner", "Issue"]
-    notes = [wording.RATE_NOTE]
-    if any(test.rate_of == "jobs" for test in report.flaky):
-        notes.append(wording.RATE_OF_JOBS_NOTE)
-    return ["## Flaky tests", _table(headings, rows, len(report.flaky)), " ".join(notes)]
+        rows.append([name, evidence, cost, rate, trend, ", ".join(test.platforms), owners, issue])
+    headings = ["Test", "Evidence", "Cost", "Rate", "Trend", "Platforms", "Owner", "Issue"]
+    return ["## Flaky tests", _table(headings, rows, len(groups)), wording.flaky_notes(report)]
 
 
 def _broken(report: WeeklyReport) -> list[str]:
@@ -83,8 +89,7 @@ def _broken(report: WeeklyReport) -> list[str]:
     rows = []
     for tests in groups[:_MAX_TABLE_ROWS]:
         test, names = tests[0], _names([each.test for each in tests], 2)
-        runs = count(test.failures_in_a_row, "run")
-        since = f"{wording.day(test.since)} on {_name(test.branch)}, {runs}"
+        since = f"{wording.day(test.since)} on {_name(test.branch)}, {wording.streak(test)}"
         commits = f"no pass on record; first failed at {_name(test.first_bad[:7])}"
         if test.last_good:
             commits = _link(_name(f"{test.last_good[:7]}..{test.first_bad[:7]}"), test.compare_url)

@@ -5,7 +5,7 @@ Apart from `Priority.name`, no string made here contains text from a log, so non
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from typing import Any, Literal
 
@@ -15,13 +15,17 @@ from triage.views.weekly.report import BrokenTest, FlakyTest, Rate, RunnerHealth
 
 EMPTY_WEEK = "No jobs were recorded this week."
 RATE_NOTE = (
-    "A rate is the share of a test's runs in which it failed and then passed on the same code, "
-    "with its 95% interval. Hours are those of the jobs that it turned red. "
+    "A rate is the share of a test's runs this week in which it flaked, with its 95% interval. "
+    "Hours are those of the jobs that it turned red. "
     "A test that flaked only once comes after those that did so more often."
+)
+INTERMITTENT_NOTE = (
+    "An intermittent test failed in the same way and passed again, more than once in 30 days on a "
+    "watched branch. The code changed in between, so only a re-run that passes proves it flaky."
 )
 RATE_OF_JOBS_NOTE = (
     "Where a rate is of jobs, the logs do not name the tests that passed: it is a share of the "
-    "test's failures plus the green runs of the jobs in which it has failed."
+    "test's failures plus the runs that it seems to have passed, in the jobs where it has failed."
 )
 RUNNER_NOTE = (
     "A machine is sick when its infra rate is at least twice that of the others with its labels, "
@@ -50,11 +54,20 @@ class KeyFigure:
 class Priority:
     """An entry in the "Fix first" list."""
 
-    kind: Literal["broken", "sick", "flaky"]
+    kind: Literal["broken", "sick", "flaky", "intermittent"]
     name: str
     """Comes from a log or from GitHub, so it must be escaped."""
     why: str
     issue: IssueLink | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class FlakyRow:
+    """One flaky test, or a group of tests that always fail together."""
+
+    test: FlakyTest
+    """The group's first test, with the hours and owners of them all."""
+    others: list[str]
 
 
 def title(report: WeeklyReport) -> str:
@@ -76,7 +89,10 @@ def summary(report: WeeklyReport) -> str:
     verb = "was" if week.red_jobs == 1 else "were"
     red = f"{week.red_jobs:,} of {count(week.jobs, 'job')} {verb} red"
     excused = week.verdicts["flaky"] + week.verdicts["infra"]
-    return f"{red}, {f'{excused:,}' if excused else 'none'} because of a flake or infra."
+    if not week.intermittent_jobs:
+        return f"{red}, {f'{excused:,}' if excused else 'none'} because of a flake or infra."
+    proven = f"{excused:,} because of a flake or infra and " if excused else ""
+    return f"{red}, {proven}{week.intermittent_jobs:,} probably because of an intermittent test."
 
 
 def key_figures(report: WeeklyReport) -> list[KeyFigure]:
@@ -92,6 +108,8 @@ def key_figures(report: WeeklyReport) -> list[KeyFigure]:
     week, weeks = report.week, (report.week, report.previous)
     red = f"{week.red_jobs:,} of {count(week.jobs, 'job')}"
     lost = f"{hours(week.flaky_hours)} flaky, {hours(week.infra_hours)} infra"
+    if week.intermittent_hours:
+        lost += f"; probably {hours(week.intermittent_hours)} more to intermittent tests"
     if week.untimed_jobs:
         lost += f"; {count(week.untimed_jobs, 'job')} not timed"
     held_up = f"of {week.prs:,}, by a flake or infra"
@@ -107,7 +125,11 @@ def key_figures(report: WeeklyReport) -> list[KeyFigure]:
 def priorities(report: WeeklyReport) -> list[Priority]:
     """Return what to fix first: regressions, then sick runners, then the costliest flakes."""
     regressions = group_broken_tests([test for test in report.broken if test.last_good])
-    flaky = [t for t in report.flaky if t.status != "fixed" and (t.rate.count or t.excused)]
+    flaky = [
+        row
+        for row in flaky_rows(report)
+        if row.test.flakes and row.test.status != "fixed" and not row.test.only_outside
+    ]
     return [
         *map(_broken_priority, regressions[:_MAX_PRIORITIES_PER_KIND]),
         *map(_runner_priority, report.sick_runners[:_MAX_PRIORITIES_PER_KIND]),
@@ -120,6 +142,8 @@ def _broken_priority(tests: list[BrokenTest]) -> Priority:
     others = f", with {count(len(tests) - 1, 'other test')}," if len(tests) > 1 else ""
     prs = f", and in {count(test.prs_hit, 'PR')}" if test.prs_hit else ""
     why = f"Has failed{others} on every run since {day(test.since)}{prs}."
+    if test.failures_in_a_row == 1:
+        why = f"Has failed once{others or ','} in its latest run on {day(test.since)}{prs}."
     return Priority("broken", test.test, why, test.example.issue)
 
 
@@ -129,12 +153,54 @@ def _runner_priority(runner: RunnerHealth) -> Priority:
     return Priority("sick", runner.name or "", why)
 
 
-def _flaky_priority(test: FlakyTest) -> Priority:
+def _flaky_priority(row: FlakyRow) -> Priority:
+    test = row.test
     costs = [f"cost {hours(test.hours)}"] if test.hours else []
     if test.prs_held_up:
         costs.append(f"held up {count(test.prs_held_up, 'PR')}")
-    why = f"Flaked in {flake_count(test)}." + (f" It {' and '.join(costs)}." if costs else "")
-    return Priority("flaky", test.test or test.jobs[0], why, test.example.issue)
+    kind: Literal["flaky", "intermittent"] = "flaky"
+    why = f"Flaked in {flake_count(test)}."
+    if test.evidence == "intermittent":
+        others = f", with {count(len(row.others), 'other test')}," if row.others else ""
+        kind, why = "intermittent", f"Failed{others} in {flake_count(test)} this week."
+    if costs:
+        why += f" {'They' if row.others else 'It'} {' and '.join(costs)}."
+    return Priority(kind, test.test or test.jobs[0], why, test.example.issue)
+
+
+def flaky_rows(report: WeeklyReport) -> list[FlakyRow]:
+    groups: dict[object, list[FlakyTest]] = {}
+    for position, test in enumerate(report.flaky):
+        groups.setdefault(test.group or position, []).append(test)
+    rows = []
+    for tests in groups.values():
+        first, *others = tests
+        if others:
+            owners = list(dict.fromkeys(owner for test in tests for owner in test.owners))
+            first = replace(first, hours=sum(test.hours for test in tests), owners=owners)
+        rows.append(FlakyRow(first, [test.test or "" for test in others]))
+    return rows
+
+
+def flaky_notes(report: WeeklyReport) -> str:
+    notes = [RATE_NOTE]
+    if any(test.evidence == "intermittent" for test in report.flaky):
+        notes.append(INTERMITTENT_NOTE)
+    if any(test.rate_of == "jobs" for test in report.flaky):
+        notes.append(RATE_OF_JOBS_NOTE)
+    return " ".join(notes)
+
+
+def evidence(test: FlakyTest) -> str:
+    """Return the details that go with the name of the test's kind of evidence."""
+    details = "by a maintainer" if test.evidence == "labelled" else "by a re-run"
+    if test.evidence == "intermittent" and (flips := test.intermittent):
+        details = f"in {flips.failed:,} of {count(flips.runs, 'run')} over 30 days"
+    return details + (", only in forks or on unwatched branches" if test.only_outside else "")
+
+
+def streak(test: BrokenTest) -> str:
+    return "failed once" if test.failures_in_a_row == 1 else count(test.failures_in_a_row, "run")
 
 
 def group_broken_tests(tests: list[BrokenTest]) -> list[list[BrokenTest]]:
@@ -180,8 +246,8 @@ def out_of(rate: Rate, noun: str = "job") -> str:
 
 
 def flake_count(test: FlakyTest) -> str:
-    proven = out_of(test.rate, test.rate_of.removesuffix("s"))
-    return proven + (f", and {test.excused:,} unproven" if test.excused else "")
+    counted, unproven = out_of(test.rate, test.rate_of.removesuffix("s")), test.excused_by_history
+    return counted + (f", and {unproven:,} unproven" if unproven else "")
 
 
 def previous_rate(test: FlakyTest) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from triage.environment.matrix import platforms
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import PASSING, OutcomeInJob, outcome_in_job
+from triage.history.outcomes import PASSING, OutcomeInJob, outcome_in_job, suggests_a_pass
 from triage.store import test_sets, weekly
 from triage.store.weekly import BranchJob, FailedTestRow
 from triage.views.suspects import SuspectLookup
@@ -31,13 +31,17 @@ class _OngoingStreak:
 
 
 def broken_tests(data: ReportData, results: PerTestResults) -> list[BrokenTest]:
-    """Return the tests that failed this week and have not passed since."""
+    """Return the tests that failed this week and have not passed since, unless intermittent."""
     failures = results.failures
     real = failures[(failures["week"] == THIS_WEEK) & (failures["verdict"] == "real")]
-    real = real.dropna(subset="test").join(data.jobs[["branch", "from_fork"]], on="job_id")
+    real = real.dropna(subset="test").join(data.jobs[["branch", "watched"]], on="job_id")
     prs_hit = real[real["preexisting"]].groupby("test_id")["pr"].nunique().to_dict()
-    watched = [branch for branch in real["branch"].unique() if data.repo.watches(branch)]
-    on_watched = real[real["branch"].isin(watched) & real["pr"].isna() & ~real["from_fork"]]
+    # If a test failed in two ways in its latest job, the one that is not intermittent decides.
+    on_watched = real[real["watched"]].sort_values(
+        ["job_order", "is_intermittent"], ascending=[False, True]
+    )
+    on_watched = on_watched.drop_duplicates(["leg", "branch", "test_id"])
+    on_watched = on_watched[~on_watched["is_intermittent"]]
 
     finder = _StreakFinder(data, results.ids)
     by_test_and_branch: dict[tuple[int, str], list[_OngoingStreak]] = defaultdict(list)
@@ -106,6 +110,8 @@ class _StreakFinder:
         """Return a streak for each of these tests whose latest result is a real failure."""
         streaks: dict[int, _OngoingStreak] = {}
         pending = set(test_ids)
+        # For each test, the most sessions in a later red job that ran to its end without naming it.
+        later_sessions: dict[int, int] = defaultdict(int)
         for job, failures in self._jobs_with_failures(leg, branch):
             for test_id in list(pending):
                 failure, streak = failures.get(test_id), streaks.get(test_id)
@@ -121,6 +127,13 @@ class _StreakFinder:
                     # Green since the last failure: the test was removed, skipped or moved.
                     if job.state == "green" and not streak:
                         pending.remove(test_id)
+                    elif not job.test_set:
+                        later_sessions[test_id] = max(
+                            later_sessions[test_id], job.finished_sessions
+                        )
+                elif suggests_a_pass(later_sessions[test_id], job.finished_sessions):
+                    # This failure belongs to an earlier episode.
+                    pending.remove(test_id)
                 elif streak:
                     streak.first_job = job
                     streak.length += 1

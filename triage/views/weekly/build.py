@@ -39,8 +39,8 @@ def weekly_report(
         return WeeklyReport(
             repo.name,
             str(zone),
-            week=_week_totals(data, THIS_WEEK, period.start, period.end),
-            previous=_week_totals(data, WEEK_BEFORE, period.previous_start, period.start),
+            week=_week_totals(data, results, THIS_WEEK, period.start, period.end),
+            previous=_week_totals(data, results, WEEK_BEFORE, period.previous_start, period.start),
             days=_day_totals(data),
             flaky=flaky_tests(data, results),
             broken=broken_tests(data, results),
@@ -50,10 +50,13 @@ def weekly_report(
         )
 
 
-def _week_totals(data: ReportData, week: int, start: datetime, end: datetime) -> WeekTotals:
+def _week_totals(
+    data: ReportData, results: PerTestResults, week: int, start: datetime, end: datetime
+) -> WeekTotals:
     jobs = data.jobs[data.jobs["week"] == week]
     red, lost = jobs[~jobs["green"]], jobs[jobs["lost"]]
     corrected = red.index.isin(_corrected_job_ids(data.failures))
+    intermittent = results.intermittent_jobs[results.intermittent_jobs["week"] == week]
     return WeekTotals(
         start,
         end,
@@ -67,6 +70,8 @@ def _week_totals(data: ReportData, week: int, start: datetime, end: datetime) ->
         prs_held_up=lost["pr"].nunique(),
         corrected=int(corrected.sum()),
         error_rate=rate(((red["verdict"] == "unknown") | corrected).sum(), len(red)),
+        intermittent_jobs=len(intermittent),
+        intermittent_hours=total_hours(intermittent),
     )
 
 

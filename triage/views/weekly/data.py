@@ -29,6 +29,7 @@ class ReportPeriod:
             raise InputError(f"a report cannot end in the year {until.year}")
         self.zone = zone
         self.end = (until if until.tzinfo else until.replace(tzinfo=UTC)).astimezone(zone)
+        self.last_moment = self.end - timedelta(microseconds=1)
         self.start = self.end - _WEEK
         self.previous_start = self.start - _WEEK
         # A day starts at local midnight, so it follows clock changes, or where a week starts.
@@ -54,6 +55,7 @@ class ReportData:
     - green: whether the job passed
     - unstarted: whether it never got a runner
     - lost: whether a flake or infra failed it, so that its time was wasted
+    - watched: whether it ran on a watched branch, and not for a pull request or a fork
 
     `failures` has the columns of `store.weekly.failure_rows`, some columns of its job, and:
 
@@ -69,6 +71,9 @@ class ReportData:
         self._owners = Owners(codeowners)
         since = period.start - _LOOK_BACK
         self.jobs = _job_frame(weekly.job_rows(connection, repo, since, period.end), period)
+        watched = [branch for branch in self.jobs["branch"].unique() if repo.watches(branch)]
+        is_own = self.jobs["pr"].isna() & ~self.jobs["from_fork"]
+        self.jobs["watched"] = self.jobs["branch"].isin(watched) & is_own
         failure_rows = weekly.failure_rows(connection, repo, since, period.end)
         self.failures = _failure_frame(failure_rows, self.jobs)
 
@@ -101,6 +106,7 @@ def total_hours(jobs: pd.DataFrame) -> float:
 
 def _job_frame(job_rows: weekly.ChunkedRows, period: ReportPeriod) -> pd.DataFrame:
     types = {"id": "int64", "time": "int64", "pr": "Int64", "duration": "float64"}
+    types["finished_sessions"] = "int64"
     jobs = _frame(job_rows, types | {"swallowed": "bool", "from_fork": "bool"})
     jobs["labels"] = jobs.pop("runner_labels").map(lambda labels: tuple(sorted(set(labels))))
     jobs["day"] = np.searchsorted(period.day_starts, jobs["time"], side="right") - 1
@@ -118,11 +124,11 @@ def _job_frame(job_rows: weekly.ChunkedRows, period: ReportPeriod) -> pd.DataFra
 def _failure_frame(failure_rows: weekly.ChunkedRows, jobs: pd.DataFrame) -> pd.DataFrame:
     flags = dict.fromkeys(["proves_flake", "preexisting", "is_secondary"], "bool")
     failures = _frame(failure_rows, flags | {"job_id": "int64", "position": "int64"})
-    # The model's guesses do not count. Flakes from every branch and fork do: unlike issues, the
-    # report does not apply `classifiers.flakes.counts_for_repository`.
+    # The model's guesses do not count.
     failures["is_flake"] = (failures["verdict"] == "flaky") & (failures["basis"] != "model")
     of_job = jobs[["leg", "name", "week", "day", "pr", "green", "test_set", "lost", "hours"]]
     of_job = of_job.assign(job_verdict=jobs["verdict"], job_order=np.arange(len(jobs)))
+    of_job["time"] = jobs["time"]
     failures = failures.join(of_job, on="job_id", how="inner")
     return failures.sort_values(["job_order", "position"], ignore_index=True)
 

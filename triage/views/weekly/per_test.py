@@ -15,9 +15,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from triage.core.names import name_parts, same_test
-from triage.history.outcomes import PASSING, outcome_in_job
+from triage.history.outcomes import PASSING, outcome_in_job, suggests_a_pass
 from triage.store import test_sets
-from triage.views.weekly.data import ReportData
+from triage.views.weekly.data import ReportData, rows
+from triage.views.weekly.intermittent import IntermittentFailures
 from triage.views.weekly.rates import rate
 from triage.views.weekly.report import DayResults, Rate
 
@@ -82,23 +83,37 @@ def _fullest_name_first(name: str) -> tuple[int, int, str]:
 class PerTestResults:
     """Each failed test's results by day, in arrays with a row per test id and a column per day.
 
-    `failures` is that of `ReportData` without secondary failures, and with a `test_id` column.
+    `failures` is that of `ReportData` without secondary failures, and with more columns:
+
+    - test_id
+    - is_intermittent: whether it is no flake, but comes and goes on a watched branch
+    - is_labelled: whether it is a flake only because a maintainer said so
     """
 
     def __init__(self, data: ReportData) -> None:
         failures = data.failures[~data.failures["is_secondary"]]
         self.ids = FailedTestIds(failures)
-        self.failures = failures.assign(test_id=self.ids.of_failures(failures))
+        failures = failures.assign(test_id=self.ids.of_failures(failures))
+        self.intermittent = IntermittentFailures(data, failures)
+        is_unproven = failures["is_flake"] & ~failures["proves_flake"]
+        self.failures = failures.assign(
+            is_intermittent=failures.index.isin(self.intermittent.labels),
+            is_labelled=is_unproven & (failures["basis"] == "correction"),
+        )
+        self.intermittent_jobs = _failed_by_intermittent_tests(data.jobs, self.failures)
         self._shape = len(self.ids.names), len(data.period.day_starts)
         self._this_week = slice(data.period.first_day_of_week, None)
         self._week_before = slice(data.period.first_day_of_week)
 
         jobs = data.jobs[data.jobs["day"] >= 0]
         recent = self.failures[self.failures["day"] >= 0]
-        self._proven_flakes = self._count(recent[recent["is_flake"] & recent["proves_flake"]])
-        self._flaky = self._count(recent[recent["is_flake"]])
+        is_proven = recent["is_flake"] & recent["proves_flake"]
+        is_in_rate = is_proven | recent["is_labelled"] | recent["is_intermittent"]
+        self._in_rate = self._count(recent[is_in_rate])
+        self._flaky = self._count(recent[recent["is_flake"] | recent["is_intermittent"]])
         self._failed = self._count(recent) - self._flaky
         self._inferred_runs = self._count_inferred_runs(jobs, recent)
+        self._inferred_runs += self._count_suggested_passes(jobs, recent)
         runs = self._count_listed_runs(data, jobs) + self._inferred_runs
         self._runs = np.maximum(runs, self._flaky + self._failed)
 
@@ -107,8 +122,8 @@ class PerTestResults:
         return [DayResults(*values) for values in zip(*columns, strict=True)]
 
     def flake_rates(self, test_id: int) -> tuple[Rate, Rate]:
-        """Return the rate of proven flakes this week, and in the week before."""
-        flakes, runs = self._proven_flakes[test_id], self._runs[test_id]
+        """Return the rate of proven, labelled and intermittent failures this week and last."""
+        flakes, runs = self._in_rate[test_id], self._runs[test_id]
         return (
             rate(flakes[self._this_week].sum(), runs[self._this_week].sum()),
             rate(flakes[self._week_before].sum(), runs[self._week_before].sum()),
@@ -147,6 +162,27 @@ class PerTestResults:
                     runs[test_ids.unique()] += by_leg[str(leg)]
         return runs
 
+    def _count_suggested_passes(self, jobs: pd.DataFrame, recent: pd.DataFrame) -> _Counts:
+        """Count the red jobs that ran to their end without the failure of an intermittent test."""
+        passes = np.zeros(self._shape, np.int64)
+        red = jobs[~jobs["green"] & jobs["test_set"].isna() & (jobs["finished_sessions"] > 0)]
+        intermittent = self.failures[self.failures["is_intermittent"]]
+        intermittent = intermittent.join(jobs["finished_sessions"], on="job_id", how="inner")
+        most_sessions = intermittent.groupby(["leg", "test_id"])["finished_sessions"].max()
+        recent = recent[recent["test_id"].isin(intermittent["test_id"])]
+        failed = set(zip(recent["job_id"], recent["test_id"], strict=True))
+        jobs_by_leg = defaultdict(list)
+        for job in rows(red[["leg", "day", "finished_sessions"]]):
+            jobs_by_leg[job.leg].append(job)
+        for test in rows(most_sessions.reset_index()):
+            for job in jobs_by_leg[test.leg]:
+                has_failed = (job.Index, test.test_id) in failed
+                if not has_failed and suggests_a_pass(
+                    job.finished_sessions, test.finished_sessions
+                ):
+                    passes[test.test_id, job.day] += 1
+        return passes
+
     def _count(self, failures: pd.DataFrame) -> _Counts:
         """Count the jobs in which each test had one of these failures."""
         once = failures.drop_duplicates(["job_id", "test_id"])
@@ -161,6 +197,13 @@ class PerTestResults:
         counts = np.zeros((len(values), self._shape[1]), np.int64)
         np.add.at(counts, (codes, known["day"].to_numpy()), 1)
         return dict(zip(values, counts, strict=True))
+
+
+def _failed_by_intermittent_tests(jobs: pd.DataFrame, failures: pd.DataFrame) -> pd.DataFrame:
+    """Return the red jobs that have an intermittent failure, and otherwise only flakes."""
+    intermittent = failures.loc[failures["is_intermittent"], "job_id"]
+    others = failures.loc[~(failures["is_intermittent"] | failures["is_flake"]), "job_id"]
+    return jobs[jobs.index.isin(intermittent) & ~jobs.index.isin(others) & ~jobs["swallowed"]]
 
 
 def _jobs_that_imply_a_pass(jobs: pd.DataFrame, in_test_set: bool | None) -> pd.DataFrame:

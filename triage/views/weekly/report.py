@@ -11,6 +11,7 @@ from triage.blame.culprit import Suspects
 from triage.store.posted import IssueLink
 
 FlakeTrend = Literal["new", "worse", "steady", "better", "quiet", "fixed"]
+FlakeEvidence = Literal["proven", "labelled", "intermittent"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +44,9 @@ class WeekTotals:
     """Red jobs whose verdict a maintainer changed."""
     error_rate: Rate
     """The share of red jobs whose verdict is unknown or was corrected."""
+    intermittent_jobs: int = 0
+    """Red jobs that only intermittent tests failed. `verdicts` does not count them as flaky."""
+    intermittent_hours: float = 0.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -75,6 +79,16 @@ class ExampleError:
 
 
 @dataclass(frozen=True, slots=True)
+class Intermittence:
+    """How one failure came and went in one job on the watched branches, in the last 30 days."""
+
+    failed: int
+    runs: int
+    episodes: int
+    """How many times it came and went."""
+
+
+@dataclass(frozen=True, slots=True)
 class FlakyTest:
     test: str | None
     """None if a job flaked outside any test."""
@@ -83,7 +97,7 @@ class FlakyTest:
     red_jobs: int
     prs_held_up: int
     rate: Rate
-    """Counts only failures that passed when run again on the same code."""
+    """Counts proven, labelled and intermittent failures, but not those excused by history."""
     previous_rate: Rate
     rate_of: Literal["runs", "jobs"]
     """`jobs` if the logs do not list passed tests, so that a green job is counted as a pass."""
@@ -94,6 +108,24 @@ class FlakyTest:
     owners: list[str]
     example: ExampleError
     days: list[DayResults]
+    evidence: FlakeEvidence = "proven"
+    """The strongest of: it passed on the same code, a maintainer said so, it comes and goes."""
+    labelled: int = 0
+    """How many of `excused` a maintainer called flaky. `rate` counts these too."""
+    intermittent: Intermittence | None = None
+    group: str | None = None
+    """For intermittent tests that always fail together, the first of their names."""
+    only_outside: bool = False
+    """It flaked only in unmerged forks, or on branches that are neither watched nor in a PR."""
+
+    @property
+    def excused_by_history(self) -> int:
+        return self.excused - self.labelled
+
+    @property
+    def flakes(self) -> int:
+        """How often it flaked this week, by any evidence."""
+        return self.rate.count + self.excused_by_history
 
 
 @dataclass(frozen=True, slots=True)
