@@ -75,10 +75,11 @@ def test_every_attribution_is_counted():
     in_terminal, _, in_comment = opening_lines(summary)
     assert in_terminal == (
         "1 real failure needs your attention; 1 failure could not be explained; "
-        "1 failure may be caused by this PR; others: 1 already broken, 1 infra, 1 flaky."
+        "1 failure may be caused by this PR; 1 failure is probably not caused by this PR; "
+        "others: 1 already broken, 1 infra, 1 flaky."
     )
     assert in_comment == (
         "### ❌ 1 new failure needs your attention; 1 other could not be explained; "
-        "1 other may be caused by this PR; 3 others are not caused by this PR; "
-        "2 jobs were not tested"
+        "1 other may be caused by this PR; 1 other is probably not caused by this PR; "
+        "3 others are not caused by this PR; 2 jobs were not tested"
     )

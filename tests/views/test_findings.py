@@ -82,6 +82,13 @@ def test_failures_stay_apart_without_a_change_or_where_the_pr_made_it():
         )
 
 
+def test_only_the_json_gives_the_matrix_values_of_a_single_job():
+    classification = together(leg("ubuntu, 3.12"), leg("macos, 3.12", {}))
+    assert '"only_on": "ubuntu"' in render_json(classification)
+    assert "only on" not in Terminal(colour=False).render(classification)
+    assert "Only on" not in render_markdown(classification)
+
+
 def test_a_job_without_a_name_may_be_any_leg():
     classification = together(leg("a, 1"), leg("a, 2"), leg(None), leg("b, 1", {}))
     assert [each.only_on for each in findings_of(classification)] == [None, None]

@@ -86,13 +86,13 @@ def _section(finding: Finding, explain: bool) -> str:
     verdict, failure = finding.example.verdict, finding.example.shown
     change = finding.environment_change
     extent = f" ({text})" if (text := words.extent(finding)) else ""
-    heading = f"### {verdict.outcome.capitalize()}: {words.cause_label(verdict)}{extent}"
+    heading = f"### {verdict.outcome.capitalize()}: {words.cause_heading(verdict)}{extent}"
     rows = {
         "Other errors": _code_list(finding.other_errors),
         "Test": _code_list(finding.tests),
         "Where": code(words.place_in_log(finding)),
         "Jobs": _code_list(list(finding.jobs)) if len(finding.jobs) > 1 else "",
-        "Only on": code(finding.only_on) if finding.only_on else "",
+        "Only on": code(only_on) if (only_on := finding.only_on_to_show) else "",
         "Related change": words.related_changes(finding, code),
         "What changed": words.what_changed(change, code) if change else "",
         "Also failed because of it": _code_list(finding.downstream),

@@ -53,7 +53,11 @@ class Terminal:
         verdict, failure = finding.example.verdict, finding.example.shown
         cluster, change = finding.example.cluster, finding.environment_change
         title = self._styled(verdict.outcome.upper(), _COLOURS[verdict.outcome])
-        notes = words.cause_label(verdict), words.extent(finding), cluster and f"cluster {cluster}"
+        notes = (
+            words.cause_heading(verdict),
+            words.extent(finding),
+            cluster and f"cluster {cluster}",
+        )
         lines = [f"{title} {' · '.join(filter(None, notes))}"]
         if failure.line:
             lines.append(f"  {self._styled(escape_commands(failure.line), _BOLD)}")
@@ -63,7 +67,7 @@ class Terminal:
             "test": at_most(finding.tests, limit),
             "where": [words.place_in_log(finding)],
             "jobs": at_most(list(finding.jobs), limit) if len(finding.jobs) > 1 else [],
-            "only on": [finding.only_on] if finding.only_on else [],
+            "only on": [only_on] if (only_on := finding.only_on_to_show) else [],
             "related": self._wrapped(words.related_changes(finding)),
             "changed": self._wrapped(words.what_changed(change)) if change else [],
             "also failed": at_most(finding.downstream, 4),

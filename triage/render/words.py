@@ -119,10 +119,16 @@ def at_most(lines: list[str], limit: int) -> list[str]:
 
 def cause_label(verdict: Verdict) -> str:
     if verdict.intermittent:
-        return f"{verdict.cause}, intermittent: probably not this change"
+        return f"{verdict.cause}, intermittent"
     if verdict.preexisting:
         return f"{verdict.cause}, already broken"
     return f"{verdict.cause} (likely)" if verdict.is_guess else verdict.cause
+
+
+def cause_heading(verdict: Verdict) -> str:
+    """Return `cause_label`, and for an intermittent failure what that means for the change."""
+    label = cause_label(verdict)
+    return f"{label} (probably not this change)" if verdict.intermittent else label
 
 
 def reasons(verdict: Verdict, quote: Callable[[str], str] = str) -> list[str]:

@@ -37,6 +37,12 @@ class Finding:
     """The matrix values that the failing jobs have and no passing job has."""
 
     @property
+    def only_on_to_show(self) -> str | None:
+        """`only_on`, unless it merely repeats a part of the name of the one job that failed."""
+        red_legs = {name for each in self.members for name in each.red_legs}
+        return self.only_on if max(len(self.jobs), len(red_legs)) > 1 else None
+
+    @property
     def tests(self) -> list[str]:
         return list(dict.fromkeys(each.failure.test for each in self.members if each.failure.test))
 

@@ -7,9 +7,10 @@ from dataclasses import replace
 from datetime import UTC, datetime
 
 from classifiers.evidence import Evidence
-from classifiers.verdict import Reason, Verdict
+from classifiers.verdict import FailureRate, Reason, Verdict
 from triage.analysis.diagnose import link_downstream
 from triage.analysis.results import Diagnosis, JobResult
+from triage.blame.relevance import RelatedChange
 from triage.core.actions import WorkflowJob, WorkflowRun
 from triage.core.failure import Failure, Frame, ParsedJob
 from triage.environment.difference import EnvironmentChange, VersionChange
@@ -39,6 +40,7 @@ VERDICTS = {
     "broken": Verdict("real", "test", "history", (), preexisting=True),
     "flaky": Verdict("flaky", "test", "retry", ()),
     "infra": Verdict("infra", "driver", "rule", ()),
+    "intermittent": Verdict("real", "test", "history", (), intermittent=FailureRate(2, 9)),
 }
 _SIGNATURE = signature_of(Failure("KeyError"))
 
@@ -71,6 +73,7 @@ def failure(attribution, text="text", number=0, environment_change=None, **chang
         verdict,
         cluster=f"{list(VERDICTS).index(attribution)}{number:07x}",
         environment_change=environment_change,
+        related_changes=(RelatedChange(text, "pin", package=text),),
     )
 
 
