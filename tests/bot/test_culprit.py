@@ -3,7 +3,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.server.runs import GREEN, LOAD, SHAPE, ci, flake, log_of_tests
+from tests.bot.test_schedules import schedule
+from tests.server.runs import GREEN, LOAD, SHAPE, ci, days_ago, flake, log_of_tests
 from triage.bot.sync import commits as commit_import
 from triage.store import commits, repositories
 
@@ -56,6 +57,16 @@ def test_the_issue_is_filed_without_commits_and_gets_them_later(app, gh, repo, s
     ci(repo, test=RED)
     app.settle()
     assert "It is the only commit since the last pass" in issue.body
+
+
+def test_the_report_gets_its_commits_although_issues_are_off(app, gh, new_repo):
+    repo = new_repo(installed_at=days_ago(20))
+    repo.add_file(".github/triage.yml", f"issues: false\n{schedule(2)}")
+    ci(repo, at=days_ago(5), test=GREEN)
+    ci(repo, at=days_ago(4), sha=repo.commit(files=["server.py"]), test=RED)
+    gh.take_deliveries()
+    [report] = app.tick().wait_for(lambda: repo.issues)
+    assert "Likely culprit" in report.body
 
 
 def test_a_force_push_gets_a_note(app, repo):

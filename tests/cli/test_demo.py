@@ -19,7 +19,7 @@ def test_it_shows_each_kind_of_failure_and_writes_the_samples(tmp_path):
     for name, texts in {
         "comment.md": ["1 new failure needs", RELATED, f"not this change: `{INTERMITTENT}`"],
         "issues.md": ["Broken on main: test_dynamic_batch", CULPRIT],
-        "report.html": ["test_streams_tokens", "Likely culprit: 5be7a90"],
+        "report.html": ["test_streams_tokens", "5 of 26 runs", "Likely culprit: 5be7a90"],
     }.items():
         assert str(tmp_path / name) in shown
         written = (tmp_path / name).read_text()

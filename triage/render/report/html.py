@@ -10,7 +10,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from classifiers.verdict import WORST_FIRST
 from triage.render.report import wording
-from triage.render.suspects import commit_line, conclusion
+from triage.render.suspects import commit_line, commits_to_list, conclusion
 from triage.render.words import count
 from triage.views.weekly.report import DayResults, FlakeTrend, WeeklyReport
 
@@ -32,6 +32,7 @@ def as_html(report: WeeklyReport) -> str:
     return environment.get_template("page.html").render(
         report=report,
         conclusion=conclusion,
+        commits_to_list=commits_to_list,
         commit_line=commit_line,
         cell_class=_cell_class,
         verdicts=WORST_FIRST,
