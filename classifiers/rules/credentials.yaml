@@ -170,6 +170,10 @@ rules:
       - 'UsageError: (api_key not configured|No API key configured)'
       - 'Token required (because branch is protected|- not valid tokenless upload)'
       - 'NoCredentialsError: Unable to locate credentials|DefaultCredentialsError: '
+      - 'NoCredentialProviders: no valid providers in chain|failed to refresh cached credentials, no EC2 IMDS role found'
+      - 'CredentialsProviderError: Could not load credentials|Unable to load (AWS )?credentials from any'
+      - 'Error: Could not load the default credentials|could not find default credentials|Application Default Credentials are not available'
+      - 'DefaultAzureCredential failed to retrieve a token|ERROR: Please run .az login. to setup account'
     weak: true
     rerun: false
     advice: >-
@@ -178,5 +182,7 @@ rules:
     examples:
       - "openai.AuthenticationError: Error code: 401 - {'error': {'message': 'Incorrect API key provided: ***'}}"
       - "botocore.exceptions.NoCredentialsError: Unable to locate credentials"
+      - "CredentialsProviderError: Could not load credentials from any providers"
+      - "azure.core.exceptions.ClientAuthenticationError: DefaultAzureCredential failed to retrieve a token from the included credentials."
     counter_examples:
       - "requests.exceptions.HTTPError: 401 Client Error: UNAUTHORIZED for url: http://testserver/api/keys"

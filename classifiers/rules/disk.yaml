@@ -37,6 +37,25 @@ rules:
       - "AssertionError: assert 'No space left on device' in ''"
       - "Run free-disk-space"
 
+  - id: checkpoint-not-written
+    summary: "`torch.save` could not write its file, which most often means that the disk is full"
+    patterns:
+      - 'PytorchStreamWriter failed writing file [^ ]+: file write failed'
+      - 'inline_container\.cc:[0-9]+\] \. unexpected pos [0-9]+ vs [0-9]+'
+    unless:
+      # Any exception from a file object ends in the same words.
+      - '^(ValueError|TypeError|AttributeError|OverflowError|KeyboardInterrupt|io\.Unsupported)|Pickl'
+    weak: true
+    rerun: true
+    advice: Check the free space where the file is saved, and keep fewer checkpoints. A re-run helps only with more room.
+    examples:
+      - "RuntimeError: [enforce fail at inline_container.cc:778] . PytorchStreamWriter failed writing file data/3: file write failed"
+      - "RuntimeError: basic_ios::clear: iostream error\nRuntimeError: [enforce fail at inline_container.cc:664] . unexpected pos 90112 vs 90004"
+    counter_examples:
+      - "ValueError: write to closed file\nRuntimeError: [enforce fail at inline_container.cc:664] . unexpected pos 64 vs 0"
+      - "RuntimeError: PytorchStreamReader failed reading zip archive: failed finding central directory"
+      - "what():  basic_ios::clear: iostream error"
+
   - id: storage-quota
     summary: A storage quota is used up
     patterns:

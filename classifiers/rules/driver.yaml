@@ -120,11 +120,15 @@ rules:
       - 'nvmlInit(_v2)?(\(\)|_\(\))? (failed|INTERNAL ASSERT FAILED)'
       - 'lib(cuda|nvidia-ml)\.so(\.1)?: (cannot open shared object file|file too short)'
       - 'libcuda\.so cannot found'
+      - 'Failed to dlopen libcuda\.so|Error: Function "cuInit" not found'
+      # JAX has only the number when the driver cannot even name its errors: 34 is a stub, 303 no library.
+      - 'operation cuInit\(0\) failed: Unknown CUDA error (34|303);'
       - 'CUDA driver (is a stub library|library cannot be found)|CUDA_ERROR_STUB_LIBRARY|cudaErrorStubLibrary'
       - 'modprobe: (FATAL: Module|ERROR: could not insert) ''?(nvidia|amdgpu)'
     # Printed on every machine without a GPU, by programs that then carry on with the CPU.
     unless: &cpu-fallback
       - 'Could not load dynamic library|failed call to cuInit|Failed to import from vllm|UserWarning: CUDA initialization'
+      - '(INFO\b|xla_bridge\.py:[0-9]+\] ).*Unable to initialize backend'
     rerun: true
     advice: >-
       Check `nvidia-smi` on the runner, and that the job asks for a GPU runner and starts its container with
@@ -135,9 +139,14 @@ rules:
       - "Failed to initialize NVML: Unknown Error"
       - "ImportError: libcuda.so.1: cannot open shared object file: No such file or directory"
       - "pynvml.NVMLError_DriverNotLoaded: Driver Not Loaded"
+      - "RuntimeError: jaxlib/cuda/versions_helpers.cc:135: operation cuInit(0) failed: Unknown CUDA error 34; cuGetErrorName failed."
+      - "RuntimeError: Failed to dlopen libcuda.so.1"
+      - "ncclSystemError: System call (e.g. socket, malloc) or external library call failed or device error.\nLast error:\nnvmlInit_v2() failed: Driver Not Loaded"
     counter_examples:
       - "AssertionError: Torch not compiled with CUDA enabled"
       - "ImportError: libcudart.so.12: cannot open shared object file: No such file or directory"
+      - "INFO:jax._src.xla_bridge:Unable to initialize backend 'cuda': operation cuInit(0) failed: Unknown CUDA error 303; cuGetErrorName failed."
+      - "RuntimeError: Unable to initialize backend 'cuda': Backend 'cuda' is not in the list of known backends: ['cpu', 'tpu']."
       - "Could not load dynamic library 'libcuda.so.1'; dlerror: libcuda.so.1: cannot open shared object file: No such file or directory"
 
   - id: cuda-device-unavailable
@@ -158,6 +167,8 @@ rules:
       - 'ggml_cuda_init: failed to initialize (CUDA|ROCm): (unknown error|system|initialization)'
       - 'Unable to initialize backend ''(cuda|rocm)'': (FAILED_PRECONDITION|INTERNAL: no supported devices)'
       - 'ProcessGroupNCCL is only supported with GPUs, no GPUs found'
+      - 'operation cuInit\(0\) failed: (Unknown CUDA error (46|100|802|999);|CUDA_ERROR_UNKNOWN)'
+      - 'nvmlDeviceGetHandleBy[A-Za-z_0-9]+\([0-9]*\) failed: (Not Found|Unknown Error)'
     unless: *cpu-fallback
     rerun: true
     advice: >-
@@ -170,6 +181,8 @@ rules:
       - "torch.cuda.DeferredCudaCallError: CUDA driver initialization failed, you might not have a CUDA gpu."
       - "RuntimeError: Unable to initialize backend 'cuda': FAILED_PRECONDITION: No visible GPU devices."
       - "[TRT] [E] CUDA initialization failure with error: 100. Please check your CUDA installation"
+      - "RuntimeError: jaxlib/cuda/versions_helpers.cc:135: operation cuInit(0) failed: CUDA_ERROR_NO_DEVICE"
+      - "ncclInternalError: Internal check failed.\nLast error:\nnvmlDeviceGetHandleByIndex(5) failed: Unknown Error"
     counter_examples:
       - "RuntimeError: Expected all tensors to be on the same device, but found at least two devices, cuda:0 and cpu!"
       - "RuntimeError: Cannot re-initialize CUDA in forked subprocess. To use CUDA with multiprocessing, you must use the 'spawn' start method"
@@ -232,6 +245,9 @@ rules:
       - '([Ee]rror.*|load_device\] )No Metal device (available|found)|metal::Device\] Failed to load device'
       - 'kIOGPUCommandBufferCallbackErrorInnocentVictim'
       - 'The MPS backend is supported on [Mm]acOS [0-9.]+\+'
+      - 'ggml_metal_[a-z_]*init: (picking default device: \(null\)|error: failed to create command queue)'
+      # A virtual Mac refuses the smallest allocation while next to nothing is in use.
+      - 'MPS allocated: (0 bytes|[0-9.]+ Ki?B|[0-9]{1,2}\.[0-9]+ Mi?B), other allocations: [0-9.]+ (bytes|Ki?B), max allowed: [0-9.]+ Gi?B\)\.( Tried to allocate [0-9.]+ (bytes|[KM]i?B)|$)'
     rerun: false
     advice: >-
       Virtual macOS runners offer little or no Metal. Use a runner with a real GPU and a recent macOS, or skip
@@ -239,9 +255,13 @@ rules:
     examples:
       - "RuntimeError: [metal::load_device] No Metal device available."
       - "error: Failed to create Metal device"
+      - "ggml_metal_init: error: failed to create command queue"
+      - "RuntimeError: MPS backend out of memory (MPS allocated: 0 bytes, other allocations: 0 bytes, max allowed: 7.93 GB). Tried to allocate 256 bytes on private pool."
       - "RuntimeError: The MPS backend is supported on MacOS 13.0+.Current OS version can be queried using `sw_vers`"
     counter_examples:
       - "Test skipped - No Metal device available"
+      - "ggml_metal_init: picking default device: Apple M4"
+      - "ggml_metal_init: error: failed to create library"
       - "TypeError: Cannot convert a MPS Tensor to float64 dtype as the MPS framework doesn't support float64."
 
   - id: accelerator-unavailable
@@ -276,6 +296,7 @@ rules:
       - '(Error|ERROR|error|Exception): [Nn]o (CUDA |NVIDIA |AMD )?(GPUs?|CUDA devices?|GPU devices?) (is |are |was |were )?(found|available|detected)'
       - 'RuntimeError: Failed to infer device type'
       - 'RuntimeError: 0 active drivers'
+      - 'RuntimeError: Cannot access accelerator device when none is available'
       - 'nvidia-smi: (command )?not found'
       - 'No devices were found'
       - 'No supported gpu backend found|no platforms that are instances of gpu are present'
@@ -324,6 +345,7 @@ rules:
       - "RuntimeError: Caught RuntimeError in DataLoader worker process 0.\nRuntimeError: CUDA error: initialization error"
       - "RuntimeError: cuDNN error: CUDNN_STATUS_NOT_SUPPORTED. This error may appear if you passed in a non-contiguous input."
       - "RuntimeError: CUDA error: device-side assert triggered\nRuntimeError: cuDNN error: CUDNN_STATUS_NOT_INITIALIZED"
+      - "Memory access fault by GPU node-1 (Agent handle: 0x58935a90) on address 0x7fbe6a804000.\nHW Exception by GPU node-1 (Agent handle: 0x5b522e50) reason :GPU Hang"
 
   - id: nccl-communication-failure
     summary: The GPUs could not talk to each other
@@ -333,6 +355,9 @@ rules:
       - 'Failed to bind NVLink SHARP'
     unless:
       - 'ncclInvalid(Usage|Argument)|Duplicate GPU detected|Detected mismatch between collectives'
+      # NCCL's `Last error:` decides. These come of a wrong call, or of a rank that died.
+      - 'Cuda failure ([0-9]+ )?''(invalid |unspecified launch|operation (not permitted|failed due to)|peer access is)'
+      - 'Connection closed by remote peer|Socket recv failed while polling|Message truncated'
     weak: true
     rerun: true
     advice: >-
@@ -343,4 +368,6 @@ rules:
       - "RuntimeError: NCCL error: unhandled cuda error (run with NCCL_DEBUG=INFO for details)"
     counter_examples:
       - "ncclInvalidUsage: This usually reflects invalid usage of NCCL library."
+      - "ncclUnhandledCudaError: Call to CUDA function failed.\nLast error:\nCuda failure 101 'invalid device ordinal'"
+      - "ncclRemoteError: A call failed possibly due to a network error or a remote process exiting prematurely.\nLast error:\nsocketProgress: Connection closed by remote peer node1<57557>"
       - "ncclUnhandledCudaError: Call to CUDA function failed.\nCuda failure 'an illegal memory access was encountered'"

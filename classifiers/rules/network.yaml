@@ -34,6 +34,7 @@ rules:
       - 'unable to resolve host address'
       - 'urlopen error \[Errno (-2|-3|-5|8|11001)\]'
       - 'No such host is known\. \(|The remote name could not be resolved'
+      - 'DNS resolution failed for [a-z0-9-]+\.[a-z0-9.-]+:443|https?://[^ ]+: DNS lookup error'
     # The test's own server, a name reserved for tests, or a sibling container or pod.
     unless: &own-server
       - '\b(localhost|127\.0\.0\.1|0\.0\.0\.0|testserver|example\.(com|org|net))\b|\[::1\]| ::1:|host=''::1'''
@@ -46,6 +47,7 @@ rules:
       - "fatal: unable to access 'https://github.com/acme/widgets/': Could not resolve host: github.com"
       - "socket.gaierror: [Errno -3] Temporary failure in name resolution"
       - "Error: getaddrinfo EAI_AGAIN packages.acme.dev"
+      - "ServiceUnavailable: 503 DNS resolution failed for storage.acme.dev:443"
       - "dial tcp: lookup images.acme.dev on 127.0.0.53:53: server misbehaving"
     counter_examples:
       - 'psycopg.OperationalError: could not translate host name "db" to address: Temporary failure in name resolution'
@@ -166,12 +168,52 @@ rules:
       - "Failed: Timeout >300.0s"
       - "Could not transfer artifact acme:lib:pom:2.1 from/to maven-default-http-blocker (http://0.0.0.0/): Blocked mirror for repositories: [acme]"
 
+  - id: git-transfer-broken
+    summary: A Git transfer broke off
+    patterns:
+      - 'RPC failed; (curl (18|28|35|52|55|56|92)|HTTP (408|5[0-9][0-9]))'
+      - 'fatal: early EOF|fetch-pack: unexpected disconnect|error: [0-9]+ bytes of body are still expected'
+      - 'Connection to (github|gitlab)\.com closed by remote host'
+    unless:
+      - &loopback '\b(localhost|127\.0\.0\.1|0\.0\.0\.0|testserver)\b|\[::1\]'
+      - 'RPC failed; HTTP 4(0[0-4]|1[0-9])|bad object|repository corruption'
+    rerun: true
+    advice: Re-run the job. A shallow or partial clone makes this rarer.
+    examples:
+      - "error: RPC failed; curl 92 HTTP/2 stream 5 was not closed cleanly: CANCEL (err 8)"
+      - "error: 3112 bytes of body are still expected"
+    counter_examples:
+      - "error: RPC failed; HTTP 413 curl 22 The requested URL returned error: 413\nfatal: the remote end hung up unexpectedly"
+      - "fatal: early EOF\nfatal: clone of 'http://localhost:3000/a.git' failed"
+      - "remote: aborting due to possible repository corruption on the remote side.\nfatal: early EOF"
+
+  # Only with a download tool or an address: the certificates among a project's test files expire too.
+  - id: certificate-expired
+    summary: An outside server's certificate has expired
+    patterns:
+      - '(https://[a-z0-9-]+\.|host=\\?''[a-z0-9-]+\.|curl: \(60\) |urlopen error ).*certificate (has expired|is not yet valid)'
+      - '(Error downloading|Download from|Could not transfer|Could not (GET|HEAD)) .*(PKIX path validation failed: .*validity check failed|CertificateExpiredException)'
+      - '(npm (ERR!|error) code|YN0001: .*) CERT_HAS_EXPIRED'
+      - 'Failed to fetch https://.*chain uses expired certificate'
+    unless:
+      - *loopback
+      - 'badssl\.com|\.(test|invalid|local|svc)([''/:]|$)'
+    rerun: false
+    advice: The server's owner must renew it, unless the runner's clock or root certificates are out of date. Until then, use a mirror.
+    examples:
+      - "curl: (60) SSL certificate problem: certificate has expired"
+      - 'Get "https://images.acme.dev/v2/": tls: failed to verify certificate: x509: certificate has expired or is not yet valid'
+      - "java.io.IOException: Error downloading [https://files.acme.dev/a.tar.gz] to /tmp/a.tar.gz: PKIX path validation failed: java.security.cert.CertPathValidatorException: validity check failed"
+      - "npm error code CERT_HAS_EXPIRED"
+    counter_examples:
+      - "ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: certificate has expired (_ssl.c:1006)"
+      - 'Get "https://127.0.0.1:8443/": tls: failed to verify certificate: x509: certificate has expired or is not yet valid'
+      - "curl: (60) SSL certificate problem: self-signed certificate"
+
   - id: transfer-broken
     summary: A download broke off or arrived damaged
     patterns:
       - 'curl: \((18|35|55|56|92)\) '
-      - 'RPC failed; (curl (18|28|35|55|56|92)|HTTP (408|5[0-9][0-9]))'
-      - 'fatal: early EOF|fetch-pack: unexpected disconnect'
       - 'GnuTLS recv error|gnutls_handshake\(\) failed|SSL_ERROR_SYSCALL'
       - 'Error in the HTTP2 framing layer|HTTP/2 stream [0-9]+ was not closed cleanly'
       - '\[(7|18|28|35|55|56|92)\] (Timeout was reached|Failure when receiving|SSL connect error|Couldn''t connect to server|Transferred a partial|Failed sending|Stream error)'
@@ -188,7 +230,6 @@ rules:
     rerun: true
     advice: *advice
     examples:
-      - "error: RPC failed; curl 92 HTTP/2 stream 5 was not closed cleanly: CANCEL (err 8)"
       - "curl: (56) Recv failure: Connection reset by peer"
       - "urllib3.exceptions.ProtocolError: ('Connection broken: IncompleteRead(5242880 bytes read, 94371840 more expected)', IncompleteRead(5242880 bytes read, 94371840 more expected))"
       - "OSError: Consistency check failed: file should be of size 4976698672 but has size 1048576 (model.safetensors)."
@@ -202,6 +243,7 @@ rules:
     patterns:
       - 'We couldn''t connect to ''https://huggingface\.co'
       - 'An error happened while trying to locate the files? on the Hub'
+      - 'An error occurred while downloading using `hf_transfer`'
       - 'ConnectionError: Couldn''t reach (https://|''[^ ]+'' on the Hub|the Hugging Face Hub)'
     unless:
       # The job chose to be offline, and its cache lacks the file.

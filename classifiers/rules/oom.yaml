@@ -40,13 +40,22 @@ rules:
       - 'kIOGPUCommandBufferCallbackErrorOutOfMemory|\[metal::malloc\] (Attempting|Unable) to allocate'
       - 'Out of Memory: Not enough space to allocate [0-9]+ B DRAM'
       - 'PT_DEVMEM Allocation failed for size'
+      - '(cu|cuda|hip)[A-Z][A-Za-z_0-9]+(\(.*\))? failed: out of memory|on GPU:[0-9]+ failed\. Status: out of memory'
+      - 'failed to create cublas handle: the resource allocation failed'
+    unless:
+      # A virtual Mac without a usable GPU, which driver.yaml has.
+      - 'MPS allocated: (0 bytes|[0-9.]+ Ki?B|[0-9]{1,2}\.[0-9]+ Mi?B), other allocations: [0-9.]+ (bytes|Ki?B), max allowed: [0-9.]+ Gi?B\)\.( Tried to allocate [0-9.]+ (bytes|[KM]i?B)|$)'
     rerun: true
     advice: >-
       Use a smaller batch or model, or a larger GPU. A re-run helps only if another process was holding the memory.
     examples:
       - "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 896.00 MiB"
       - "RuntimeError: CUDA error: out of memory\nCompile with `TORCH_USE_CUDA_DSA` to enable device-side assertions."
-      - "RuntimeError: MPS backend out of memory (MPS allocated: 0 bytes, other allocations: 0 bytes, max allowed: 7.93 GB)."
+      - "RuntimeError: MPS backend out of memory (MPS allocated: 7.10 GB, other allocations: 612.00 MB, max allowed: 7.93 GB)."
+      - "RuntimeError: MPS backend out of memory (MPS allocated: 0 bytes, other allocations: 0 bytes, max allowed: 7.93 GB). Tried to allocate 9.00 GB on private pool."
+      - "InternalError: cudaSetDevice() on GPU:0 failed. Status: out of memory"
+      - "pycuda._driver.MemoryError: cuMemAlloc failed: out of memory"
+      - "unable to create StreamExecutor for CUDA:0: CUDA_ERROR_OUT_OF_MEMORY: out of memory\nRuntimeError: Unable to initialize backend 'cuda': INTERNAL: no supported devices found for platform CUDA"
       - "RuntimeError: CUDA error: CUBLAS_STATUS_ALLOC_FAILED when calling `cublasCreate(handle)`"
       - "cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 3,200,000,000 bytes (allocated so far: 12,800,000,000 bytes)."
       - "jaxlib.xla_extension.XlaRuntimeError: RESOURCE_EXHAUSTED: Out of memory while trying to allocate 4294967296 bytes."

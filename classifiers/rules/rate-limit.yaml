@@ -3,7 +3,7 @@ cause: rate-limit
 verdict: infra
 unless:
   # The limiter of the application under test, or of a mock.
-  - '\b(localhost|127\.0\.0\.1|0\.0\.0\.0|testserver|example\.(com|org|net))\b|\[::1\]'
+  - '\b(localhost|127\.0\.0\.1|0\.0\.0\.0|testserver)\b|\[::1\]|(//|www\.|api\.)example\.(com|org|net)\b'
   # A test that checks for this wording.
   - 'assert [''"].*[''"] (not )?in |Regex pattern did not match|DID NOT RAISE'
   - 'AssertionError: [''"].*[''"] (!=|not found in|does not match) |Expected (substring|pattern): '
@@ -47,7 +47,7 @@ rules:
       - '429 Too Many Requests: you have reached your'
       - 'We had to rate limit (your IP|you)'
       - 'HfHubHTTPError: 429'
-      - 'HTTP Error 429 thrown while requesting [A-Z]+ https://huggingface\.co/'
+      - 'HTTP Error 429 thrown while requesting [A-Z]+ https://'
     rerun: true
     advice: >-
       A re-run in a few minutes can help. Set `HF_TOKEN` and cache the Hub's files between jobs to stay under the limit.
@@ -58,6 +58,7 @@ rules:
       - "429 Too Many Requests: you have reached your 'api' rate limit."
     counter_examples:
       - "config.json: 100% 429/429 [00:00<00:00, 2.1MB/s]"
+      - "HTTP Error 429 thrown while requesting HEAD https://localhost:8443/acme/chat-8b/resolve/main/config.json"
 
   - id: service-quota
     summary: An account's quota with an outside service is used up
@@ -89,6 +90,8 @@ rules:
       - 'Quota exceeded for quota metric'
       - '(openai|anthropic|groq|litellm)(\.[a-z]+)?\.RateLimitError: '
       - 'Rate limit reached for |on (tokens|requests) per (min|minute|day) \([TR]P[MD]\): Limit'
+    unless:
+      - '\bexample\.(com|org|net)\b'
     rerun: true
     advice: A later re-run can help. If it keeps happening, cache the download, authenticate, or retry with back-off.
     examples:

@@ -16,12 +16,14 @@ rules:
       - 'Exited with status -1 \(agent lost\)'
       - 'Job failed \(system failure\)'
       - 'CANCELLED AT [^ ]+ DUE TO (NODE FAILURE|PREEMPTION)'
+      - 'workflow\.support\.steps\.AgentOfflineException: '
     rerun: true
     advice: >-
       Re-run the job. If it stops at the same point again, it is probably starving the machine of memory or CPU.
     examples:
       - "The self-hosted runner: gpu-07 lost communication with the server. Verify the machine is running and has a healthy network connection."
       - "The hosted runner lost communication with the server."
+      - "org.jenkinsci.plugins.workflow.support.steps.AgentOfflineException: Unable to create live FilePath for gpu-07"
       - "The runner has received a shutdown signal. This can happen when the runner service is stopped, or a manually started runner is canceled."
     counter_examples:
       - "The operation was canceled."
@@ -78,19 +80,28 @@ rules:
   - id: job-pod-failed
     summary: The job's Kubernetes pod did not start, or was taken away
     patterns:
-      - 'pod failed to come online'
+      - '[Pp]od failed to come online'
       - 'is unhealthy with phase status (Pending|Unknown)'
       - 'Pod was terminated in response to imminent node shutdown'
       - 'error dialing backend: '
       - 'Failed to create pod sandbox'
+      - 'error streaming command in container: .*(close 1006|unexpected EOF|connection reset)'
+      - 'Pod got deleted unexpectedly'
+      - 'Pod .*\b(EvictionByEvictionAPI|TerminationByKubelet|DeletionByTaintManager|PreemptionByScheduler)\b'
+      - 'pods "[^"]*runner[^"]*-workflow" not found'
     unless:
       - 'InvalidImageName|manifest unknown'
     rerun: true
     advice: Re-run the job. If it happens again, check the cluster's capacity and the pod's events.
     examples:
       - "Error: pod failed to come online with error: Error: Pod gpu-runner-x7-workflow is unhealthy with phase status Failed"
+      - "Error: Pod failed to come online with error: Error: Pod gpu-runner-x7-workflow is unhealthy with phase status Failed"
+      - "Error: error streaming command in container: websocket: close 1006 (abnormal closure): unexpected EOF"
+      - "Job execution failed: Pod got deleted unexpectedly"
     counter_examples:
       - "Executing the custom container implementation failed. Please contact your self hosted runner administrator."
+      - "read: websocket: close 1006 (abnormal closure): unexpected EOF"
+      - 'Error from server (NotFound): pods "web-0" not found'
 
   - id: simulator-did-not-boot
     summary: The simulator or emulator did not start

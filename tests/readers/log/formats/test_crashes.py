@@ -3,6 +3,7 @@
 import pytest
 
 from tests.readers.log.formats.helpers import functions, read, sample, summaries, verdicts
+from tests.support import traceback
 
 
 @pytest.mark.parametrize(
@@ -45,3 +46,30 @@ def test_a_dump_names_the_test_on_its_stack():
 
 def test_a_crash_that_a_green_step_provoked_is_no_failure():
     assert read(sample("asan") + sample("gtest_green"), exit_code=0).outcome == "passed"
+
+
+SHELL_REPORT = "ci.sh: line 1:  5368 Segmentation fault      python -m unittest -v"
+
+
+@pytest.mark.parametrize(
+    "report",
+    [
+        SHELL_REPORT,
+        f"loading\n{SHELL_REPORT}",
+        "Fatal Python error: Segmentation fault",
+        traceback("RuntimeError: test_io failed! Received signal: SIGSEGV"),
+    ],
+)
+@pytest.mark.parametrize(
+    "started",
+    ["test_b (test_io.Io.test_b)", "test_b (test_io.Io)", "test_b (test_io.Io)\nReads a file."],
+)
+def test_a_crash_under_verbose_unittest_names_the_running_test(started, report):
+    job = read(f"test_a (test_io.Io.test_a) ... ok\n{started} ... {report}", exit_code=139)
+    assert verdicts(job) == [("test_io.Io.test_b", "real/crash")]
+
+
+@pytest.mark.parametrize("ending", ["ok", "skipped 'no GPU'", "loading\nok"])
+def test_a_crash_after_a_unittest_has_ended_names_no_test(ending):
+    job = read(f"test_a (test_io.Io.test_a) ... {ending}\n{SHELL_REPORT}", exit_code=139)
+    assert verdicts(job) == [(None, "real/crash")]

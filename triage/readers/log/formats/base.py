@@ -16,6 +16,12 @@ _EXCERPT_LINES = 12
 _RUNNING_TEST_LOOK_BACK = 1 << 18
 _PYTEST_STARTED = re.compile(rb"([^\s:]++::[^\s\[]++(?:\[[^\]\n]*+\])?)(?: |\n|\Z)")
 _ENDED_AT_ONCE = re.compile(rb" (?:PASSED|FAILED|SKIPPED|XFAIL|XPASS|ERROR +\[)")
+# Python 3.11 began to repeat the method after its class. A docstring's first line may follow.
+_UNITTEST_STARTED = re.compile(rb"\n(test\w*+) \(([\w.]+?)(?:\.\1)?\)(?:\n.*?)? \.\.\.")
+_UNITTEST_ENDED = re.compile(
+    rb"(?:\.\.\. |\n)(?:ok|FAIL|ERROR|skipped ['\"].*|expected failure|unexpected success)(?![^\n])"
+    rb"|\nRan \d++ test"
+)
 _ENDED_LATER = re.compile(rb"\n(?:PASSED|FAILED|SKIPPED|\[gw\d|=====)")
 
 Handler = TypeVar("Handler", bound=Callable[..., object])
@@ -149,7 +155,7 @@ def first_nonblank(lines: list[str]) -> int | None:
 
 
 def running_test(cursor: LogCursor) -> str | None:
-    """Return the last test that `pytest -v` or GoogleTest started, unless it has finished."""
+    """Return the last test that a verbose pytest, unittest or GoogleTest started, if unfinished."""
     floor = max(0, cursor.start - _RUNNING_TEST_LOOK_BACK)
     end = cursor.start + 1 + len(cursor.line)
     if (found := cursor.data.rfind(b"[ RUN      ] ", floor, end)) >= 0:
@@ -158,10 +164,18 @@ def running_test(cursor: LogCursor) -> str | None:
             name = since.removeprefix(b"[ RUN      ] ").partition(b"\n")[0]
             return name.decode(errors="replace").strip()
     if (found := cursor.data.rfind(b".py::", floor, end)) < 0:
-        return None
+        return _running_unittest(cursor.data, floor, end)
     started = _PYTEST_STARTED.match(cursor.data, cursor.data.rfind(b"\n", 0, found) + 1)
     if not started or _ENDED_AT_ONCE.match(cursor.data, started.end(1)):
         return None
     if _ENDED_LATER.search(cursor.data, started.end(1), cursor.start):
         return None
     return started[1].decode(errors="replace")
+
+
+def _running_unittest(output: bytes, floor: int, end: int) -> str | None:
+    start = output.rfind(b"\ntest", floor, end)
+    started = _UNITTEST_STARTED.match(output, start, end) if start >= 0 else None
+    if not started or _UNITTEST_ENDED.search(output, started.end() - len(b"..."), end):
+        return None
+    return f"{started[2].decode()}.{started[1].decode()}"

@@ -159,6 +159,14 @@ class Crashes(LogFormat):
         else:
             self._add_signal(signal, cursor)
 
+    @on(rf" \.\.\. ((?:\S+: line \d+: +\d+ )?{_SIGNAL_MESSAGES}(?: +\(core dumped\).*|  +\S.*|$))")
+    def on_shell_report_in_test_line(self, match: re.Match[str], cursor: LogCursor) -> bool:
+        """Read a shell's report on the line that `unittest -v` leaves open while a test runs."""
+        if not running_test(cursor) or _signal_named_in(match[1]) == "SIGKILL":
+            return False
+        self._add_crash(match[1], cursor, [], ())
+        return True
+
     @on(
         r"(?:[Rr]eceived|[Cc]aught|with|by|[Ff]atal) signal:? (?:\d+,? )?[<(]?(?:Signals\.)?"
         r"SIG(?:SEGV|ABRT|BUS|FPE|ILL|KILL)",

@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
+from triage.core.failure import Failure
 from triage.core.patterns import Phrases
-from triage.readers.error_text import BUG_EXCEPTIONS, parse_error_lines
+from triage.readers.error_text import BUG_EXCEPTIONS, parse_error_lines, with_details
 from triage.readers.library_errors import is_vague_hub_error, with_hub_response
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats.base import LogFormat, on, running_test
@@ -31,6 +33,7 @@ _OTHER_OUTPUT = Phrases(
 )
 _WARNS_OF_ERROR = re.compile(r"\b(WARN|WARNING|DEBUG)\b.*(:$|[Ee]rror|[Ff]ail|[Ee]xception)")
 _NCCL_DETAIL = re.compile(r"nccl[A-Z]\w+: ")
+_CHILD_CRASHED = re.compile(r"(?:signal:? |died with <Signals\.)(SIG(?:SEGV|ABRT|BUS|FPE|ILL))")
 _ENTRY_POINTS = ("<module>", "_run_module_as_main", "_bootstrap", "_run_code")
 _JVM_END = re.compile(rb"\n(?![ \t]++(?:at |\.\.\. |--- |\[cause\])|Caused by: )")
 
@@ -61,9 +64,18 @@ class Tracebacks(LogFormat):
             if is_vague_hub_error(failure):
                 logged = cursor.lines_before(5)
                 failure = with_hub_response(failure, logged, cursor.number - len(logged))
+            test = running_test(cursor)
+            if fatal and test and (signal := _CHILD_CRASHED.search(failure.line)):
+                failure = self._as_crash_of(test, failure, signal[1])
             log_match = self.add(MatchRole.EXCEPTION, failure, cursor)
-            log_match.fatal, log_match.during_test = fatal, running_test(cursor)
+            log_match.fatal, log_match.during_test = fatal, test
             log_match.accounted_for = log_match.handled = handled
+
+    def _as_crash_of(self, test: str, failure: Failure, signal: str) -> Failure:
+        """Give a script's report of a crashed test runner to its test, unless a dump named it."""
+        if any(each.failure.test == test for each in self.matches[-5:]):
+            return failure
+        return replace(with_details(failure, signal=signal), kind="crash", test=test)
 
     @on(r"^(?:\w+\.)*\w*(?:Error|Exception)(?::|$)")
     def on_missing_header(self, _: re.Match[str], cursor: LogCursor) -> bool:
@@ -184,7 +196,8 @@ def _message_length(exception: str, following: list[str]) -> int:
         in_stack = line.endswith("(most recent call last):") or (in_stack and not line[:1].strip())
         is_frame = line.startswith("frame #") or (in_stack and TRACEBACK_HEADER not in line)
         follows_colon = index == 0 and message.rstrip().endswith(":") and line[:1].isalpha()
-        continues = follows_colon or _NCCL_DETAIL.match(line)
+        is_nccl_cause = index > 0 and following[index - 1] == "Last error:"
+        continues = follows_colon or is_nccl_cause or _NCCL_DETAIL.match(line)
         is_foreign = not continues and _OTHER_OUTPUT.found_in(line)
         if not is_frame and (taken == _MAX_MESSAGE_LINES or is_foreign):
             break
