@@ -18,8 +18,7 @@ from tests.support import (
 from triage.analysis.log import read_log
 from triage.core.document import Document
 from triage.readers.log import scan
-from triage.reason.features import InfraRules
-from triage.reason.finder import ReasonFinder
+from triage.reason.infra_rules import InfraRules
 
 BUG = "ValueError: bad shape (3, 4)"
 OUTPUT = "Loading 100%\n" + pytest_run({"tests/test_a.py::test_b": BUG}) + traceback(OOM)
@@ -28,9 +27,7 @@ seeded = settings(derandomize=True, deadline=None, max_examples=150, database=No
 
 
 def read(*chunks):
-    outcome = read_log(
-        Document("job.log", lambda: iter(chunks)), ReasonFinder(InfraRules(rules().excuses)), None
-    )
+    outcome = read_log(Document("job.log", lambda: iter(chunks)), InfraRules(rules().excuses), None)
     return [(failure.test, failure.line, failure.line_number) for failure in outcome.failures]
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from triage.core.document import Document
 from triage.core.failure import Failure, FailureKind
 from triage.core.patterns import Phrases
-from triage.reason.features import InfraRules
+from triage.reason.infra_rules import InfraRules
 
 _HEADER = b"GitHub's annotations on this job\n"
 _NAME = "annotations"

@@ -17,8 +17,8 @@ from triage.core.patterns import Phrases
 from triage.readers.log.matches import MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.log.steps import LogStep, StepSplitter
-from triage.reason.features import InfraRules, may_be_fall_out, shows_mistake
-from triage.reason.finder import ReasonFinder
+from triage.reason.guards import may_be_fall_out, shows_mistake
+from triage.reason.infra_rules import InfraRules
 
 MAX_FAILED_STEPS = 5000
 # A log without the runner's final lines counts as green if a success is this close to its end.
@@ -37,6 +37,8 @@ _HOUSEKEEPING = Phrases(
 )
 # This many successful steps after a failed one, housekeeping aside, show that it was tolerated.
 _STEPS_TO_SHOW_TOLERANCE = 2
+# Errors are compared by this many of their last characters, since loggers prefix them.
+_LINE_END = 40
 _REDIRECT = re.compile(r">>? ?\S+|\| ?tee .*")
 _ONLY_EXITS = Phrases(r"(?m)^\s*(exit 1|false)\s*$")
 
@@ -68,7 +70,7 @@ class _FailedStep:
 
 def read_log(
     log: Document,
-    reasons: ReasonFinder,
+    rules: InfraRules,
     conclusion: Conclusion | None,
     on_failed_step: Callable[[StepScan], None] | None = None,
 ) -> LogOutcome:
@@ -82,7 +84,7 @@ def read_log(
     ended_well = False
     for step in splitter.split(clean_chunks(log.chunks())):
         step.unfinished = step.unfinished and conclusion != "success"
-        found = failures_in_step(step, reasons)
+        found = failures_in_step(step, rules)
         retried += (failure for failure in found if failure.passed_on_retry)
         found = [failure for failure in found if not failure.passed_on_retry]
         if found and (step.failed or step.unfinished):
@@ -106,7 +108,7 @@ def read_log(
     if conclusion == "success":
         swallowed, failed = swallowed + [test for each in failed for test in each.tests], []
     if failed:
-        outcome.failures = _failures_that_failed_job(failed, swallowed, reasons.rules) + retried
+        outcome.failures = _failures_that_failed_job(failed, swallowed, rules) + retried
     else:
         looks_green = splitter.reached_cleanup or ended_well
         outcome.green = conclusion == "success" or (looks_green and conclusion is None)
@@ -141,9 +143,9 @@ def _failures_that_failed_job(
     # Different commands that fail with one error, as when their container is gone, did not run.
     titles_of = defaultdict(set)
     for each in failed:
-        titles_of[each.failures[0].line].add(each.step.title)
+        titles_of[each.failures[0].line[-_LINE_END:]].add(each.step.title)
     for later in failed[1:]:
-        is_shared = len(titles_of[later.failures[0].line]) > 1
+        is_shared = len(titles_of[later.failures[0].line[-_LINE_END:]]) > 1
         is_fall_out = is_shared or all(may_be_fall_out(each, rules) for each in later.failures)
         counted = _with_later_step(counted, later, is_fall_out, rules)
     failures = [failure for each in counted for failure in each.failures]

@@ -14,8 +14,7 @@ from triage.readers.log.scan import StepScan
 from triage.readers.results import read_results
 from triage.readers.results.model import Results
 from triage.readers.wording import is_wrapper
-from triage.reason.features import InfraRules
-from triage.reason.finder import ReasonFinder
+from triage.reason.infra_rules import InfraRules
 
 
 def read_job(
@@ -36,11 +35,7 @@ def read_job(
     results = _read_artifacts(files)
     log = None
     try:
-        log = (
-            read_log(files.log, ReasonFinder(rules), conclusion, on_failed_step)
-            if files.log
-            else None
-        )
+        log = read_log(files.log, rules, conclusion, on_failed_step) if files.log else None
     except InputError as error:
         if not (files.log and (results.failures or results.passed)):
             raise

@@ -10,18 +10,27 @@ from triage.readers.log.formats.retries import all_retries_passed
 from triage.readers.log.matches import TEST_SUMMARIES, LogMatch, MatchRole
 from triage.readers.log.steps import LogStep
 from triage.readers.wording import REFERS_BACK, SERVER_GONE, blames_another_process, is_wrapper
-from triage.reason.finder import ReasonFinder
+from triage.reason.causes import add_causes
+from triage.reason.guards import after_kernel_fault
+from triage.reason.infra_rules import InfraRules
+from triage.reason.step_errors import (
+    errors_in_output,
+    failures_outside_tests,
+    fatal_errors_and_bugs,
+    likeliest_cause,
+)
 
 _MAX_CAUSES = 20
 
 
-def failures_in_step(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
+def failures_in_step(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the step's failures. A successful step can only have retried or ignored tests."""
     may_have_failed = step.failed or step.unfinished
     step.scan.finish(tests_only=not may_have_failed)
-    failures = _failed_tests(step, reasons)
+    add_causes(step.scan, rules)
+    failures = _failed_tests(step, rules)
     if may_have_failed:
-        others = reasons.failures_outside_tests(step, failures)
+        others = failures_outside_tests(step, failures, rules)
         # A build that fails after the tests have run is what ended the step.
         last_test = max((each.line_number or 0 for each in failures), default=0)
         builds = [each for each in others if each.kind == "build"]
@@ -30,13 +39,13 @@ def failures_in_step(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
     elif not any(match.role is MatchRole.TESTS_FAILED for match in step.scan.matches):
         failures = [failure for failure in failures if failure.passed_on_retry]
     distinct: dict[tuple[object, ...], Failure] = {}
-    for failure in failures:
+    for failure in after_kernel_fault(failures, step.scan):
         key = (failure.test, failure.line, failure.errors, failure.passed_on_retry)
         distinct.setdefault(key, failure)
     return [replace(failure, step=step.title) for failure in distinct.values()]
 
 
-def _failed_tests(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
+def _failed_tests(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the failed tests, each with the crash or the other process's error that caused it."""
     matches = step.scan.matches
     tests = [match for match in matches if match.role is MatchRole.TEST]
@@ -48,8 +57,9 @@ def _failed_tests(step: LogStep, reasons: ReasonFinder) -> list[Failure]:
     _attach_crashes(matches, tests)
     unexplained = [test for test in tests if blames_another_process(test.failure)]
     for test, printed in _with_printed_errors(matches, unexplained):
-        cause = reasons.error_in_output(*test.output) if test.output else None
-        if cause := cause or reasons.likeliest_cause(printed):
+        errors = errors_in_output(*test.output, rules) if test.output else []
+        errors = errors or [match.failure for match in fatal_errors_and_bugs(printed)]
+        if cause := likeliest_cause(errors, rules):
             test.failure = _with_error_of(test.failure, cause)
     return [test.failure for test in tests]
 

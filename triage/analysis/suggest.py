@@ -59,11 +59,11 @@ class Models:
     def _for_failure(self, diagnosis: Diagnosis, for_job: Suggestion | None) -> Suggestion | None:
         failure, own = diagnosis.unranked, self._own
         # The suggestion for the whole job does not apply to a failure that looks real by itself.
-        if own and for_job:
+        if own and for_job and not (failure.in_doubt and for_job.outcome == "infra"):
             hint = _failure_hint(failure, self._rules)
             if own.confidence(_failure_text(failure), hint) > 0.5:
                 return for_job
-        if diagnosis.evidence.rule:
+        if diagnosis.evidence.rule or failure.in_doubt:
             return None
         kind, error_type, errors = failure.kind, failure.error_type, failure.errors
         suggestion = suggest_infra(

@@ -67,6 +67,8 @@ class Failure:
     passed_on_retry: bool = False
     has_subtests: bool = False
     """The test failed only because its subtests did, so it gets their verdict."""
+    in_doubt: bool = False
+    """The step went on after it, or a mistake stands beside it, so no model may call it infra."""
     details: Mapping[str, str] = field(default_factory=dict)
     """Extra facts by name, such as `op`, `status`, `signal`, `location` and `reproduce`."""
 

@@ -42,14 +42,16 @@ def onnx_model_operators(lines: list[str]) -> str:
 
 
 def is_vague_hub_error(failure: Failure) -> bool:
-    """Return whether this is the error that huggingface_hub raises for any failed request."""
+    """Return whether huggingface_hub gave up on a request, or was stopped while retrying one."""
+    if failure.frames and "http_backoff" in failure.frames[-1].function:
+        return "Timeout" in failure.line
     return any(phrase in line for line in failure.errors for phrase in _HUB_ERRORS)
 
 
 def with_hub_response(failure: Failure, logged: list[str], first_number: int) -> Failure:
     """Add the last HTTP error in `logged`, since huggingface_hub logs the status but omits it."""
     for number, line in reversed(list(enumerate(logged, first_number))):
-        if line.startswith("HTTP Error ") and " thrown while requesting " in line:
+        if "HTTP Error " in line and " thrown while requesting " in line:
             errors, numbers = (*failure.errors, line), (*failure.error_numbers, number)
             return replace(failure, errors=errors, error_numbers=numbers)
     return failure

@@ -1,1 +1,1 @@
-"""Choose the lines that explain why a step failed. The entry point is `finder.ReasonFinder`."""
+"""Find the errors that failed a step, and whether an infra error among them is the cause."""

@@ -9,7 +9,8 @@ from triage.readers.log.cursor import decode_lines
 from triage.readers.log.formats.crashes import signal_of_exit_code
 from triage.readers.log.steps import LogStep
 from triage.readers.wording import error_lines, is_wrapper
-from triage.reason.features import FOLLOW_UP, InfraRules, is_check_result
+from triage.reason.guards import FOLLOW_UP, shows_mistake
+from triage.reason.infra_rules import InfraRules
 
 _TIMED_OUT = Phrases(
     r"has timed out after|exceeded the maximum execution time|execution took longer than",
@@ -28,7 +29,9 @@ _GATE = Phrases(
 )
 _RUNS_A_PROGRAM = Phrases(r"(?m)^\s*(python3? \S+\.py|pytest|make|npm|cargo|(ba)?sh \S+\.sh|\./\w)")
 _MAX_GATE_OUTPUT = 16 << 10
-_EXIT_CODE = re.compile(r"(?:exit code|with status|exit status|with code) '?(-?\d{1,10})\b")
+_EXIT_CODE = re.compile(
+    r"(?:exit code|with status|exit status|with code|exited with) '?(-?\d{1,10})\b"
+)
 _MESSAGE = re.compile(rb"(?:\n(?!\#\#\[|\[command\]|\++ )[^\n]*+){0,60}+")
 
 
@@ -125,7 +128,7 @@ def _is_bare(failures: list[Failure]) -> bool:
 
 
 def _is_failed_check(failure: Failure, rules: InfraRules) -> bool:
-    return any(map(is_check_result, failure.errors)) and not rules.excuses(failure)
+    return shows_mistake(failure) and not rules.excuses(failure)
 
 
 def _is_gate(step: LogStep, failure: Failure) -> bool:

@@ -19,6 +19,8 @@ class MatchRole(Enum):
     """A tool's final error message. Diagnostics and failed tests are preferred to it."""
     SIGNAL = auto()
     """A report that a signal killed a process. The process's own error is preferred to it."""
+    LINE = auto()
+    """A line that no format knows, but that reads like an error."""
     MODEL_ERROR = auto()
     """Why an ML model did not run. It counts only if a result file lists the model as failed."""
     TESTS_FAILED = auto()

@@ -63,7 +63,7 @@ class CTest(TestRunner):
         self._first_line = 0
         """The line of the current run's first failed test, or 0."""
 
-    @on(r"^(\d+): Test timeout computed to be: ")
+    @on(r"^(\d+): Test (?:command|timeout computed to be): ")
     def on_verbose_start(self, match: re.Match[str], cursor: LogCursor) -> None:
         self._began[match[1]] = cursor.number
 

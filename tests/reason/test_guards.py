@@ -1,0 +1,137 @@
+"""A real failure stays real, whatever infra error is printed near it or in another step."""
+
+# ruff: noqa: E501 - lines of tools' output stay whole
+
+import random
+
+import pytest
+
+from tests.readers.log.formats.helpers import SAMPLES, sample
+from tests.support import (
+    OOM,
+    diagnose_log,
+    document,
+    failed_step,
+    github_log,
+    pytest_run,
+    step,
+    summary,
+    traceback,
+)
+from triage.analysis.pipeline import Classifier
+from triage.core.document import JobFiles
+
+DNS = "curl: (6) Could not resolve host: files.acme.dev"
+INFRA_ERRORS = [
+    f"{DNS}\n",
+    "Failed to initialize NVML: Driver/library version mismatch\n",
+    "tar: logs.tar: No space left on device\n",
+    "fatal: unable to access 'https://github.com/acme/a.git/': Could not resolve host: github.com\n",
+    traceback(OOM),
+    traceback("urllib.error.HTTPError: HTTP Error 503: Service Unavailable"),
+]
+TOLERATED = ["+ ./probe\n{}+ true\n+ ./ci.sh\n", "{}Falling back to the local copy\n"]
+CLEAN_UP = ["+ ./upload-logs\n{}", "Uploading results\n{}", "+ cleanup\n{}"]
+TITLES = ["./report", "python comment.py", "make --log-level 2", "mypy metrics", "echo Building"]
+OWN_OUTPUT = {
+    "traceback": traceback("KeyError: 'payments'"),
+    "pytest": pytest_run({"tests/test_a.py::test_b": "assert 3 == 0"}),
+    "error line": "Error: 3 outputs are wrong\n",
+    "failed check": "accuracy 0.41 is below the threshold 0.6\n",
+}
+PASSING = ("green", "retry", "flake")
+NAMES = sorted(path.stem for path in SAMPLES.glob("*.txt") if not path.stem.endswith(PASSING))
+KERNEL_ASSERT = "Indexing.cu:1515: indexSelect: block: [0,0,0], thread: [32,0,0] Assertion `srcIndex < srcSelectDimSize` failed.\n"
+CUBLAS = "RuntimeError: CUDA error: CUBLAS_STATUS_{} when calling `cublasCreate(handle)`"
+TEST = "tests/test_a.py::test_b"
+
+
+def variations(output, chance):
+    """Yield the steps of jobs that fail with this output, and with an infra error too."""
+    for shape in TOLERATED:
+        yield [step("./ci.sh", shape.format(chance.choice(INFRA_ERRORS)) + output, 1)]
+    for shape in CLEAN_UP:
+        yield [step("./ci.sh", output + shape.format(chance.choice(INFRA_ERRORS)), 1)]
+    for order in (1, -1):
+        infra = step("./get", chance.choice(INFRA_ERRORS), 1)
+        yield [step(chance.choice(TITLES), output, 1), infra][::order]
+
+
+@pytest.mark.parametrize("name", [*NAMES, *OWN_OUTPUT])
+def test_a_real_failure_stays_real(name):
+    output = OWN_OUTPUT.get(name) or sample(name)
+    alone = failed_step(output).outcome
+    for steps in variations(output, random.Random(name)):
+        log = github_log(*steps)
+        assert alone != "real" or diagnose_log(log).outcome == "real", log
+
+
+def test_most_samples_are_real_failures():
+    assert sum(failed_step(sample(name)).outcome == "real" for name in NAMES) > 0.9 * len(NAMES)
+
+
+def with_output(error, output):
+    captured = f"--- Captured stderr call ---\n{output}"
+    return pytest_run({TEST: error}).replace("=== short", f"{captured}=== short")
+
+
+@pytest.mark.parametrize("error", [CUBLAS.format("NOT_INITIALIZED"), CUBLAS.format("ALLOC_FAILED")])
+def test_gpu_errors_after_a_kernels_assert_are_real(error):
+    script = KERNEL_ASSERT * 400 + "step 2\n" * 5 + traceback(error)
+    for output in (script, with_output(error, KERNEL_ASSERT)):
+        assert summary(failed_step(output)) == ("real", "crash", KERNEL_ASSERT.strip())
+    assert failed_step(traceback(error)).outcome == "infra"
+
+
+def test_a_later_tests_kernel_assert_is_not_given_to_an_earlier_test():
+    output = pytest_run({TEST: OOM, "tests/test_a.py::test_c": CUBLAS.format("ALLOC_FAILED")})
+    job = failed_step(output.replace("=== short", f"{KERNEL_ASSERT}=== short"))
+    assert [each.verdict.outcome for each in job.failures] == ["infra", "real"]
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "assert 3 == 0",
+        "assert 25 == 0.25",
+        "AssertionError: the handler returned status 200",
+        "ValueError: the handler returned status 422",
+    ],
+)
+def test_an_assertion_is_not_explained_by_what_the_test_logged(error):
+    assert summary(failed_step(with_output(error, traceback(OOM)))) == ("real", "test", error)
+
+
+def test_an_assertion_on_an_exit_code_is_explained_by_the_process():
+    error = "assert 1 == 0\nE    +  where 1 = CompletedProcess(args=['a']).returncode"
+    assert summary(failed_step(with_output(error, traceback(OOM)))) == ("infra", "oom", OOM)
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        OOM.replace("2.00 GiB", "4096.00 GiB"),
+        "RepositoryNotFoundError: 401 Client Error.\nRepository Not Found for url: https://huggingface.co/None/resolve/main/config.json.",
+    ],
+)
+def test_a_request_that_nothing_could_meet_is_real(error):
+    assert failed_step(traceback(error)).outcome == "real"
+
+
+@pytest.mark.parametrize(
+    ("after", "verdict"),
+    [("", "infra"), ("+ true\n+ cmp a b", "real"), ("accuracy is below the threshold", "real")],
+)
+def test_a_model_excuses_only_what_a_rule_could(after, verdict):
+    error = "fatal: storage volume is full, no free space remains on the disk"
+    files = JobFiles(log=document(github_log(step("./ci.sh", f"{error}\n{after}", 1))))
+    verdict_found = Classifier().diagnose("job.log", files).worst.verdict
+    assert (verdict_found.outcome, verdict_found.basis == "model") == (verdict, verdict == "infra")
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [("Mismatch in output 3", "real"), ("ERROR: could not measure the accuracy", "infra")],
+)
+def test_a_failed_check_just_before_an_exception_stands(line, verdict):
+    assert failed_step(f"{line}\n{traceback(OOM)}").outcome == verdict

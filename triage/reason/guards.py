@@ -1,0 +1,185 @@
+"""Decide whether an infra error is the cause of a failure, and so may excuse it.
+
+It is not if the step went on after it, if a mistake in the code stands beside it, or if a GPU
+kernel faulted before it.
+"""
+
+from dataclasses import replace
+
+from triage.core.failure import Failure
+from triage.core.patterns import Pattern, Phrases
+from triage.readers.error_text import BUG_EXCEPTIONS, shorten
+from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.log.scan import StepScan
+from triage.readers.wording import CARRIES_ON, REFERS_BACK
+from triage.reason.infra_rules import InfraRules
+from triage.reason.lines import TOGETHER, LastLines, Level, OutputLine, last_error
+
+# How many lines of ordinary output show that a step went on after a single line, a logged
+# exception and a fatal one.
+_AFTER_LINE, _AFTER_LOGGED, _AFTER_FATAL = 8, 15, 80
+
+_FAILED_CHECK = Phrases(
+    r"(?i)\b(expected\W+\w+|mismatch(es|ed)?|regress\w+|threshold|toleran\w+|assert\w*|differs?)\b",
+    r"(?i)\b(accuracy|coverage|out of date|up.to.date|not formatted|violations?)\b",
+    rf"(?i:\b[1-9]\d* (tests?|checks?|cases?) failed)|({'|'.join(sorted(BUG_EXCEPTIONS))}): ",
+)
+# C and C++ programs assert that a call succeeded, after the callee has logged why it did not.
+_ASSERTS_STATUS = Pattern(r"(?i)assert.*(failed with|status|error)( status| code)?:? 0x[0-9a-f]")
+_FINDS_NOTHING = Phrases(
+    r"(?i)\bno (\S+ ){0,4}(files?|container|reports?|results?|objects?|data|artifacts?)\b",
+    r"(?i)not running|command not found|cannot (stat|access)",
+    r"(?i)(path|file|directory) .*(not exist|not found|is empty)",
+)
+# Says that something could not be done, as programs do after the error that prevented it.
+FOLLOW_UP = Phrases(
+    r"(?i)fail|unable|could ?n[o']t|can ?not|can't|abort|exit|timed? ?out|attempt|missing|no such",
+    r"(?i)\bnot (found|available|running|ready|healthy|recoverable)|unavailable|unhealthy",
+    r"(?i)error (\w+ing|while|during|occurred|response|code)|(an|unknown|unexpected) error",
+)
+_GAVE_UP = Phrases(
+    r"(?i)giving up|gave up|after \d+ (attempts|retries|tries)|(all|final) (\d+ )?attempts? failed",
+    r"(?i)(retries|attempts) (exceeded|exhausted)|max(imum)? (number of )?(retries|attempts)",
+)
+_SUCCEEDED = Phrases(r"^\W*(pass|PASS|PASSED|OK|SUCCESS)\W*$|\bsaved \[\d+/\d+\]")
+_CLEAN_UP = Phrases(r"(?i)^\s*(\++ .*(upload|codecov|notify|clean)|(upload|send|post|clean)ing )")
+_UPLOAD = Pattern(r"(?i)upload|telemetry|codecov|report|artifact|clean")
+_KERNEL_FAULT = Pattern(
+    r"thread: \[[\d, ]+\] Assertion |Device-side assertion .* failed|Memory access fault by GPU"
+    r"|MEMORY_APERTURE_VIOLATION|(rror|ailure).*(device-side assert trig|illegal memory access)"
+)
+_GPU_ERROR = Phrases(r"(?i)\b(cuda|hip|nccl) ?(\w+ )?(error|failure|out of)|[a-z]_STATUS_|Aborted")
+
+
+class Guards:
+    """Judges the infra errors of one step against all its other output."""
+
+    def __init__(self, scan: StepScan, lines: LastLines) -> None:
+        self._matches, self._lines = scan.matches, lines
+
+    def was_tolerated(self, number: int) -> bool:
+        """Return whether the program said that it would continue, or soon reported success."""
+        raw = self._lines.raw
+        soon = [raw.get(each, "").strip() for each in range(number, number + TOGETHER)]
+        commands = [text.strip(" +") for text in soon[1:] if text.startswith(("+ ", "++ "))]
+        # `command || true` is traced as two commands.
+        if commands[:1] in (["true"], [":"]) or any(map(_SUCCEEDED.found_in, soon[1:])):
+            return True
+        later = (text for each, text in raw.items() if each >= number)
+        return any(map(CARRIES_ON.found_in, soon[:3])) and not any(map(_GAVE_UP.found_in, later))
+
+    def ended_step(self, error: LogMatch) -> bool:
+        """Return whether the step did next to nothing after the error."""
+        if self.was_tolerated(error.last_line):
+            return False
+        work, _ = self._work(error.last_line, Level.WRAPPER)
+        if error.role is MatchRole.LINE:
+            return work <= _AFTER_LINE
+        if self._is_referred_to(error):
+            return error.fatal or work <= _AFTER_FATAL
+        return work <= (_AFTER_FATAL if error.fatal else _AFTER_LOGGED)
+
+    def unexplained_by(self, error: LogMatch) -> Failure | None:
+        """Return an error before or after an infra error that it cannot have caused."""
+        lines, first, last = self._lines, error.first_line, error.last_line
+        near = [line for line in lines.after(first - 3) if _is_failed_check(line)]
+        if error.role is not MatchRole.LINE:
+            # A logger says what could not be done above the traceback, and a launcher below it.
+            near = [e for e in near if e.number > last or not FOLLOW_UP.found_in(e.text)]
+            if near and self._is_referred_to(error):
+                near = [line for line in near if line.number < first]
+        start = self._start_of_clean_up(error)
+        if start and (
+            line := last_error(e for e in lines.after(start - TOGETHER) if e.number < start)
+        ):
+            near += [] if line.level is Level.INFRA else [line]
+        for match in self._matches:
+            if match.role is MatchRole.SIGNAL and not match.accounted_for:
+                # A program that gives up aborts or is killed. Any other signal is a new fault.
+                is_fault = match.failure.error_type not in ("SIGABRT", "SIGKILL")
+                if match.first_line < start or (is_fault and not error.fatal):
+                    return match.failure
+        if not error.fatal:
+            work, line = self._work(last, Level.WRAPPER, Level.ERROR, Level.INFRA)
+            if work > 1 and line and line.level is Level.ERROR:
+                near += [] if FOLLOW_UP.found_in(line.text) else [line]
+        return lines.match(near[0]).failure if near else None
+
+    def _start_of_clean_up(self, error: LogMatch) -> int:
+        """Return the line at which the upload or clean-up that had this error began, or 0."""
+        raw, first = self._lines.raw, error.first_line
+        starts = [
+            n for n in range(first - 2 * TOGETHER, first) if _CLEAN_UP.found_in(raw.get(n, ""))
+        ]
+        if not starts and _UPLOAD.search(error.failure.line):
+            earlier = (line for line in self._lines.after(0) if line.number < first - 2)
+            starts = [line.number + 1 for line in earlier if line.level is Level.WRAPPER]
+        return min(starts, default=0)
+
+    def _is_referred_to(self, error: LogMatch) -> bool:
+        """Return whether a later error says that its cause is printed above."""
+        later = [m.failure.line for m in self._matches if m.first_line > error.last_line]
+        later += (text for number, text in self._lines.raw.items() if number > error.last_line)
+        return any(map(REFERS_BACK.found_in, later))
+
+    def _work(self, number: int, *until: Level) -> tuple[int, OutputLine | None]:
+        """Count the ordinary lines up to the next line of one of these levels, and return that."""
+        raw = self._lines.raw
+        count, margin = max(0, next(iter(raw), 0) - number), _indent(raw.get(number, ""))
+        for line in self._lines.after(number):
+            if line.level in until:
+                return count, line
+            # What is indented further elaborates on something, and is no progress.
+            if line.level is Level.ORDINARY and _indent(raw[line.number]) <= margin:
+                count += 1
+        return count, None
+
+
+def after_kernel_fault(failures: list[Failure], scan: StepScan) -> list[Failure]:
+    """Give a kernel's fault to the GPU errors that follow it, since it breaks every later call."""
+    on_gpu = [any(map(_GPU_ERROR.found_in, each.errors)) for each in failures]
+    text = scan.text.decode(errors="replace") if any(on_gpu) else ""
+    if not (fault := _KERNEL_FAULT.search(text)):
+        return failures
+    number = scan.last_number - text.count("\n", fault.start())
+    line = shorten(text[text.rfind("\n", 0, fault.start()) + 1 :].partition("\n")[0].strip())
+    # pytest prints a test's output below its error.
+    start = min([number, *(m.first_line for m in scan.matches if m.last_line >= number)])
+    return [
+        replace(each, line=line, line_number=number, errors=(line, *each.errors), error_numbers=())
+        if is_on_gpu
+        and (each.line_number or 0) >= start
+        and not _KERNEL_FAULT.search("\n".join(each.errors))
+        else each
+        for each, is_on_gpu in zip(failures, on_gpu, strict=True)
+    ]
+
+
+def is_bug(failure: Failure) -> bool:
+    return (failure.error_type or "").rpartition(".")[2] in BUG_EXCEPTIONS
+
+
+def shows_mistake(failure: Failure) -> bool:
+    """Return whether it is a failed test or check, a compiler or linter error, a crash or a bug."""
+    is_parsed = failure.kind in ("test", "build", "lint", "crash") or is_bug(failure)
+    return is_parsed or _FAILED_CHECK.found_in(failure.line)
+
+
+def may_be_fall_out(failure: Failure, rules: InfraRules) -> bool:
+    """Return whether a step could fail this way only because an earlier step did not finish."""
+    if rules.excuses(failure) or failure.kind in ("silent", "cancelled", "timeout"):
+        return True
+    return (
+        failure.kind == "other"
+        and _FINDS_NOTHING.found_in(failure.line)
+        and not shows_mistake(failure)
+    )
+
+
+def _is_failed_check(line: OutputLine) -> bool:
+    is_error = line.level in (Level.SUSPECT, Level.ERROR)
+    return is_error and _FAILED_CHECK.found_in(line.text) and not _ASSERTS_STATUS.search(line.text)
+
+
+def _indent(text: str) -> int:
+    return len(text) - len(text.lstrip())
