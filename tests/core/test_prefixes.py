@@ -137,3 +137,10 @@ def test_passed_tests_and_packages_are_read_under_a_prefix():
     environment.feed(output)
     assert passed == {"tests/test_a.py::test_c"}
     assert environment.finish([])["widgets"] == "1.2"
+
+
+def test_labels_past_the_limit_stay(monkeypatch):
+    monkeypatch.setattr("triage.core.prefixes._MAX_SHAPES", 1)
+    steps = (step("./ci.sh", prefixed(label, RUN)) for label in ("[web] ", "[db] ", "[web] "))
+    log = cleaned(github_log(*steps))
+    assert ("[web] " in log, "[db] " in log) == (False, True)

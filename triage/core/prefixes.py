@@ -73,6 +73,8 @@ _NOT_INDENTED = re.compile(rb"\n(?![ \t\n]|\Z|\#\#\[|Cleaning up orphan)")
 _DIGITS = re.compile(rb"\d++")
 
 _MAX_STACKED = 4
+# Each new label costs a millisecond to compile, so a log cannot be allowed any number of them.
+_MAX_SHAPES = 500
 _BYTES_BETWEEN_PROBES = 32 << 10
 _SAMPLE_BYTES = 1200
 """How much on each side of a probed line is read."""
@@ -88,6 +90,7 @@ class PrefixRemover:
         """The current step's prefixes, outermost first."""
         self._is_ctest = False
         self._is_new_step = True
+        self._shapes_seen: set[bytes] = set()
 
     def remove(self, block: bytes) -> bytes:
         pieces: list[bytes] = []
@@ -127,7 +130,8 @@ class PrefixRemover:
             is_rank = fields[0].lastgroup == "rank"
             if is_rank and (self._is_ctest or _CTEST.search(text, start, end)):
                 self._is_ctest = True
-            else:
+            elif shape in self._shapes_seen or len(self._shapes_seen) < _MAX_SHAPES:
+                self._shapes_seen.add(shape)
                 return self._add(_with_gap(shape, text, start, end))
         indent = _indentation(text, probes, start, end, self._is_new_step)
         return bool(indent) and self._add(indent)
