@@ -33,10 +33,12 @@ from triage.reason.excerpt import readable
 from triage.reason.line_features import FACT_SLOTS, SLOTS, features
 from triage.reason.rank import WEIGHT_UNIT, WEIGHTS_FILE
 
-_FOLDS, _MIN_PROJECTS, _PENALTY, _ITERATIONS = 5, 2, 6.0, 40
+_FOLDS, _MIN_PROJECTS, _PENALTY, _ITERATIONS = 5, 2, 3.0, 40
 # Facts carry over to other projects better than words do, so their weights are penalised less.
 _FACT_SCALE = 2.0
 _SHOWN_FAILURES = 3
+# Which job of a run a label describes. Cancelled jobs explain nothing.
+_ORDER = ("real", "infra", "flaky", "unknown", "passed")
 _Floats = NDArray[np.float64]
 
 
@@ -109,7 +111,7 @@ def _read_log(folder: Path, row: dict[str, Any], rules: RuleBook) -> _LabelledLo
             headlines = Headlines()
             job = read_job(row["file"], files, rules.excuses, on_failed_step=headlines.keep)
             jobs.append((diagnose(job, rules), headlines))
-    worst = min(jobs, key=lambda each: (each[0].is_downstream, each[0].outcome != "real"))
+    worst = min(jobs, key=lambda each: (each[0].is_downstream, _ORDER.index(each[0].outcome)))
     # Made-up logs that are named alike, as `nccl-…`, show the same tool and count as one project.
     project = row.get("project") or row.get("origin") or Path(row["file"]).name.split("-")[0]
     needles = list(map(_squeezed, row["needles"]))
@@ -146,7 +148,7 @@ def _fit(examples: list[_Example]) -> bytes:
     log_of = np.repeat(np.arange(len(examples)), [len(each.is_reason) for each in examples])
     # A project with many logs, which tend to be alike, must not outweigh the others.
     sizes = Counter(each.project for each in examples)
-    importance = np.array([sizes[each.project] ** -0.5 for each in examples])
+    importance = np.array([sizes[each.project] ** -0.75 for each in examples])
 
     def loss_and_gradient(values: _Floats) -> tuple[float, _Floats]:
         odds = np.exp(matrix @ (values * scale))

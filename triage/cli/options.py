@@ -69,7 +69,10 @@ verdict_format = partial(
 paths = click.argument("paths", metavar="PATH...", nargs=-1, required=True)
 as_json = flag("--json", "as_json", help="Print JSON.")
 result_format = verdict_format(help="How to print the result. Markdown suits $GITHUB_STEP_SUMMARY.")
-explain = flag("--explain", help="Show what each fingerprint used, and why failures were joined.")
+explain = flag(
+    "--explain",
+    help="Show how fingerprints, clusters and lines were chosen.",
+)
 everything = flag("--all", "everything", help="List every finding and test, however many.")
 fail_on = click.option(
     "--fail-on",

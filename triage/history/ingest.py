@@ -12,6 +12,7 @@ from triage.core.document import JobFiles
 from triage.core.safe_text import safe_line
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
+from triage.history.last_green_log import compare_with_green_log
 from triage.history.record import PreparedJob, prepare, record
 from triage.history.refresh import decide_job, load_job_result
 from triage.inputs import open_source
@@ -82,7 +83,9 @@ def ingest(
             decide_job(HistoryCache(connection, repo), job_id)
         for (job_id, has_this_content), (_, prepared) in zip(recorded, prepared_jobs, strict=True):
             result = load_job_result(connection, repo, job_id)
-            add_environment_changes(HistoryCache(connection, repo), job_id, result)
+            history_cache = HistoryCache(connection, repo)
+            add_environment_changes(history_cache, job_id, result)
+            compare_with_green_log(history_cache, job_id, result)
             result.job.source = prepared.result.job.source
             if not has_this_content:
                 warning = "this attempt is recorded with other content, which stays"

@@ -1,6 +1,7 @@
 """The output of `--json`. Programs depend on it, so fields may be added but never removed."""
 
 import json
+from dataclasses import asdict
 from typing import Any
 
 from triage.analysis.results import Classification, Diagnosis, JobResult
@@ -55,6 +56,7 @@ def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
             "test": (signature.test or None) if signature.uses_test else None,
             "subject": signature.subject or None,
             "joined": words.why_joined(diagnosis.link) if diagnosis.link else None,
+            "candidates": [asdict(each) for each in diagnosis.candidates],
         }
     return fields
 

@@ -104,7 +104,9 @@ def _section(finding: Finding, explain: bool) -> str:
     if "\n" in failure.excerpt:
         texts.append(folded("Excerpt", block(failure.excerpt)))
     if explain:
-        texts.append(folded("Fingerprint", block("\n".join(words.explanation(finding)))))
+        texts.append(
+            folded("Fingerprint and candidate lines", block("\n".join(words.explanation(finding))))
+        )
     return paragraphs(*texts)
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from classifiers.verdict import Verdict
+from triage.analysis.results import Candidate
 from triage.blame.relevance import RelatedChange
 from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
@@ -211,7 +212,7 @@ def place_in_log(finding: Finding) -> str:
 
 
 def explanation(finding: Finding) -> list[str]:
-    """Return the lines of `--explain`: the fingerprint's parts, and why failures were joined."""
+    """Return the lines of `--explain`: the fingerprint, the joins, and the best other lines."""
     signature = finding.example.signature
     parts = {
         "fingerprint": signature.fingerprint,
@@ -232,7 +233,12 @@ def explanation(finding: Finding) -> list[str]:
         for member in finding.members
         if member.link
     )
-    return lines + list(joins)[:_MAX_JOINS]
+    return [*lines, *list(joins)[:_MAX_JOINS], *map(_candidate, finding.example.candidates)]
+
+
+def _candidate(candidate: Candidate) -> str:
+    note = ", also in the green log" if candidate.in_green_log else ""
+    return f"line {candidate.line_number}, score {candidate.score:.1f}{note}: {candidate.line}"
 
 
 def why_joined(link: ClusterLink) -> str:

@@ -9,7 +9,7 @@ from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
 
-from sqlalchemy import Connection, delete, insert, select
+from sqlalchemy import Connection, delete, func, insert, select
 
 from triage.core.context import Repository
 from triage.core.document import Document, JobFiles
@@ -79,6 +79,13 @@ def drop(connection: Connection, job_id: int) -> None:
 def load(connection: Connection, job_id: int) -> list[CompressedFile]:
     query = select(*inputs.c[2:]).where(inputs.c.job_id == job_id).order_by(inputs.c.position)
     return [CompressedFile(*row) for row in connection.execute(query)]
+
+
+def load_log(connection: Connection, job_id: int, max_bytes: int) -> Document | None:
+    """Return the job's log, unless it is not stored or is larger than this when compressed."""
+    query = select(*inputs.c[2:]).where(inputs.c.job_id == job_id, inputs.c.is_log)
+    rows = connection.execute(query.where(func.length(inputs.c.data) <= max_bytes))
+    return unpack([CompressedFile(*row) for row in rows]).log
 
 
 def unpack(packed: list[CompressedFile]) -> JobFiles:

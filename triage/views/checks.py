@@ -12,6 +12,7 @@ from triage.core.failure import ParsedJob
 from triage.core.names import JobName
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
+from triage.history.last_green_log import compare_with_green_log
 from triage.store import failure_search, jobs, runs
 from triage.store.database import Connection
 
@@ -152,6 +153,7 @@ class _Workflow:
         assert job.job_id
         result = jobs.load(self._history.connection, job.job_id).result
         add_environment_changes(self._history, job.job_id, result)
+        compare_with_green_log(self._history, job.job_id, result)
         result.job.name = name
         return result
 

@@ -1,0 +1,35 @@
+"""Use a job's last green log to choose better lines to show for its failures."""
+
+from contextlib import suppress
+from itertools import chain, islice
+
+from triage.analysis.green_log import can_be_weakened, weaken_shared_lines
+from triage.analysis.results import JobResult
+from triage.core.failure import InputError
+from triage.history.cache import HistoryCache
+from triage.store import inputs, jobs
+
+# This runs whenever a job is shown, so larger logs, of about 10 MB unpacked, are not compared.
+_MAX_COMPRESSED_BYTES = 1 << 20
+# The last few jobs are searched, on the job's own branch and then on its base.
+_PAGES = 3
+
+
+def compare_with_green_log(history_cache: HistoryCache, job_id: int, result: JobResult) -> None:
+    """Weaken the candidates that the green log has too. Only `headline` changes."""
+    if not any(len(each.candidates) > 1 and can_be_weakened(each) for each in result.failures):
+        return
+    connection, related = history_cache.connection, history_cache.related_jobs
+    context = jobs.load_context(connection, job_id)
+    base = context.base_branch or history_cache.repo.default_branch
+    own, on_base = (
+        related.pages_before(context),
+        related.pages_on_branch(context.leg, base, context.time),
+    )
+    earlier = chain.from_iterable(chain(islice(own, _PAGES), islice(on_base, _PAGES)))
+    green_ids = (each.id for each in earlier if each.state == "green")
+    logs = (inputs.load_log(connection, each, _MAX_COMPRESSED_BYTES) for each in green_ids)
+    green = next(filter(None, logs), None)
+    if green and (red := inputs.load_log(connection, job_id, _MAX_COMPRESSED_BYTES)):
+        with suppress(InputError):
+            weaken_shared_lines(result, red, green)
