@@ -39,11 +39,11 @@ def version_1():
 def ingest(db, tmp_path):
     hours = itertools.count()
 
-    def record(log, commit):
+    def record(log, commit, *options):
         (path := tmp_path / "job.log").write_text(log)
         job = ("--repo", "acme/tools", "--branch", "main", "--job", "test", "--sha", commit * 40)
         time = f"2026-03-01T{next(hours):02}:00Z"
-        printed = run_json("ingest", path, "--db", db, *job, "--time", time)
+        printed = run_json("ingest", path, "--db", db, *job, "--time", time, *options)
         return next(iter(printed["jobs"][0]["failures"]), None)
 
     return record
@@ -86,6 +86,16 @@ def test_an_old_correction_covers_no_other_assertion(ingest, db):
     other = ingest(assertion("terms"), "4")
     assert (same["cluster"], same["basis"]) == (old["cluster"], "correction")
     assert (other["cluster"] != old["cluster"], other["verdict"]) == (True, "real")
+
+
+@pytest.mark.slow
+def test_old_failures_make_only_their_own_assertion_intermittent(ingest):
+    with version_1():
+        for number, log in enumerate([GREEN, assertion("votes")] * 3 + [GREEN], 1):
+            ingest(log, str(number))
+    on_pr = ("--pr", "5", "--branch", "topic")
+    assert ingest(assertion("votes"), "a", *on_pr)["intermittent"]["failed"] == 3
+    assert ingest(assertion("terms"), "b", *on_pr)["intermittent"] is None
 
 
 @pytest.mark.slow

@@ -1,7 +1,7 @@
 """Pick the frames of a stack that identify a failure, leaving out test runners and runtimes."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import lru_cache
 from itertools import islice
@@ -57,16 +57,20 @@ def identifying_frames(frames: tuple[Frame, ...]) -> tuple[str, ...]:
 
     A frame in a test file counts only if there is no other, because many tests can reach one bug.
     """
+    return _identify(reversed(frames))
+
+
+def _identify(innermost_first: Iterable[Frame]) -> tuple[str, ...]:
     in_code: list[str] = []
     in_tests: list[str] = []
-    for frame in reversed(frames):
+    for frame in innermost_first:
         path = _path(frame)
         if frame.native:
             name = _native_name(frame, path)
             # A stripped library gives many frames and one name.
             if name and name not in in_code[-1:]:
                 in_code.append(name)
-        elif frame.function not in _DECORATORS and not _HARNESS_FILES.search(path):
+        elif frame.function not in _DECORATORS and not _is_harness(path):
             names = in_tests if _TEST_FILE.search(path) else in_code
             names.append(_name(frame))
         if len(in_code) == _MAX_FRAMES:
@@ -76,10 +80,10 @@ def identifying_frames(frames: tuple[Frame, ...]) -> tuple[str, ...]:
 
 def error_calls(failure: Failure) -> list[Call]:
     """Return the `identifying_frames` of an error, with the statement of the innermost one."""
-    stack = list(_stable_stack(failure))
-    names = identifying_frames(tuple(frame for frame, _ in reversed(stack)))
+    names = _identify(frame for frame, _ in _stable_stack(failure))
     if not names:
         return []
+    stack = _stable_stack(failure)
     innermost = (statement for frame, statement in stack if _name(frame) == names[0])
     return [Call(names[0], next(innermost, "")), *(Call(name, "") for name in names[1:])]
 
@@ -124,7 +128,7 @@ def _stable_stack(failure: Failure) -> Iterator[tuple[Frame, str]]:
             yield frame, ""
         elif frame.file.endswith(".py"):
             # Python's versions and pytest's styles disagree on comprehensions and lambdas.
-            is_nested = any(each.file == frame.file for each in frames[index + 1 : index + 2])
+            is_nested = index + 1 < len(frames) and frames[index + 1].file == frame.file
             if not (is_nested and frame.function.startswith("<")):
                 yield frame, statement
         else:
@@ -146,7 +150,12 @@ def _is_project(frame: Frame) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_around_project(path: str) -> bool:
-    return bool(_HARNESS_FILES.search(path) or _AROUND_ASSERTIONS.search(path))
+    return _is_harness(path) or bool(_AROUND_ASSERTIONS.search(path))
+
+
+@lru_cache(maxsize=4096)
+def _is_harness(path: str) -> bool:
+    return bool(_HARNESS_FILES.search(path))
 
 
 def _path(frame: Frame) -> str:

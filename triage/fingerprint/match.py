@@ -24,7 +24,7 @@ def match(one: Signature, other: Signature) -> MatchedBy | None:
         return None
     if (one.error_type, one.subject) != (other.error_type, other.subject):
         return None
-    if one.version != other.version or _differ(one.values, other.values):
+    if one.version != other.version:
         return None
     if one.fingerprint == other.fingerprint:
         return "fingerprint"
@@ -57,7 +57,7 @@ def match(one: Signature, other: Signature) -> MatchedBy | None:
 
 def _is_same_place(one: Signature, other: Signature) -> bool:
     """Return False if anything that both signatures show tells where they failed apart."""
-    if _differ(one.assertion_kind, other.assertion_kind):
+    if _differ(one.assertion_kind, other.assertion_kind) or _differ(one.values, other.values):
         return False
     calls, other_calls = _calls(one), _calls(other)
     if one.is_assertion:

@@ -128,7 +128,7 @@ class EvidenceCollector:
                 # An old signature may stand for several assertions, so each flake is compared.
                 connection = self._cache.connection
                 times = times_of_same_failure(connection, diagnosis, signature_id, other, subject)
-                flakes += [flake for flake in group if flake.time in times]
+                flakes += [flake for flake in group if flake.time in times.values()]
             elif match(current, other):
                 flakes += group
         return tuple(flakes)

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -16,10 +16,13 @@ from classifiers.flakes import FLAKE_WINDOW, INCIDENT_SIZE, FlipCounts, is_inter
 from classifiers.guards import BROKEN_STREAK
 from triage.analysis.results import Diagnosis
 from triage.fingerprint.match import match
+from triage.fingerprint.signature import VERSION
+from triage.fingerprint.version_1 import current_signature
 from triage.history.cache import HistoryCache
 from triage.history.outcomes import PASSING, is_same_test, outcome_in_job, suggests_a_pass
 from triage.store import watched_runs
 from triage.store.jobs import subject_of
+from triage.store.old_signatures import times_of_same_failure
 from triage.store.watched_runs import WatchedFailure, WatchedRun
 
 
@@ -87,9 +90,18 @@ class LegFlips:
 
         A verdict cannot go by clusters, which depend on the order in which jobs were recorded.
         """
-        matches = cache(lambda other: match(diagnosis.signature, self._cache.signature(other)))
-        test, cluster = diagnosis.failure.test, diagnosis.cluster
-        return self._flips(test, cluster, branch, lambda each: bool(matches(each.signature_id)))
+        own, stored = current_signature(diagnosis), self._cache.signature
+        matches = cache(lambda other: match(own, stored(other)))
+        same_in_jobs = cache(partial(times_of_same_failure, self._cache.connection, diagnosis))
+
+        def is_same_error(failure: WatchedFailure) -> bool:
+            other = stored(failure.signature_id)
+            if other.version == VERSION:
+                return bool(matches(failure.signature_id))
+            # An old signature may stand for several assertions, so each failure is compared.
+            return failure.job_id in same_in_jobs(failure.signature_id, other)
+
+        return self._flips(diagnosis.failure.test, diagnosis.cluster, branch, is_same_error)
 
     def _flips(
         self,

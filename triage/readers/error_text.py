@@ -151,8 +151,7 @@ def _whole_stack(root: ParsedException, chain: list[ParsedException]) -> tuple[F
 
 
 def _innermost_statements(raised: ParsedException) -> tuple[str, ...]:
-    frames = reversed(raised.frames[-_MAX_STATEMENTS:])
-    statements = tuple(raised.statements.get(frame, "") for frame in frames)
+    statements = tuple(reversed(raised.statements[-_MAX_STATEMENTS:]))
     return statements if any(statements) else ()
 
 

@@ -68,19 +68,19 @@ def times_of_same_failure(
     signature_id: int,
     signature: Signature,
     flakes_of: str | None = None,
-) -> set[datetime]:
-    """Return when the latest failures with that signature were the same failure as `new`.
+) -> dict[int, datetime]:
+    """Return, by job id, when the latest failures with that signature were the same as `new`.
 
     With `flakes_of`, only the proven flakes of that subject count.
     """
     conditions: list[ColumnElement[bool]] = [failures.c.signature_id == signature_id]
     if flakes_of is not None:
         conditions += [failures.c.subject == flakes_of, failures.c.proves_flake.is_(True)]
-    query = select(failures.c.time, failures.c.facts).where(*conditions)
+    query = select(failures.c.job_id, failures.c.time, failures.c.facts).where(*conditions)
     rows = connection.execute(query.order_by(failures.c.time.desc()).limit(_MAX_FAILURES))
     return {
-        time
-        for time, facts in rows
+        job_id: time
+        for job_id, time, facts in rows
         if is_same_failure(new, SignedFailure(codec.failure_from(facts), signature))
     }
 

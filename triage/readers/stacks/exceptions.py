@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
 
 from triage.core.failure import Frame
@@ -44,8 +45,8 @@ class ParsedException:
     index: int = 0
     """The index of the first of `lines` in the parsed text."""
     frames: list[Frame] = field(default_factory=list)
-    statements: dict[Frame, str] = field(default_factory=dict)
-    """The line of source that is printed for a frame."""
+    statements: list[str] = field(default_factory=list)
+    """The line of source that is printed for each frame, or "". Empty if none is."""
     while_handling: bool = False
     """It was raised while the previous exception was being handled, without `from`."""
 
@@ -63,6 +64,7 @@ class ParsedException:
         return first
 
 
+@lru_cache(maxsize=1024)  # The tracebacks of one log share most of their frames.
 def read_python_frame(line: str) -> Frame | None:
     found = PYTHON_FRAME.match(line.lstrip())
     return Frame(found[1], found[3] or "<module>", int(found[2])) if found else None
@@ -91,7 +93,7 @@ def _read_interpreter_style(lines: list[str]) -> list[ParsedException]:
             if not current.lines:
                 current.frames.append(frame)
                 frame_indent = indent
-                current.statements[frame] = _source_below(lines, index, indent)
+                current.statements.append(_source_below(lines, index, indent))
             else:
                 current.lines.append("")  # The lines after it keep their numbers.
         elif text.startswith(CHAIN_MARKERS):
@@ -145,9 +147,9 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
                 marked = line[1:].strip()
         elif place := _LOCATION.match(line):
             name = place[3] or function or "<module>"
-            current.frames.append(frame := Frame(place[1], name, int(place[2])))
+            current.frames.append(Frame(place[1], name, int(place[2])))
             statement = _source_below(lines, index, 0) if place[3] else marked
-            current.statements[frame] = "" if statement == "???" else statement
+            current.statements.append("" if statement == "???" else statement)
             current.type, function, marked = place[4] or current.type, None, ""
     for raised in chain:
         _name_exception(raised)
@@ -208,12 +210,12 @@ def read_managed_chain(lines: list[str]) -> list[ParsedException]:
     return chain[::-1]
 
 
-def _numbered_statements(lines: list[str], frames: list[Frame]) -> dict[Frame, str]:
-    """Return the statement that Jest or Vitest points at with `^`, by its frame."""
+def _numbered_statements(lines: list[str], frames: list[Frame]) -> list[str]:
+    """Return the statement that Jest or Vitest points at with `^`, at its frame's index."""
     for line, below in pairwise(lines):
         if "^" in below and (source := _NUMBERED_SOURCE.match(line)):
-            return {frame: source[2] for frame in frames if frame.line == int(source[1])}
-    return {}
+            return [source[2] if frame.line == int(source[1]) else "" for frame in frames]
+    return []
 
 
 def _read_managed_frame(text: str) -> Frame | None:
