@@ -12,7 +12,7 @@ from triage.core.failure import Failure, Frame
 from triage.core.redact import redact
 
 MAX_LINE = 500
-_MAX_ERROR, _MAX_EXCERPT, _MAX_FRAMES, _MAX_STATEMENT = 2000, 3000, 40, 200
+_MAX_ERROR, _MAX_EXCERPT, _MAX_FRAMES = 2000, 3000, 40
 # Control characters, and the ones that reorder or hide text.
 _UNSAFE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff]"
@@ -39,14 +39,14 @@ def make_safe(failure: Failure) -> Failure:
         failure,
         line=safe_line(failure.line),
         test=failure.test and safe_line(failure.test),
-        error_type=failure.error_type and safe_line(failure.error_type),
+        error_type=failure.error_type and _safe_repeated(failure.error_type),
         message=safe_line(failure.message),
         errors=tuple(map(_safe_error, failure.errors)),
         frames=_safe_frames(failure.frames[-_MAX_FRAMES:]),
-        statements=tuple(map(_safe_statement, failure.statements)),
+        statements=tuple(map(_safe_repeated, failure.statements)),
         excerpt=_safe_excerpt(failure.excerpt),
-        document=failure.document and safe_line(failure.document),
-        step=failure.step and safe_line(failure.step),
+        document=failure.document and _safe_repeated(failure.document),
+        step=failure.step and _safe_repeated(failure.step),
         details={name: safe_line(value) for name, value in failure.details.items()},
     )
 
@@ -65,14 +65,15 @@ def _safe_error(line: str) -> str:
 
 
 @lru_cache(maxsize=1024)
-def _safe_statement(statement: str) -> str:
-    """Cached, because the failures of a job share most of their frames."""
-    return safe_line(statement, _MAX_STATEMENT)
+def _safe_repeated(text: str) -> str:
+    """Return `safe_line` of a text that many failures of a job share, such as their step."""
+    return safe_line(text)
 
 
 def _safe_frames(frames: tuple[Frame, ...]) -> tuple[Frame, ...]:
     # Frames are nearly always clean, and one scan of them all is faster than two for each.
-    text = "\n".join(f"{frame.file}\n{frame.function}" for frame in frames)
+    names = dict.fromkeys(name for frame in frames for name in (frame.file, frame.function))
+    text = "\n".join(names)
     if len(text) < 20_000 and safe_text(text) == text:
         return frames
     return tuple(replace(f, file=safe_line(f.file), function=safe_line(f.function)) for f in frames)
