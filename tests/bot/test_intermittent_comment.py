@@ -17,7 +17,6 @@ def test_it_has_its_own_section_and_one_rerun_whose_pass_is_proof(app, repo):
     unrelated, related = repo.open_pr(files=["README.md"]), repo.open_pr(files=["app/engine.py"])
     runs = [ci(repo, pull, test=RED) for pull in (unrelated, related)]
     app.settle()
-    print(comment_on(unrelated), comment_on(related))
     assert [len(run.attempts) for run in runs] == [2, 1]
 
     assert "#### Probably not this change: " in comment_on(unrelated)

@@ -42,7 +42,7 @@ _REASONS = {
         "In the 30 days before this run, {branch} had this failure only once: on {day}, at {sha}."
     ),
     "only-documentation": (
-        "This PR changes only documentation, so look for another cause too, such as a flaky test."
+        "This PR changes only documentation, though that alone does not rule it out."
     ),
     "base-fixed": "It has since been fixed on {branch}: rebase.",
     "inherited": "It comes from PR #{count}, which this one is stacked on and which is not merged.",
