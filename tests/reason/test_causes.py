@@ -68,3 +68,8 @@ def test_the_cause_is_followed(output, cause, line):
 )
 def test_an_unrelated_infra_error_is_no_cause(output):
     assert failed_step(output).outcome == "real"
+
+
+def test_a_device_that_is_missing_explains_every_test_that_cannot_start_it():
+    job = failed_step(LOGGED + pytest_run({f"{TEST}{n}": NO_BACKEND for n in range(300)}))
+    assert {each.verdict.cause for each in job.failures} == {"driver"}

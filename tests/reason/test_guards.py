@@ -37,6 +37,8 @@ OWN_OUTPUT = {
     "traceback": traceback("KeyError: 'payments'"),
     "pytest": pytest_run({"tests/test_a.py::test_b": "assert 3 == 0"}),
     "error line": "Error: 3 outputs are wrong\n",
+    "traced exit": "+ echo 'Rebase first'\nRebase first\n+ exit 1\n",
+    "logged exception": traceback("ValueError: bad shape").replace("<module>", "main"),
     "failed check": "accuracy 0.41 is below the threshold 0.6\n",
 }
 PASSING = ("green", "retry", "flake")

@@ -5,13 +5,14 @@ kernel faulted before it.
 """
 
 from dataclasses import replace
+from itertools import takewhile
 
 from triage.core.failure import Failure
 from triage.core.patterns import Pattern, Phrases
 from triage.readers.error_text import BUG_EXCEPTIONS, shorten
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
-from triage.readers.wording import CARRIES_ON, REFERS_BACK
+from triage.readers.wording import CARRIES_ON, REFERS_BACK, is_wrapper
 from triage.reason.infra_rules import InfraRules
 from triage.reason.lines import TOGETHER, LastLines, Level, OutputLine, last_error
 
@@ -81,29 +82,39 @@ class Guards:
 
     def unexplained_by(self, error: LogMatch) -> Failure | None:
         """Return an error before or after an infra error that it cannot have caused."""
-        lines, first, last = self._lines, error.first_line, error.last_line
-        near = [line for line in lines.after(first - 3) if _is_failed_check(line)]
-        if error.role is not MatchRole.LINE:
-            # A logger says what could not be done above the traceback, and a launcher below it.
-            near = [e for e in near if e.number > last or not FOLLOW_UP.found_in(e.text)]
-            if near and self._is_referred_to(error):
-                near = [line for line in near if line.number < first]
         start = self._start_of_clean_up(error)
-        if start and (
-            line := last_error(e for e in lines.after(start - TOGETHER) if e.number < start)
-        ):
-            near += [] if line.level is Level.INFRA else [line]
-        for match in self._matches:
-            if match.role is MatchRole.SIGNAL and not match.accounted_for:
-                # A program that gives up aborts or is killed. Any other signal is a new fault.
-                is_fault = match.failure.error_type not in ("SIGABRT", "SIGKILL")
-                if match.first_line < start or (is_fault and not error.fatal):
-                    return match.failure
-        if not error.fatal:
-            work, line = self._work(last, Level.WRAPPER, Level.ERROR, Level.INFRA)
-            if work > 1 and line and line.level is Level.ERROR:
-                near += [] if FOLLOW_UP.found_in(line.text) else [line]
-        return lines.match(near[0]).failure if near else None
+        for match in reversed(self._matches):
+            if match.role not in (MatchRole.SIGNAL, MatchRole.EXCEPTION) or match.accounted_for:
+                continue
+            # A program that gives up aborts or is killed. Any other signal is a new fault.
+            gave_up = match.failure.error_type in ("SIGABRT", "SIGKILL")
+            is_fault = match.role is MatchRole.SIGNAL and not (gave_up or error.fatal)
+            precedes_clean_up = start - _AFTER_FATAL < match.last_line < start
+            if is_fault or (precedes_clean_up and not is_wrapper(match.failure.line)):
+                return match.failure
+        line = self._failed_check(error) or self._error_before(start) or self._next_error(error)
+        return self._lines.match(line).failure if line else None
+
+    def _failed_check(self, error: LogMatch) -> OutputLine | None:
+        checks = list(filter(_is_failed_check, self._lines.after(error.first_line - 3)))
+        if checks and error.role is not MatchRole.LINE:
+            # A logger says what could not be done above the traceback, and a launcher below it.
+            above = [e for e in checks if e.number < error.first_line]
+            below = [] if self._is_referred_to(error) else checks[len(above) :]
+            checks = [line for line in above if not FOLLOW_UP.found_in(line.text)] + below
+        return checks[0] if checks else None
+
+    def _error_before(self, number: int) -> OutputLine | None:
+        lines = takewhile(lambda line: line.number < number, self._lines.after(number - TOGETHER))
+        line = last_error(lines) or (self._lines.before_exit() if number else None)
+        return line if line and line.level is not Level.INFRA else None
+
+    def _next_error(self, error: LogMatch) -> OutputLine | None:
+        """Return an error that came after more work, and does not read like a result of this."""
+        work, line = self._work(error.last_line, Level.WRAPPER, Level.ERROR, Level.INFRA)
+        if error.fatal or work < 2 or line is None or line.level is not Level.ERROR:
+            return None
+        return None if FOLLOW_UP.found_in(line.text) else line
 
     def _start_of_clean_up(self, error: LogMatch) -> int:
         """Return the line at which the upload or clean-up that had this error began, or 0."""
@@ -138,7 +149,7 @@ class Guards:
 def after_kernel_fault(failures: list[Failure], scan: StepScan) -> list[Failure]:
     """Give a kernel's fault to the GPU errors that follow it, since it breaks every later call."""
     on_gpu = [any(map(_GPU_ERROR.found_in, each.errors)) for each in failures]
-    text = scan.text.decode(errors="replace") if any(on_gpu) else ""
+    text = scan.text[-(4 << 20) :].decode(errors="replace") if any(on_gpu) else ""
     if not (fault := _KERNEL_FAULT.search(text)):
         return failures
     number = scan.last_number - text.count("\n", fault.start())

@@ -102,13 +102,13 @@ class LastLines:
 
     def before_exit(self) -> OutputLine | None:
         """Return the first line that a traced script printed just before its `exit`."""
-        commands = [n for n, text in self.raw.items() if text.lstrip().startswith("+")]
-        end = max((n for n in commands if self.raw[n].startswith(" + exit ")), default=0)
-        work = (
-            n for n in commands if not self.raw[n].startswith((" + echo", " + printf", " + cat"))
-        )
-        start = max((n for n in work if n < end), default=end)
-        return next((each for each in self.after(start) if each.level and each.number < end), None)
+        commands = {n: text.strip(" +") for n, text in self.raw.items() if text.startswith(" +")}
+        if not (end := max((n for n in commands if commands[n].startswith("exit ")), default=0)):
+            return None
+        work = (n for n, text in commands.items() if not text.startswith(("echo", "printf", "cat")))
+        start = max((n for n in work if n < end), default=0)
+        printed = (e for e in self.after(start) if Level.NOT_OUTPUT < e.level < Level.INFRA)
+        return line if (line := next(printed, None)) and line.number < end else None
 
     def _line(self, number: int) -> OutputLine:
         if number not in self._read:

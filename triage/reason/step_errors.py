@@ -69,7 +69,7 @@ class _StepErrors:
     def __init__(self, scan: StepScan, rules: InfraRules) -> None:
         self._all, self._excuses = scan.matches, rules.excuses
         self._matches = [match for match in scan.matches if not match.accounted_for]
-        self._lines = LastLines(scan, rules)
+        self._lines, self._last_number = LastLines(scan, rules), scan.last_number
         self._guards = Guards(scan, self._lines)
         successes = (m for m in self._all if m.role in (MatchRole.SUCCESS, MatchRole.TESTS_PASSED))
         self._last_success = max((match.last_line for match in successes), default=0)
@@ -154,7 +154,11 @@ class _StepErrors:
         return last_error(e for e in later if e.level < Level.INFRA or ended_step(lines.match(e)))
 
     def _last_line(self, surely_failed: bool) -> list[Failure]:
-        line, signals = self._error_line(self._last_success), self._recent(MatchRole.SIGNAL)
+        # Most steps end in their error, which saves reading the lines further up.
+        near_end = max(self._last_success, self._last_number - _TOGETHER)
+        line, signals = self._error_line(near_end), self._recent(MatchRole.SIGNAL)
+        if not line or line.level < Level.ERROR or line.number < near_end + _TOGETHER // 2:
+            line = self._error_line(self._last_success)
         error = line if line and line.level >= Level.ERROR else None
         if signals and (not error or error.number <= signals[-1].first_line - _BEFORE_SIGNAL):
             dumps = [match for match in self._matches if match.role is MatchRole.CRASH]
