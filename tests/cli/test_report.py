@@ -25,7 +25,7 @@ def test_markdown_is_the_default(file):
     result = report(file)
     assert result.exit_code == 0
     assert result.stdout.startswith("# Weekly CI report: 2026-03-08 to 2026-03-14\n")
-    assert f"| `{TEST}` | 30 min, 0 PRs |" in result.stdout
+    assert f"| `{TEST}` | **proven** by a re-run | 30 min, 0 PRs |" in result.stdout
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,6 @@ LOGS = {
     "F": red(),
     "K": red({TEST: "KeyError: 'axis'"}),
     "B": red(dict.fromkeys(BURST, ERROR)),
-    "G": red(dict.fromkeys(BURST[:2], ERROR)),
     "I": red({TEST: "OSError: [Errno 28] No space left on device"}),
     "S": green([BURST[1]]),
     "V": died(OOM),
@@ -102,13 +101,6 @@ def test_episodes_before_a_fix_do_not_count(past):
     past.edit(cluster_edits.mark_fixed, cluster, at(5))
     assert flips_of(past, cluster).counts.episodes == 1
     assert flips_of(past, cluster, day=4.5).is_intermittent
-
-
-@on_sqlite
-def test_a_group_always_fails_together(past):
-    cluster = replay(past, ".G.B.G.")
-    group = ask(past, lambda leg: leg.group_of(leg.of(TEST, cluster)))
-    assert [each.test for each in group] == [BURST[1], TEST]
 
 
 @pytest.mark.parametrize(

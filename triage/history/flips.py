@@ -141,18 +141,6 @@ class LegFlips:
         breaks = {run.id for each in failing if counts.is_too_long(len(each)) for run in each}
         return Flips(test, cluster, counts, comes_and_goes, failed_runs, frozenset(breaks & own))
 
-    def group_of(self, flips: Flips) -> list[Flips]:
-        """Return, by name, this failure and the others that came and went in the same runs."""
-        failures = self._failed_tests(flips.failed_runs[-1])
-        self.load(failures)
-        others = (
-            self.of(test, cluster, flips.failed_runs[-1].branch)
-            for test, cluster in failures.items()
-            if not is_same_test(test, flips.test)
-        )
-        group = [each for each in others if each and each.failed_runs == flips.failed_runs]
-        return sorted([flips, *group], key=lambda each: each.test)
-
     @cached_property
     def _runs(self) -> list[WatchedRun]:
         connection, repo = self._cache.connection, self._cache.repo
@@ -199,10 +187,9 @@ class LegFlips:
             together.difference_update(self._failed_tests(run))
         return len(together) >= INCIDENT_SIZE
 
-    def _load_failed_tests(self, run: WatchedRun) -> dict[str, str | None]:
-        """Return the tests that failed in a run, each with its cluster."""
+    def _load_failed_tests(self, run: WatchedRun) -> set[str]:
         failures = watched_runs.failures_in(self._cache.connection, run)
-        return {each.test: each.cluster for each in failures if _counts(each)}
+        return {each.test for each in failures if _counts(each)}
 
 
 def _counts(failure: WatchedFailure) -> bool:

@@ -1,5 +1,6 @@
 """Confidence intervals for rates, and a test of whether one rate exceeds another."""
 
+from functools import lru_cache
 from math import exp, lgamma
 
 from scipy.special import betaincinv
@@ -10,6 +11,8 @@ SIGNIFICANCE_LEVEL = 0.05
 _TAIL_PROBABILITY = 0.025
 
 
+# Thousands of tests share a few pairs of small counts.
+@lru_cache(maxsize=4096)
 def rate(count: int, total: int) -> Rate:
     """Return the rate with its exact (Clopper-Pearson) 95% interval.
 
