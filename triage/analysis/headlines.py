@@ -57,7 +57,7 @@ def _headline(
         line = _PYTEST_MARGIN.sub("", text.strip())
         if index + choice.first_number == choice.failure.line_number:
             line = choice.failure.line
-        elif excuses_line(line):
+        elif not line or excuses_line(line):
             # The failure is real, so it has been settled that no infra error explains it.
             continue
         candidates.append(Candidate(line, index + choice.first_number, round(score, 2)))

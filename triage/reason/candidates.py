@@ -10,7 +10,7 @@ from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.wording import is_wrapper
 
-_KEPT_BYTES, _SEARCHED_BYTES = 1 << 20, 128 << 10
+_KEPT_BYTES, _SEARCHED_BYTES = 256 << 10, 32 << 10
 _LAST_LINES, _FIRST_ERRORS, _LAST_ERRORS, _MATCHES = 20, 8, 20, 6
 # How far from a failed test's error line its reason may be, and how far if it is not error-like.
 _TEST_LINES, _NEAR = 15, 3

@@ -8,9 +8,8 @@ from triage.readers.wording import is_wrapper
 from triage.reason.candidates import Choice, is_output
 
 MAX_LINES, GAP = 15, "…"
-# How far below the best score a candidate may be and still get a line. Beside a parser's line,
-# others are seldom of use.
-_MAX_DEFICIT, _MAX_DEFICIT_TO_PARSED = 4.0, 2.0
+# How far below the best score a candidate may be and still get a line.
+_MAX_DEFICIT = 4.0
 
 
 def excerpt(choice: Choice, ranking: list[tuple[int, float]]) -> str:
@@ -23,13 +22,13 @@ def excerpt(choice: Choice, ranking: list[tuple[int, float]]) -> str:
     if position is not None and best == choice.own and choice.is_parsed:
         # The parser knows where a report or a traceback begins and ends.
         offsets = sorted(range(-position, len(own_lines) - position), key=abs)
-        near, further, max_deficit = offsets[:10], offsets[10:], _MAX_DEFICIT_TO_PARSED
+        near, further = offsets[:10], offsets[10:]
     else:
-        near, further, max_deficit = [0, 1, -1, 2], [-2, 3, -3, 4, -4, 5, 6], _MAX_DEFICIT
+        near, further = [0, 1, -1, 2], [-2, 3, -3, 4, -4, 5, 6]
     others = [
         index
         for index, score in ranking[1:MAX_LINES]
-        if best_score - score < max_deficit
+        if best_score - score < _MAX_DEFICIT
         and not is_wrapper(choice.lines[index].decode(errors="replace").strip())
     ]
     wanted = [*(best + each for each in near), *others, *(best + each for each in further)]

@@ -21,6 +21,9 @@ _MAX_CHARS, _MAX_WORDS = 200, 20
 _LETTERS = string.ascii_letters.encode()
 _ALPHANUMERIC = _LETTERS + string.digits.encode()
 _ONLY_LETTERS = bytes(byte if byte in _LETTERS else ord(" ") for byte in range(256))
+_LOWER_LETTERS = _ONLY_LETTERS.lower()
+# Start values for `crc32`, so that a text has another slot for each place where it can stand.
+_MARK, _BEFORE, _AFTER, *_EDGES = (crc32(b"place %d" % number) for number in range(11))
 
 
 def features(choice: Choice) -> Iterator[list[int]]:
@@ -57,32 +60,28 @@ def features(choice: Choice) -> Iterator[list[int]]:
             lines[index].startswith(b"##[error]"),
         )
         seen[start] += 1
-        lower = (
-            b" ".join(words)
-            .lower()
-            .replace(b"error", b" error")
-            .replace(b"exception", b" exception")
-            .split()
+        # This makes `KeyError` two words.
+        lower = b" ".join(words).lower().replace(b"error", b" error")
+        lower_words = lower.replace(b"exception", b" exception").split()
+        hashes = list(map(crc32, lower_words))
+        stripped, marks = text.strip(), text.translate(None, _ALPHANUMERIC).split()
+        edges = (
+            start,
+            b"".join(words[:1]),
+            b"".join(lower_words[-1:]),
+            stripped[:1],
+            stripped[-1:],
         )
-        hashes = list(map(crc32, lower))
-        marks = text.translate(None, _ALPHANUMERIC).split()
-        stripped = text.strip()
+        neighbours = (before.lstrip()[:4], before[-1:], after.lstrip()[:4])
         yield [
             *map(add, _FACT_RANGES, facts),
-            *set(hashes),
-            *map(crc32, lower[1:], hashes),
-            *map(crc32, set(marks[:8]), repeat(1)),
             *parsed.get(index, ()),
-            crc32(start, 2),
-            crc32(b"".join(words[:1]), 3),
-            crc32(b"".join(lower[-1:]), 4),
-            crc32(stripped[:1], 5),
-            crc32(stripped[-1:], 6),
-            crc32(before.lstrip()[:4], 7),
-            crc32(before[-1:], 8),
-            crc32(after.lstrip()[:4], 9),
-            *map(crc32, before.lower().translate(_ONLY_LETTERS).split()[:6], repeat(10)),
-            *map(crc32, after.lower().translate(_ONLY_LETTERS).split()[:6], repeat(11)),
+            *set(hashes),
+            *map(crc32, lower_words[1:], hashes),  # Pairs of words.
+            *map(crc32, set(marks[:8]), repeat(_MARK)),
+            *map(crc32, edges + neighbours, _EDGES),
+            *map(crc32, before.translate(_LOWER_LETTERS).split()[:6], repeat(_BEFORE)),
+            *map(crc32, after.translate(_LOWER_LETTERS).split()[:6], repeat(_AFTER)),
         ]
 
 
