@@ -15,21 +15,21 @@ from triage.reason.lines import is_quoted
 
 _GPU = r"(cuda|cuinit|gpu|nccl|rocm|\bhip|\bhsa|metal|xpu)"
 _ON_GPU = Phrases(rf"(?i){_GPU}")
-# A symptom, what its cause must be about, and how many lines before it the cause may be printed.
-_SYMPTOMS = (
-    (Phrases(rf"(?i)(unable to|failed to|could not) initiali[sz]e .*{_GPU}"), _ON_GPU, 50_000),
-    (
-        Phrases(r"unhandled (cuda|system) error|nccl(Internal|Remote)Error|DNN library init"),
-        _ON_GPU,
-        60,
-    ),
-    (Phrases(r"^Fatal Python error: Aborted"), _ON_GPU, 3),
-    (Phrases(r"(?i)failed to (fetch|download)"), Phrases(r"(?i)^\W*error.*https?://"), 3),
-)
+# For each symptom: what its cause must be about, and how many lines earlier that may be.
+_SYMPTOMS = {
+    rf"(?i)(unable to|failed to|could not) initiali[sz]e .*{_GPU}": (_ON_GPU, 50_000),
+    r"unhandled (cuda|system) error|nccl(Internal|Remote)Error|DNN library init": (_ON_GPU, 60),
+    r"^Fatal Python error: Aborted": (_ON_GPU, 3),
+    r"(?i)failed to (fetch|download)": (Phrases(r"(?i)^\W*error.*https?://"), 3),
+}
+_ANY_SYMPTOM = Phrases(*_SYMPTOMS)
+_compiled = cache(Phrases)
 
 
 def add_causes(scan: StepScan, rules: InfraRules) -> None:
     """Add to the errors of each symptom the nearest line that a rule excuses, for it to match."""
+    if not scan.matches:
+        return
 
     @cache
     def infra_lines(subject: Phrases) -> list[tuple[int, str]]:
@@ -47,10 +47,13 @@ def add_causes(scan: StepScan, rules: InfraRules) -> None:
         failure, errors = match.failure, "\n".join(match.failure.errors)
         if match.role in PROGRESS_ROLES:
             floor = match.last_line
-        symptom = next((each for each in _SYMPTOMS if each[0].found_in(errors)), None)
-        if not symptom or is_bug(failure) or rules.excuses(failure):
+        if not (errors and _ANY_SYMPTOM.found_in(errors)):
             continue
-        _, subject, reach = symptom
+        if is_bug(failure) or rules.excuses(failure):
+            continue
+        subject, reach = next(
+            _SYMPTOMS[each] for each in _SYMPTOMS if _compiled(each).found_in(errors)
+        )
         start = min(match.first_line, failure.line_number or match.first_line)
         # A test's report goes on below its error, with what the test printed.
         end = match.last_line if match.role is MatchRole.TEST else start

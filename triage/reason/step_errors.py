@@ -9,7 +9,7 @@ from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.log.steps import LogStep
 from triage.readers.wording import is_wrapper
-from triage.reason.guards import Guards, is_bug
+from triage.reason.guards import Guards, is_bug, shows_mistake
 from triage.reason.infra_rules import InfraRules
 from triage.reason.lines import LastLines, Level, OutputLine, last_error
 from triage.reason.runner_messages import interruption, with_runner_messages
@@ -142,7 +142,10 @@ class _StepErrors:
 
     def _guarded(self, last: LogMatch, group: list[Failure] | None = None) -> list[Failure]:
         """Return the failures that end with `last`, or the error that they would wrongly excuse."""
-        group, other = group or [last.failure], self._guards.unexplained_by(last)
+        group = group or [last.failure]
+        if all(shows_mistake(each) and not self._excuses(each) for each in group):
+            return group
+        other = self._guards.unexplained_by(last)
         if other and all(map(self._excuses, group)):
             return [replace(other, in_doubt=True)]
         in_doubt = other is not None or not self._guards.ended_step(last)
