@@ -69,6 +69,9 @@ class IssueTracker(RepositoryClient):
         every = self.issues.values()
         return [each for each in every if updated_since is None or each.updated >= updated_since]
 
+    def title_and_labels(self, number: int) -> tuple[str, list[str]]:
+        return self.titles[number], []
+
     def write(self, method: str, path: str, body: dict[str, Any]) -> Any:
         if path == "issues":
             issue = GitHubIssue(len(self.issues) + 1, "", "", True, None, self.now, self.now, None)

@@ -96,8 +96,8 @@ class RepoTask:
 
     @cached_property
     def issue_publisher(self) -> IssuePublisher:
-        bot, labels = self.context.github.bot, self.settings.issues.labels
-        return IssuePublisher(self.client, bot, self.database, self.repo, labels)
+        bot = self.context.github.bot
+        return IssuePublisher(self.client, bot, self.database, self.repo, self.settings.issues)
 
     def posts(self, number: int) -> PullRequestPublisher:
         bot = self.context.github.bot

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
 from triage.core.context import Repository
+from triage.core.settings import IssueSettings
 from triage.github.api import GoneError
 from triage.github.payloads import GitHubIssue
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
-from triage.render.github.issue import IssueText
+from triage.render.github.issue import IssueText, updated_title
 from triage.store import installed, posted, repositories
 from triage.store.database import Database
 from triage.store.posted import IssueState, PostedIssue
+from triage.views.issues.plan import TURNED_FLAKY
 
 # Each listing starts this long before the last one ended, in case a change showed up late.
 _LISTING_OVERLAP = timedelta(minutes=10)
@@ -24,7 +26,7 @@ class IssuePublisher:
     bot_login: str
     database: Database
     repo: Repository
-    labels: tuple[str, ...]
+    settings: IssueSettings
 
     def refresh(self) -> list[PostedIssue]:
         """Update the stored issues from GitHub, and return all of them.
@@ -59,17 +61,22 @@ class IssuePublisher:
     ) -> bool:
         """Update an issue's body and state, or open a new issue if `issue` is None.
 
-        The title is never updated, since people may have edited it. Return whether comments that
-        link to the issue need updating.
+        Return whether comments that link to the issue need updating.
         """
         before, digest = issue, posted.digest_of(text.body, self.client.api.is_dry_run)
+        tags, clusters = tuple(sorted(tags)), tuple(sorted(clusters))
+        changes: dict[str, object] = {}
         if issue is None:
-            fields = {"title": text.title, "body": text.body, "labels": list(self.labels)}
+            labels = [*self.settings.labels, *(self.settings.flaky_labels if text.is_flaky else ())]
+            fields = {"title": text.title, "body": text.body, "labels": list(dict.fromkeys(labels))}
             new = self.client.write("POST", "issues", fields)
             created = datetime.fromisoformat(new["created_at"])
             issue = PostedIssue(new["number"], new["html_url"], "open", created, digest=digest)
-        issue = self._edit(issue, closed, {"body": text.body} if issue.digest != digest else {})
-        tags, clusters = tuple(sorted(tags)), tuple(sorted(clusters))
+        elif not closed:
+            changes = self._new_title_and_labels(issue, text, tags, clusters)
+        if issue.digest != digest:
+            changes["body"] = text.body
+        issue = self._edit(issue, closed, changes)
         issue = replace(issue, tags=tags, clusters=clusters, digest=digest)
         if issue != before:
             self._save(issue)
@@ -79,8 +86,31 @@ class IssuePublisher:
         digest = posted.digest_of("", self.client.api.is_dry_run)
         self._save(replace(self._edit(issue, closed, {}), digest=digest))
 
+    def _new_title_and_labels(
+        self, issue: PostedIssue, text: IssueText, tags: tuple[str, ...], clusters: tuple[str, ...]
+    ) -> dict[str, object]:
+        """Return the fields to change if it turns flaky or broken, or reopens for other failures.
+
+        At any other time the title and labels are left alone, since people may have edited them.
+        """
+        has_turned = (TURNED_FLAKY in tags) != (TURNED_FLAKY in issue.tags)
+        has_same_failures = clusters == issue.clusters or not issue.clusters
+        if not has_turned and (issue.state == "open" or has_same_failures):
+            return {}
+        try:
+            title, labels = self.client.title_and_labels(issue.number)
+        except GoneError:
+            return {}
+        fields: dict[str, object] = {"title": updated_title(title, text.title, has_same_failures)}
+        if has_turned:
+            # GitHub ignores the case of a label's name.
+            flaky = {name.lower(): name for name in self.settings.flaky_labels}
+            others = [name for name in labels if name.lower() not in flaky]
+            fields["labels"] = [*others, *flaky.values()] if text.is_flaky else others
+        return fields
+
     def _edit(
-        self, issue: PostedIssue, closed: datetime | None, fields: dict[str, str]
+        self, issue: PostedIssue, closed: datetime | None, fields: dict[str, object]
     ) -> PostedIssue:
         """Send the fields, and close or reopen the issue if needed. Return it in its new state."""
         state: IssueState = "completed" if closed else "open"

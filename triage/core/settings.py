@@ -43,6 +43,7 @@ class _Section(BaseModel):
 class IssueSettings(_Section):
     enabled: bool = True
     labels: _IssueLabels = ("ci-triage",)
+    flaky_labels: _IssueLabels = ("flaky",)
     per_day: int = Field(default=5, ge=0)
     mention_owners: bool = True
     flaky_commits: int = Field(default=2, ge=2)

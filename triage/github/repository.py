@@ -172,6 +172,10 @@ class RepositoryClient:
             if issue.user.login == login and not issue.html_url.endswith(f"/pull/{issue.number}")
         ]
 
+    def title_and_labels(self, number: int) -> tuple[str, list[str]]:
+        issue = self._repo.get_issue(number)
+        return issue.title, [label.name for label in issue.labels]
+
     def find_check_run(self, bot_login: str, sha: str, name: str) -> int | None:
         """Return the id of an App's check run of this name on a commit."""
         listed = self._repo.get_commit(sha).get_check_runs(check_name=name)

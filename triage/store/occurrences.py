@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, fields
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import ColumnElement, Connection, Select, select
 
 from triage.core.context import Repository
 from triage.store.database import as_record
@@ -12,6 +12,9 @@ from triage.store.schema import failures, jobs, merged_pulls, signatures
 
 _IS_CLUSTERED = signatures.c.cluster.is_not(None)
 _IS_NOT_A_GUESS = failures.c.basis != "model"
+_FAILED_ON_BRANCH = jobs.c.pr.is_(None) & ~jobs.c.from_fork & ~failures.c.passed_on_retry
+# A cluster that has failed for years costs no more than this.
+_MAX_OLDER_FAILURES = 5000
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,6 +52,9 @@ class Occurrence:
     """The verdict's reasons, advice and rule."""
     cluster: str | None
     fingerprint: str
+    basis: str = "default"
+    duration: float | None = None
+    """The job's, in seconds."""
 
     @property
     def order(self) -> tuple[datetime, int]:
@@ -87,8 +93,14 @@ class OccurrenceQueries:
 
     def branch_failures(self) -> list[Occurrence]:
         """Return clustered failures outside pull requests and forks, unless a retry passed."""
-        on_branch = jobs.c.pr.is_(None) & ~jobs.c.from_fork
-        return self._failures(_IS_CLUSTERED, on_branch, ~failures.c.passed_on_retry)
+        return self._failures(_IS_CLUSTERED, _FAILED_ON_BRANCH)
+
+    def older_branch_failures(self, cluster: str) -> list[Occurrence]:
+        """Return the latest such failures of one cluster from before `since`."""
+        of_cluster = signatures.c.repo_id == self._repo.id, signatures.c.cluster == cluster
+        query = self._select_failures(*of_cluster, _FAILED_ON_BRANCH, jobs.c.time < self._since)
+        latest = query.order_by(jobs.c.time.desc()).limit(_MAX_OLDER_FAILURES)
+        return self._occurrences(latest)
 
     def flaky_failures(self) -> list[Occurrence]:
         """Return clustered failures with the verdict flaky, unless the model only guessed it."""
@@ -108,35 +120,49 @@ class OccurrenceQueries:
     def jobs_on_runner(self, runner: str) -> list[RecentJob]:
         return self._jobs(jobs.c.runner == runner)
 
-    def later_green_matrix_jobs(self, after: Occurrence, base_name: str) -> list[RecentJob]:
-        """Return later green jobs named `base_name (…)` of the same workflow, branch and event."""
+    def jobs_on_branch(self, leg: str, branch: str, since: datetime) -> list[RecentJob]:
+        """Return those of `jobs_of_leg` that ran for a branch, from any time on."""
+        on_branch = jobs.c.branch == branch, jobs.c.pr.is_(None)
+        return self._jobs(jobs.c.leg == leg, jobs.c.state != "void", *on_branch, since=since)
+
+    def green_matrix_jobs(
+        self, workflow: str, branch: str, event: str | None, base_name: str, after: datetime
+    ) -> list[RecentJob]:
+        """Return the green jobs named `base_name (…)` that ran after that time."""
         return self._jobs(
-            jobs.c.time > after.time,
+            jobs.c.time > after,
             jobs.c.state == "green",
-            jobs.c.workflow == after.workflow,
-            jobs.c.branch == after.branch,
-            jobs.c.event == after.event,
+            jobs.c.workflow == workflow,
+            jobs.c.branch == branch,
+            jobs.c.event == event,
             jobs.c.name.startswith(f"{base_name} (", autoescape=True),
         )
 
     def _failures(self, *conditions: ColumnElement[bool]) -> list[Occurrence]:
+        is_recent = failures.c.repo_id == self._repo.id, failures.c.time >= self._since
+        return self._occurrences(self._select_failures(*is_recent, *conditions))
+
+    def _select_failures(self, *conditions: ColumnElement[bool]) -> Select[Any]:
         tables = (failures.c, jobs.c, signatures.c)
         names = [field.name for field in fields(Occurrence)]
-        query = (
+        return (
             select(*(next(table[name] for table in tables if name in table) for name in names))
             .select_from(failures.join(jobs))
             .join(signatures, signatures.c.id == failures.c.signature_id)
-            .where(failures.c.repo_id == self._repo.id, failures.c.time >= self._since)
             .where(failures.c.cause != "downstream", *conditions)
         )
+
+    def _occurrences(self, query: Select[Any]) -> list[Occurrence]:
         found = (as_record(Occurrence, row) for row in self._connection.execute(query))
         kept = (each for each in found if (each.run, each.attempt) not in self._skipped)
         return sorted(kept, key=lambda each: (each.order, each.name, each.position))
 
-    def _jobs(self, *conditions: ColumnElement[bool]) -> list[RecentJob]:
+    def _jobs(
+        self, *conditions: ColumnElement[bool], since: datetime | None = None
+    ) -> list[RecentJob]:
         query = (
             select(*(jobs.c[name] for name in RecentJob._fields))
-            .where(jobs.c.repo_id == self._repo.id, jobs.c.time >= self._since)
+            .where(jobs.c.repo_id == self._repo.id, jobs.c.time >= (since or self._since))
             .where(~jobs.c.from_fork, *conditions)
         )
         found = map(RecentJob._make, self._connection.execute(query))

@@ -80,10 +80,14 @@ def _mark_fixed_flakes(task: RepoTask) -> bool:
         return False
     has_changed = False
     with task.writing() as (connection, repo):
-        for issue in posted.all_issues(connection, repo):
-            is_about_flake = any(tag.startswith("flaky:") for tag in issue.tags)
-            if not (is_about_flake and issue.state == "completed" and issue.closed):
+        issues = posted.all_issues(connection, repo)
+        open_tags = {tag for issue in issues if issue.state == "open" for tag in issue.tags}
+        for issue in issues:
+            flakes = {tag for tag in issue.tags if tag.startswith("flaky:")}
+            if not (flakes and issue.state == "completed" and issue.closed):
                 continue
+            if flakes & open_tags:
+                continue  # It was closed because another issue took over its flake.
             for cluster in posted.clusters_of(connection, repo, issue):
                 if cluster.fixed_at is None or cluster.fixed_at < issue.closed:
                     cluster_edits.mark_fixed(connection, repo, cluster.id, issue.closed)

@@ -10,11 +10,12 @@ from triage.blame.culprit import Suspects, common_suspects
 from triage.core.context import is_named_runner
 from triage.render import words
 from triage.render.github import evidence, marker, parts
+from triage.render.github.issue_history import commit_range, failed_runs, history_facts
 from triage.render.github.suspects import suspects_section
 from triage.render.markdown import fact_list, folded, join_within, paragraphs, size
 from triage.render.words import count
-from triage.views.issues.plan import PlannedIssue
-from triage.views.issues.problem import Occurrence, Problem, ProblemDetails
+from triage.views.issues.plan import TURNED_FLAKY, PlannedIssue
+from triage.views.issues.problem import Occurrence, ProblemDetails
 
 _MAX_TITLE_LENGTH = 160
 _MAX_UNFOLDED_PROBLEMS = 10
@@ -27,6 +28,8 @@ _LOOK_ALIKES = {
     "-": "\N{NON-BREAKING HYPHEN}",
     "`": "'",
 }
+_KIND_IN_TITLE = re.compile(r"(?:Flaky|Broken on \S+(?: since .*?)?): ")
+_FLAKY_KINDS = ("intermittent", "flaky")
 _SUMMARY_TITLES_AND_OPENINGS = {
     "baseline": (
         "CI failures that were already there",
@@ -45,18 +48,23 @@ _SUMMARY_TITLES_AND_OPENINGS = {
 class IssueText:
     title: str
     body: str
+    is_flaky: bool = False
 
 
 def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> IssueText:
     """Describe the issue's ongoing problems, or all of its problems once they have ended."""
     hidden_marker = marker.issue(planned.tags)
-    problems = [each for each in planned.problems if not each.problem.ended] or planned.problems
+    listed = [each for each in planned.problems if not each.problem.ended] or planned.problems
     if planned.summary:
         title, opening = _SUMMARY_TITLES_AND_OPENINGS[planned.summary]
         room = parts.MAX_BYTES - size(hidden_marker + opening)
-        listing = _problem_list(problems, room, with_kinds=True) if problems else "Nothing is left."
+        listing = _problem_list(listed, room, with_kinds=True) if listed else "Nothing is left."
         return IssueText(title, paragraphs(hidden_marker, opening, listing))
 
+    # Where there are several kinds, one is described, and the others are only listed.
+    kinds = [each.problem.kind for each in listed]
+    kind = "intermittent" if TURNED_FLAKY in planned.tags and "intermittent" in kinds else kinds[0]
+    problems = [each for each in listed if each.problem.kind == kind]
     example = problems[0].example
     owners = list(dict.fromkeys(owner for each in problems for owner in each.owners))
     facts = _facts(problems, repo_url)
@@ -65,19 +73,32 @@ def render_issue(planned: PlannedIssue, repo_url: str, mention_owners: bool) -> 
     if example.cluster and len(problems) == 1:
         facts["ID"] = parts.name(example.cluster)
     opening, excerpt = f"**{_opening(problems)}**", evidence.excerpt(example.shown)
+    if planned.moved_to:
+        opening = f"**This is now tracked in #{planned.moved_to}.**"
     body = paragraphs(hidden_marker, opening, excerpt, fact_list(facts))
     if suspects := _suspects(problems):
         body = paragraphs(body, suspects_section(suspects, repo_url))
-    if problems[0].problem.kind in ("broken", "never"):
-        when = "when all of these pass" if len(problems) > 1 else "when it passes"
-    else:
-        when = f"after {problems[0].problem.passes_needed:,} passes in a row"
-    footer = f"<sub>This issue closes {when}. Close it as not planned to hear no more of it.</sub>"
+    footer = "" if planned.moved_to else _footer(listed)
     room = parts.MAX_BYTES - size(body + footer)
-    listing = _problem_list(problems, room) if len(problems) > 1 else ""
+    others = [each for each in listed if each.example.cluster != example.cluster]
+    listing = ""
+    if len(problems) > 1 or others:
+        listing = _problem_list(listed, room, with_kinds=len(problems) < len(listed))
     title = " ".join(words.cut(_title(problems), _MAX_TITLE_LENGTH).split())
     title = _SPECIAL_IN_TITLE.sub(lambda match: _LOOK_ALIKES[match[0]], title)
-    return IssueText(title, paragraphs(body, listing, footer))
+    return IssueText(title, paragraphs(body, listing, footer), is_flaky=kind in _FLAKY_KINDS)
+
+
+def updated_title(current: str, new: str, has_same_failures: bool) -> str:
+    """Return the title for an issue that has changed its kind or its failures.
+
+    A title that no longer begins like ours was written by a person, and stays. They may have
+    edited the rest too, so only the beginning is replaced if the rest still applies.
+    """
+    current_kind, new_kind = _KIND_IN_TITLE.match(current), _KIND_IN_TITLE.match(new)
+    if not (current_kind and new_kind):
+        return current
+    return new_kind[0] + current[current_kind.end() :] if has_same_failures else new
 
 
 def settings_issue(tag: str, error: str) -> IssueText:
@@ -86,6 +107,15 @@ def settings_issue(tag: str, error: str) -> IssueText:
     closing = "This issue closes when the file is mended."
     body = paragraphs(marker.issue([tag]), opening, parts.name(error, 2000), closing)
     return IssueText("ci-triage cannot read its settings", body)
+
+
+def _footer(problems: list[ProblemDetails]) -> str:
+    needed = max(each.problem.passes_needed for each in problems)
+    if needed > 1:
+        when = f"after {needed:,} passes in a row"
+    else:
+        when = "when all of these pass" if len(problems) > 1 else "when it passes"
+    return f"<sub>This issue closes {when}. Close it as not planned to hear no more of it.</sub>"
 
 
 def _occurrences(problems: list[ProblemDetails]) -> list[Occurrence]:
@@ -123,7 +153,7 @@ def _title(problems: list[ProblemDetails]) -> str:
     else:
         test = words.cut(tests[0].rpartition("::")[2], 80) if tests else ""
         what = test or problem.occurrences[-1].name
-    if problem.kind == "flaky":
+    if problem.kind in _FLAKY_KINDS:
         return f"Flaky: {what}: {example.shown.line}"
     if len(problems) == 1 and not first.incident:
         return f"Broken on {problem.scope}: {what}: {example.shown.line}"
@@ -148,16 +178,33 @@ def _opening(problems: list[ProblemDetails]) -> str:
         return f"This failed, then passed on the same code, on {commits}."
 
     where, tests = f"on {parts.name(problem.scope)}", _test_names(problems)
+    if problem.kind == "intermittent":
+        return _intermittent_opening(problems, where)
     if problem.ended:
         return f"This failed {where}, and has since passed."
     if all(each.swallowed for each in occurrences):
         where += ", although the job is green"
     if len(problems) == 1:
         what = f"{len(tests):,} tests fail this way" if len(tests) > 1 else "This fails"
-        return f"{what} {where}."
+        return f"{what} again {where}." if problem.history else f"{what} {where}."
     if len(tests) < len(problems):
         return f"{len(problems):,} failures began together {where}."
     return f"{len(tests):,} tests began to fail together {where}."
+
+
+def _intermittent_opening(problems: list[ProblemDetails], where: str) -> str:
+    problem, tests = problems[0].problem, _test_names(problems)
+    if len(problems) == 1:
+        what, verb = "This failure", "comes and goes"
+        if len(tests) > 1:
+            where += f" in {len(tests):,} tests"
+    else:
+        what, verb = f"{len(problems):,} failures", "come and go"
+        if all(each.problem.group == problem.group for each in problems):
+            where = f"together {where}"
+    if problem.ended:
+        return f"{what} came and went {where}, but not in the latest runs."
+    return f"{what} {verb} {where}."
 
 
 def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | None]:
@@ -177,14 +224,18 @@ def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | Non
     for each in reversed(occurrences):
         latest_logs.setdefault(each.name, each.url)
     only_on = first.only_on if all(each.only_on == first.only_on for each in problems) else None
+    commits = commit_range(problem.last_green, problem.occurrences[0].sha, repo_url)
+    histories = [each.problem.history for each in problems if each.problem.history]
     return {
         "What changed": parts.version_changes(change) if change else None,
-        "Commits": _commit_range(problem, repo_url) if problem.kind == "broken" else None,
+        "Commits": commits if problem.kind == "broken" else None,
         "Only on": only_on and parts.name(only_on),
         "Tests" if len(tests) > 1 else "Test": parts.names(tests, 10) if len(problems) == 1 else "",
         "Jobs" if len(latest_logs) > 1 else "Job": parts.job_links(latest_logs),
         "Runners": parts.names(runners, 5) if problem.kind == "infra" else None,
-        "Seen": _when_seen(occurrences),
+        "Seen": None if histories else _when_seen(occurrences),
+        "Failing": _failing_since(occurrences) if histories and problem.kind == "broken" else None,
+        **(history_facts(histories, repo_url) if histories else {}),
         "Why": " ".join(words.reasons(replace(example.verdict, reasons=reasons), parts.name)),
         **({} if is_infra else evidence.details(example.shown)),
         "Next": example.verdict.advice or _next_step(first, _suspects(problems)),
@@ -199,11 +250,19 @@ def _when_seen(occurrences: list[Occurrence]) -> str:
     return f"{attempts:,} times, first on {occurrences[0].time:%Y-%m-%d}, last {last}"
 
 
+def _failing_since(occurrences: list[Occurrence]) -> str:
+    return (
+        f"{count(_count_attempts(occurrences), 'run')} in a row from {occurrences[0].time:%Y-%m-%d}"
+    )
+
+
 def _next_step(details: ProblemDetails, suspects: Suspects | None) -> str | None:
     problem, change = details.problem, details.example.environment_change
     green_sha = change.since_sha if change else None
     if problem.last_green:
         green_sha = problem.last_green.sha
+    if problem.kind == "intermittent" and not problem.ended:
+        return "Re-run a job in which it failed. A pass on the same code proves that it is flaky."
     if problem.kind != "broken" or problem.ended or not green_sha:
         return None
     if suspects and suspects.culprit:
@@ -218,17 +277,6 @@ def _next_step(details: ProblemDetails, suspects: Suspects | None) -> str | None
             "Run it again. If it still fails, look at the runner, the data and what it downloads."
         )
     return "Find the cause among the commits since the last green one."
-
-
-def _commit_range(problem: Problem, repo_url: str) -> str:
-    red = problem.occurrences[0].sha
-    if problem.last_green is None:
-        return f"first red {red[:7]}; no green run before it is known"
-    green = problem.last_green.sha
-    if green == red:
-        return f"last green and first red are both {red[:7]}, so the code did not change"
-    compare = parts.link("compare", f"{repo_url}/compare/{green}...{red}")
-    return f"last green {green[:7]}, first red {red[:7]} ({compare})"
 
 
 def _problem_list(problems: list[ProblemDetails], room: int, with_kinds: bool = False) -> str:
@@ -259,6 +307,8 @@ def _kind_label(details: ProblemDetails) -> str:
     problem = details.problem
     if problem.kind == "flaky":
         return "Flaky"
+    if problem.kind == "intermittent":
+        return f"Comes and goes on {parts.name(problem.scope)}"
     if problem.kind == "infra":
         return f"Infra, {details.example.verdict.cause}"
     prefix = {"broken": "Broken on", "never": "Never passed on", "runner": "Runner"}[problem.kind]
@@ -270,6 +320,8 @@ def _list_item(details: ProblemDetails, with_kind: bool, with_log: bool) -> str:
     kind = _kind_label(details) if with_kind else None
     what = parts.names(_test_names([details]) or [each.name for each in occurrences], 1)
     pieces = [": ".join(filter(None, [kind, what, evidence.error_line(example.shown, 160)]))]
+    if details.problem.history:
+        pieces.append(failed_runs(details.problem.history))
     if with_log and occurrences[-1].url:
         pieces.append(parts.link("log", occurrences[-1].url))
     if example.cluster:

@@ -13,8 +13,15 @@ from triage.views.issues.recent import RecentHistory
 def find_problems(history_cache: HistoryCache, settings: Settings, now: datetime) -> list[Problem]:
     """Return recent problems, including those that have ended. Call `refresh_verdicts` first."""
     history = RecentHistory(history_cache, now)
-    return [
-        *broken_problems(history, settings),
-        *flaky_problems(history, settings.issues),
-        *infra_problems(history, settings.issues),
-    ]
+    on_branches = list(broken_problems(history, settings))
+    flaky = list(flaky_problems(history, settings.issues))
+    # A failure that comes and goes, and that re-runs prove flaky too, needs only one issue.
+    groups = {
+        cluster: each.group
+        for each in on_branches
+        if each.scope == history.repo.default_branch
+        for cluster in each.clusters
+    }
+    for problem in flaky:
+        problem.group = groups.get(problem.occurrences[0].cluster or "")
+    return [*on_branches, *flaky, *infra_problems(history, settings.issues)]

@@ -3,106 +3,178 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import islice
 
-from triage.core.names import JobName
+from classifiers.flakes import FLAKE_WINDOW
 from triage.core.settings import Settings
-from triage.history.outcomes import PASSING
-from triage.store.occurrences import Occurrence
-from triage.views.issues.problem import GreenCommit, Problem, ProblemKind, fingerprint_tags
+from triage.store import posted
+from triage.store.occurrences import Occurrence, RecentJob
+from triage.views.issues.came_back import FlakyStreak, ReturningFailures
+from triage.views.issues.problem import (
+    FailureHistory,
+    GreenCommit,
+    Problem,
+    ProblemKind,
+    fingerprint_tags,
+    tag,
+)
 from triage.views.issues.recent import RecentHistory, group_by
-
-_MAX_JOBS_SEARCHED = 200
-# After this many green runs without a test, or without a job of a matrix, it counts as removed.
-_GREEN_RUNS_TO_BE_REMOVED = 5
+from triage.views.issues.streaks import Streak, last_green_before, latest_streak
 
 
 @dataclass(frozen=True, slots=True)
-class _LatestFailures:
-    """The latest failures in a row of one test in one job."""
+class _BranchFailures:
+    """One cluster's failures on one branch."""
 
     occurrences: list[Occurrence]
-    last_green: GreenCommit | None = None
-    ended: datetime | None = None
+    fingerprints: list[str]
+    since: datetime
+    """All of its failures from this time on have been read."""
 
     @property
-    def kind(self) -> ProblemKind:
-        has_passed = self.last_green or self.ended
-        return "never" if self.occurrences[-1].swallowed and not has_passed else "broken"
+    def real(self) -> list[Occurrence]:
+        return [each for each in self.occurrences if each.verdict == "real"]
+
+    def tags(self, kind: str) -> set[str]:
+        return fingerprint_tags(kind, self.occurrences[0].branch, self.fingerprints)
 
 
 def broken_problems(history: RecentHistory, settings: Settings) -> Iterator[Problem]:
     """Yield a problem for each cluster and branch. Tests that never passed get a separate one."""
-    failures, repo = history.queries.branch_failures(), history.repo
-    watched = (each for each in failures if settings.watches(repo, each.branch, each.event))
-    for occurrences in group_by(watched, lambda each: (each.cluster, each.branch)).values():
-        real = (each for each in occurrences if each.verdict == "real")
-        by_test = group_by(real, lambda each: (each.leg, each.test))
-        all_streaks = [_latest_failures(history, each) for each in by_test.values()]
-        if not all_streaks:
-            # All have since been corrected or shown to be flaky, so any issue should close.
-            all_streaks = [_LatestFailures(occurrences, ended=occurrences[-1].time)]
-        for kind in ("never", "broken"):
-            if streaks := [each for each in all_streaks if each.kind == kind]:
-                yield _problem(history, streaks, occurrences)
+    every = list(_branch_failures(history, settings))
+    returning = ReturningFailures(history, [o for each in every for o in each.occurrences])
+    for failures in every:
+        yield from _problems(history, returning, failures)
+
+
+def _branch_failures(history: RecentHistory, settings: Settings) -> Iterator[_BranchFailures]:
+    """Yield the clusters that failed lately or have an open issue.
+
+    One that has an issue, open or closed, comes with its older failures too.
+    """
+    connection, repo, queries = history.connection, history.repo, history.queries
+
+    def watched(failures: list[Occurrence]) -> Iterator[Occurrence]:
+        return (each for each in failures if settings.watches(repo, each.branch, each.event))
+
+    issues = posted.all_issues(connection, repo)
+    open_issues = [issue for issue in issues if issue.state == "open"]
+    filed_tags = {each for issue in issues for each in issue.tags}
+    open_tags = {each for issue in open_issues for each in issue.tags}
+    recent = group_by(watched(queries.branch_failures()), lambda each: each.cluster or "")
+    still_open = {row.id for i in open_issues for row in posted.clusters_of(connection, repo, i)}
+    filed_fingerprints = {each for issue in issues for each in issue.fingerprints}
+    for cluster in [*recent, *sorted(still_open.difference(recent))]:
+        fingerprints, older = queries.fingerprints(cluster), []
+        if not filed_fingerprints.isdisjoint(fingerprints):
+            older = list(watched(queries.older_branch_failures(cluster)))
+        by_branch = group_by([*older, *recent.get(cluster, ())], lambda each: each.branch)
+        for branch, occurrences in by_branch.items():
+            tags = fingerprint_tags("broken", branch, fingerprints)
+            lately = [each for each in occurrences if each.time >= history.since]
+            if tags & open_tags or (lately and tags & filed_tags):
+                since = min(history.since, occurrences[0].time - FLAKE_WINDOW)
+                yield _BranchFailures(occurrences, fingerprints, since)
+            elif lately:
+                yield _BranchFailures(lately, fingerprints, history.since)
+
+
+def _problems(
+    history: RecentHistory, returning: ReturningFailures, failures: _BranchFailures
+) -> Iterator[Problem]:
+    real, last = failures.real, failures.occurrences[-1]
+    if not real:
+        # All have since been corrected or shown to be flaky, so any issue should close.
+        yield _problem(
+            history, "broken", [Streak(failures.occurrences, passed=last.time)], failures
+        )
+        return
+    by_test = group_by(real, lambda each: (each.leg, each.test)).values()
+    # A test that has not failed for long is only history, even if no pass of it was seen.
+    cutoff = min(history.since, real[-1].time - FLAKE_WINDOW)
+    current = [own for own in by_test if own[-1].time >= cutoff]
+    streaks = [latest_streak(history, own, failures.since) for own in current]
+    gone = [own[-1] for own in by_test if own[-1].time < cutoff]
+    gone += [streak.occurrences[-1] for streak in streaks if streak.ended]
+    first_gone = min(gone, key=lambda each: each.order, default=None)
+
+    never, broken, flaky = [], [], []
+    for own, streak in zip(current, streaks, strict=True):
+        has_gone_before = _is_before(own[0], streak) or _is_before(first_gone, streak)
+        if streak.has_never_passed:
+            never.append(streak)
+        elif as_flaky := returning.as_flaky(streak, own, has_gone_before, failures.since):
+            flaky.append(as_flaky)
+        else:
+            broken.append(streak)
+    if never:
+        yield _problem(history, "never", never, failures)
+    if flaky and all(streak.ended for streak in broken):
+        yield _intermittent_problem(history, flaky, failures)
+    elif broken:
+        yield _problem(history, "broken", broken, failures)
+
+
+def _is_before(failure: Occurrence | None, streak: Streak) -> bool:
+    """Return whether the failure was in an earlier run than the last pass before the streak."""
+    green = streak.last_green
+    return bool(failure and green and failure.order < green.order and failure.run != green.run)
 
 
 def _problem(
-    history: RecentHistory, streaks: list[_LatestFailures], all_occurrences: list[Occurrence]
+    history: RecentHistory, kind: ProblemKind, streaks: list[Streak], failures: _BranchFailures
 ) -> Problem:
     """Combine streaks of one kind. Those that have ended are shown only once all of them have."""
-    kind, branch = streaks[0].kind, all_occurrences[0].branch
-    ongoing = [streak for streak in streaks if streak.ended is None]
-    shown = sorted(ongoing or streaks, key=lambda streak: streak.occurrences[0].order)
+    shown = ongoing = [streak for streak in streaks if streak.ended is None]
+    if not ongoing:
+        latest = max(streaks, key=lambda streak: streak.occurrences[-1].order)
+        shown = [streak for streak in streaks if not _is_before(streak.occurrences[-1], latest)]
+    earliest = min(shown, key=lambda streak: streak.occurrences[0].order)
     occurrences = [each for streak in shown for each in streak.occurrences]
     occurrences.sort(key=lambda each: each.order)
+    has_history = _is_before(next(iter(failures.real), None), earliest)
     return Problem(
         kind,
-        branch,
+        occurrences[0].branch,
         occurrences,
-        fingerprint_tags(kind, branch, history.queries.fingerprints(occurrences[0].cluster or "")),
+        failures.tags(kind),
         deserves_issue=history.is_confirmed,
         ended=None if ongoing else max(streak.ended for streak in streaks if streak.ended),
-        last_green=shown[0].last_green,
-        earlier_shas={each.sha for each in all_occurrences if each.order < occurrences[0].order},
+        last_green=_commit(earliest.last_green),
+        earlier_shas={o.sha for o in failures.occurrences if o.order < occurrences[0].order},
+        history=_failure_history(history, failures) if has_history else None,
     )
 
 
-def _latest_failures(history: RecentHistory, occurrences: list[Occurrence]) -> _LatestFailures:
-    """Walk back through the job's results, to a pass after the last failure or else before it."""
-    last = occurrences[-1]
-    failed_jobs = {each.job_id for each in occurrences}
-    events = {each.event for each in occurrences}
-    other_jobs = (
-        job
-        for job in history.jobs_of_leg(last.leg)
-        if job.branch == last.branch and job.pr is None and job.id not in failed_jobs
+def _intermittent_problem(
+    history: RecentHistory, streaks: list[FlakyStreak], failures: _BranchFailures
+) -> Problem:
+    """Return a problem with the tags of the break, so that it takes over the break's issue."""
+    real, ends = failures.real, [streak.ended for streak in streaks]
+    waiting = [streak for streak in streaks if not streak.ended]
+    return Problem(
+        "intermittent",
+        real[0].branch,
+        real,
+        failures.tags("broken"),
+        deserves_issue=history.is_confirmed,
+        ended=None if waiting else max(filter(None, ends)),
+        passes_needed=max(streak.passes_needed for streak in waiting or streaks),
+        history=_failure_history(history, failures),
+        group=tag("group", *sorted({str(each.job_id) for each in real})),
     )
-    green_without_test: list[datetime] = []
-    for job in islice(other_jobs, _MAX_JOBS_SEARCHED):
-        passed = history.outcome(job, last) in PASSING
-        passed_by_name = passed and bool(last.test and job.test_set)
-        # A push may run fewer tests than a schedule does, so it may be green without this one.
-        is_comparable = job.event in events or job.event != "push"
-        is_green = is_comparable and job.state == "green" and not last.swallowed
-        if job.order > last.order:
-            if is_green and not passed:
-                green_without_test.append(job.time)
-            is_removed = len(green_without_test) >= _GREEN_RUNS_TO_BE_REMOVED
-            if passed_by_name or (passed and is_comparable) or is_removed:
-                return _LatestFailures(occurrences, ended=max([job.time, *green_without_test]))
-        elif is_green or passed_by_name or (passed and job.order < occurrences[0].order):
-            since_pass = [each for each in occurrences if each.order > job.order] or [last]
-            last_green = GreenCommit(job.sha, job.time, job.id)
-            return _LatestFailures(since_pass, last_green, _removed_from_matrix(history, last))
-    return _LatestFailures(occurrences, ended=_removed_from_matrix(history, last))
 
 
-def _removed_from_matrix(history: RecentHistory, last: Occurrence) -> datetime | None:
-    """Return when the job's matrix last passed, if it has done so often enough without this job."""
-    own_jobs = history.jobs_of_leg(last.leg)
-    if any(job.time > last.time and job.branch == last.branch for job in own_jobs):
-        return None
-    siblings = history.queries.later_green_matrix_jobs(last, JobName.parse(last.name).base)
-    time_of_run = {job.run: job.time for job in siblings}
-    return max(time_of_run.values()) if len(time_of_run) >= _GREEN_RUNS_TO_BE_REMOVED else None
+def _failure_history(history: RecentHistory, failures: _BranchFailures) -> FailureHistory:
+    real = failures.real
+    first, last = real[0], real[-1]
+    runs = {(each.run, each.attempt) for each in real}
+    for leg, own in group_by(real, lambda each: each.leg).items():
+        for job in history.jobs_on_branch(leg, first.branch, failures.since):
+            if first.order <= job.order <= last.order and history.has_run(job, own[-1]):
+                runs.add((job.run, job.attempt))
+    jobs = history.jobs_on_branch(first.leg, first.branch, failures.since)
+    return FailureHistory(real, len(runs), _commit(last_green_before(history, [first], jobs)))
+
+
+def _commit(job: RecentJob | None) -> GreenCommit | None:
+    return GreenCommit(job.sha, job.time, job.id) if job else None

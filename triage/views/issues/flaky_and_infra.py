@@ -1,13 +1,12 @@
 """Find flaky tests, recurring infra faults and failing runners."""
 
-import math
 from collections.abc import Iterator
 from datetime import timedelta
 from itertools import groupby
 from operator import itemgetter
 
 from classifiers.evidence import Flake
-from classifiers.flakes import counts_for_repository, is_enough_for_issue
+from classifiers.flakes import counts_for_repository, is_enough_for_issue, passes_to_rule_out_luck
 from classifiers.verdict import NOT_THE_MACHINE
 from triage.core.context import Repository, is_named_runner
 from triage.core.settings import IssueSettings
@@ -20,8 +19,6 @@ from triage.views.issues.recent import RecentHistory, group_by
 # it does not change merely because time passes.
 _RATE_WINDOW = timedelta(days=30)
 _INFRA_RECURS_WITHIN = timedelta(days=7)
-# A problem ends once its passes in a row would be less likely than this at its old failure rate.
-_MAX_CHANCE_OF_LUCK = 0.05
 
 
 def flaky_problems(history: RecentHistory, settings: IssueSettings) -> Iterator[Problem]:
@@ -146,7 +143,6 @@ def _with_end(history: RecentHistory, problem: Problem) -> Problem:
                 if outcome in PASSING:
                     later_passes.append(job.time)
     # Two tries are added, so that failing 2 times out of 2 is not read as always failing.
-    rate = len(failed_jobs) / (tries + 2)
-    problem.passes_needed = math.floor(math.log(_MAX_CHANCE_OF_LUCK) / math.log(1 - rate)) + 1
+    problem.passes_needed = passes_to_rule_out_luck(len(failed_jobs), tries + 2)
     problem.ended = max(later_passes) if len(later_passes) >= problem.passes_needed else None
     return problem

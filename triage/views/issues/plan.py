@@ -1,7 +1,7 @@
 """Plan the issues: which one each problem belongs in, what it shows, and whether it is open."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cache, partial
@@ -22,7 +22,9 @@ from triage.views.suspects import SuspectLookup
 # Two issues list problems that get no issue of their own: `baseline` those from before the App
 # was installed, and `overflow` those beyond the daily limit of new issues.
 SummaryKind = Literal["baseline", "overflow"]
-_MOST_URGENT_FIRST = ("broken", "runner", "infra", "flaky", "never")
+_MOST_URGENT_FIRST = ("broken", "runner", "infra", "intermittent", "flaky", "never")
+TURNED_FLAKY = "intermittent"
+"""The tag of an issue about a break, for as long as it is shown as one about a flaky test."""
 # If several issues are about one problem, it goes to the oldest in the first of these states.
 _STATE_PREFERENCE = ("open", "dismissed", "completed")
 
@@ -36,6 +38,8 @@ class PlannedIssue:
     summary: SummaryKind | None = None
     closed: datetime | None = None
     """None if it should be open."""
+    moved_to: int | None = None
+    """The number of the issue that has taken over its problems."""
 
     @property
     def clusters(self) -> set[str]:
@@ -104,23 +108,36 @@ def plan_issues(
     filed: dict[PostedIssue, list[Problem]] = defaultdict(list)
     old: list[ProblemDetails] = []
     new: list[ProblemDetails] = []
+    moved: dict[PostedIssue, list[Problem]] = defaultdict(list)
+    issue_of_group = _issues_of_groups(problems, by_tag, ranked)
     for problem in sorted(problems, key=_urgency):
-        issues = [by_tag[each] for each in problem.tags if each in by_tag]
-        if not issues and not problem.ended and problem.deserves_issue(problem.occurrences):
+        issue = _best_issue(problem.tags, by_tag, ranked)
+        needs_issue = not problem.ended and problem.deserves_issue(problem.occurrences)
+        shared = issue_of_group.get(problem.group or "")
+        if shared and shared != issue and not problem.ended and _may_leave(issue):
+            if issue and issue.state == "open":
+                moved[issue].append(problem)
+            issue = shared
+        if not issue and needs_issue:
             details = details_of(problem)
-            issues = [by_tag[each] for each in _group_tags(details) if each in by_tag]
-            if not issues and _is_new(problem, live_since, baseline_clusters):
+            issue = _best_issue(_group_tags(details), by_tag, ranked)
+            if not issue and _is_new(problem, live_since, baseline_clusters):
                 new.append(details)
-            elif not issues:
+            elif not issue:
                 old.append(details)
-        if issues:
-            filed[min(issues, key=ranked.index)].append(problem)
+        if issue:
+            filed[issue].append(problem)
 
     updates = [
         _plan_update(issue, list(map(details_of, its_problems)))
         for issue, its_problems in filed.items()
         if issue.state == "open" or _should_reopen(issue, its_problems)
     ]
+    for issue, its_problems in moved.items():
+        if issue not in filed:
+            shown, target = list(map(details_of, its_problems)), its_problems[0].group or ""
+            number = issue_of_group[target].number
+            updates.append(PlannedIssue(issue, shown, set(issue.tags), closed=now, moved_to=number))
     to_file = list(_plan_new_issues(new, settings.group_above))
     room = max(0, settings.per_day - _count_filed_since(posted, now - timedelta(days=1)))
     waiting = [details for issue in to_file[room:] for details in issue.problems]
@@ -129,6 +146,32 @@ def plan_issues(
         _plan_summary("overflow", by_tag.get("overflow"), waiting, now),
     ]
     return [*updates, *to_file[:room], *filter(None, summaries)]
+
+
+def _best_issue(
+    tags: Iterable[str], by_tag: dict[str, PostedIssue], ranked: list[PostedIssue]
+) -> PostedIssue | None:
+    return min((by_tag[each] for each in tags if each in by_tag), key=ranked.index, default=None)
+
+
+def _issues_of_groups(
+    problems: list[Problem], by_tag: dict[str, PostedIssue], ranked: list[PostedIssue]
+) -> dict[str, PostedIssue]:
+    """Return for each group the best of its members' issues that nobody has dismissed."""
+    candidates = defaultdict(list)
+    for problem in problems:
+        if problem.group and not problem.ended:
+            issue = _best_issue(problem.tags, by_tag, ranked)
+            if issue and issue.state != "dismissed":
+                candidates[problem.group].append(issue)
+    return {group: min(issues, key=ranked.index) for group, issues in candidates.items()}
+
+
+def _may_leave(issue: PostedIssue | None) -> bool:
+    """Return whether a problem may go to its group's issue, given what people did with its own."""
+    if issue is None:
+        return True
+    return issue.state == "completed" or (issue.state == "open" and not issue.reopened)
 
 
 def _urgency(problem: Problem) -> tuple[int, tuple[datetime, int]]:
@@ -160,8 +203,18 @@ def _plan_update(issue: PostedIssue, problems: list[ProblemDetails]) -> PlannedI
     if closed and issue.reopened and closed <= issue.reopened:
         # Someone reopened it despite those passes, so only a later pass closes it again.
         closed = None
-    tags = set(issue.tags).union(*(each.problem.tags for each in problems))
-    return PlannedIssue(issue, problems, tags, closed=closed)
+    return PlannedIssue(issue, problems, _tags(problems, issue.tags), closed=closed)
+
+
+def _tags(problems: list[ProblemDetails], others: Iterable[str] = ()) -> set[str]:
+    """Return an issue's tags. It neither turns flaky nor broken once its problems have ended."""
+    tags = set(others).union(*(each.problem.tags for each in problems))
+    ongoing = {each.problem.kind for each in problems if not each.problem.ended}
+    if "broken" in ongoing:
+        tags.discard(TURNED_FLAKY)
+    elif ongoing & {"intermittent", "flaky"} and any(each.startswith("broken:") for each in tags):
+        tags.add(TURNED_FLAKY)
+    return tags
 
 
 def _plan_summary(
@@ -178,19 +231,21 @@ def _plan_summary(
 
 
 def _plan_new_issues(problems: list[ProblemDetails], group_above: int) -> Iterator[PlannedIssue]:
-    """Give each problem an issue, except that some broken tests share one.
+    """Give each problem an issue, except that some share one.
 
-    They do if one incident explains them, or if more than `group_above` began in the same run.
+    They do if they always come and go together, if one incident explains them, or if more than
+    `group_above` broke in the same run.
     """
     groups: dict[str | int, list[ProblemDetails]] = defaultdict(list)
     for index, details in enumerate(problems):
-        group_tags = _group_tags(details)
-        groups[group_tags[0] if group_tags else index].append(details)
+        groups[next(iter(_group_tags(details)), details.problem.group or index)].append(details)
     for key, members in groups.items():
-        if isinstance(key, str) and (members[0].incident or len(members) > group_above):
-            yield PlannedIssue(None, members, {key}.union(*(each.problem.tags for each in members)))
+        if members[0].problem.group:
+            yield PlannedIssue(None, members, _tags(members))
+        elif isinstance(key, str) and (members[0].incident or len(members) > group_above):
+            yield PlannedIssue(None, members, _tags(members, [key]))
         else:
-            yield from (PlannedIssue(None, [each], set(each.problem.tags)) for each in members)
+            yield from (PlannedIssue(None, [each], _tags([each])) for each in members)
 
 
 def _group_tags(details: ProblemDetails) -> list[str]:

@@ -11,7 +11,8 @@ from triage.core.context import short_key
 from triage.store.occurrences import Occurrence as Occurrence
 
 # `never` is a test that fails in a job that stays green, and has never been seen to pass.
-ProblemKind = Literal["broken", "never", "flaky", "infra", "runner"]
+# `intermittent` is a failure that came back on a branch. `flaky` is one that re-runs proved flaky.
+ProblemKind = Literal["broken", "never", "intermittent", "flaky", "infra", "runner"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +20,22 @@ class GreenCommit:
     sha: str
     time: datetime
     job_id: int
+
+
+@dataclass(frozen=True, slots=True)
+class FailureHistory:
+    """Every time that a failure was seen on a branch, however often it went away in between."""
+
+    occurrences: list[Occurrence]
+    """Oldest first."""
+    runs: int
+    """How many runs of its jobs there were, from its first occurrence to its last."""
+    last_green: GreenCommit | None
+    """The last pass before its first occurrence."""
+
+    @property
+    def failed_runs(self) -> int:
+        return len({(each.run, each.attempt) for each in self.occurrences})
 
 
 @dataclass(slots=True)
@@ -39,6 +56,10 @@ class Problem:
     last_green: GreenCommit | None = None
     earlier_shas: set[str] = field(default_factory=set)
     """Commits on which the same error occurred before the first of `occurrences`."""
+    history: FailureHistory | None = None
+    """Set if the failure has gone away and come back."""
+    group: str | None = None
+    """A key that it shares with the problems that always come and go with it."""
 
     @property
     def clusters(self) -> set[str]:

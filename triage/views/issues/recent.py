@@ -20,7 +20,7 @@ _Key = TypeVar("_Key", bound=Hashable)
 
 class RecentHistory:
     def __init__(self, history_cache: HistoryCache, now: datetime) -> None:
-        self._cache = history_cache
+        self.cache = history_cache
         self.connection, self.repo = history_cache.connection, history_cache.repo
         self.since = now - _LOOK_BACK
         self._awaited_runs = [
@@ -31,6 +31,8 @@ class RecentHistory:
         awaited = {(str(run.id), run.attempt) for run in self._awaited_runs}
         self.queries = OccurrenceQueries(self.connection, self.repo, self.since, awaited)
         self.jobs_of_leg = cache(self.queries.jobs_of_leg)
+        self.jobs_on_branch = cache(self.queries.jobs_on_branch)
+        self.green_matrix_jobs = cache(self.queries.green_matrix_jobs)
 
     def is_confirmed(self, occurrences: list[Occurrence]) -> bool:
         """Return whether no unread run could still show that these failures need no issue."""
@@ -49,13 +51,19 @@ class RecentHistory:
     def outcome(self, job: RecentJob, occurrence: Occurrence) -> OutcomeInJob:
         """Return what the test that failed in the occurrence did in another job."""
         test = occurrence.test
-        failed = job.state == "tests-failed" and bool(self._cache.job(job.id).failures_of(test))
+        failed = job.state == "tests-failed" and bool(self.cache.job(job.id).failures_of(test))
         in_test_set = None
         if test and job.test_set and not failed:
-            in_test_set = test in self._cache.test_set(job.test_set)
+            in_test_set = test in self.cache.test_set(job.test_set)
         # A job that stayed green while the test failed proves nothing by being green again.
         is_green = job.state == "green" and not occurrence.swallowed
         return outcome_in_job(job_is_green=is_green, in_test_set=in_test_set, failed=failed)
+
+    def has_run(self, job: RecentJob, occurrence: Occurrence) -> bool:
+        """Return whether another job got as far as the occurrence's test, as far as it shows."""
+        if occurrence.test and job.test_set:
+            return occurrence.test in self.cache.test_set(job.test_set)
+        return job.state != "failed"
 
 
 def group_by(
