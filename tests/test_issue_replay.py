@@ -3,7 +3,7 @@
 import pytest
 
 from benchmarks.issue_replay import read_runs, replay
-from tests.past import ERROR, TEST, at, green, red
+from tests.past import ERROR, TEST, at, died, green, red
 from triage.core.failure import InputError
 from triage.store.database import Database
 
@@ -15,6 +15,7 @@ LOGS = {
     ".": green([TEST, OTHER, *BURST]),
     "F": red({TEST: ERROR}, [OTHER, *BURST]),
     "B": red(dict.fromkeys(BURST, ERROR), [TEST, OTHER]),
+    "X": died("ValueError: no such shard"),
     "-": green([OTHER]),
 }
 
@@ -60,8 +61,9 @@ def test_many_tests_that_fail_together_need_a_third_episode(replayed, letters, k
     assert replayed(letters)[1][:6] == kind
 
 
-def test_an_earlier_break_does_not_make_a_second_one_look_flaky(replayed):
-    assert replayed(".FFFFFF..FFF")[1].startswith("Broken on main")
+@pytest.mark.parametrize("letters", [".FFFFFF..FFF", ".XXXXXX..XXX"])
+def test_an_earlier_break_does_not_make_a_second_one_look_flaky(replayed, letters):
+    assert replayed(letters)[1].startswith("Broken on main")
 
 
 def test_a_fixed_break_leaves_the_issue_of_an_earlier_flake_open(replayed):

@@ -105,10 +105,10 @@ def test_a_flake_is_filed_on_two_commits_and_closed_by_a_streak(app, repo):
     flake(repo)
     app.settle()
     [issue] = [each for each in repo.issues if each.title.startswith("Flaky: test_race")]
-    # Two failures in five tries, with two added: (1 - 2/5)^6 is the first power under 5%.
-    assert "closes after 6 passes" in issue.body
+    # Two failures in five tries, with two added: (1 - 2/5)^10 is the first power under 1%.
+    assert "closes after 10 passes" in issue.body
 
-    for _ in range(4):
+    for _ in range(8):
         ci(repo, test=GREEN)
     app.settle()
     assert issue.state == "open"

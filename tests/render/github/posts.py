@@ -18,6 +18,7 @@ from triage.fingerprint.signature import signature_of
 from triage.views.checks import Checks
 from triage.views.issues.plan import PlannedIssue
 from triage.views.issues.problem import (
+    FailureHistory,
     GreenCommit,
     Occurrence,
     Problem,
@@ -32,7 +33,7 @@ NOW = datetime(2026, 1, 2, tzinfo=UTC)
 RUN = WorkflowRun(
     1, 1, "ci.yml", "CI", "pull_request", "a" * 40, "topic", None, NOW, NOW, "failure", URL
 )
-PROBLEM_KINDS = ("broken", "never", "flaky", "infra", "runner")
+PROBLEM_KINDS = ("broken", "never", "intermittent", "flaky", "infra", "runner")
 VERDICTS = {
     "new": Verdict("real", "test", "default", ()),
     "unexplained": Verdict("unknown", "timeout", "default", ()),
@@ -151,6 +152,8 @@ def problem_details(kind, text, number=0, environment_change=None):
     )
     tags = fingerprint_tags(kind, text, [occurrence.fingerprint])
     problem = Problem(kind, text, [occurrence], tags, last_green=GreenCommit("b" * 40, NOW, 1))
+    if kind == "intermittent":
+        problem.history = FailureHistory([occurrence], 9, problem.last_green)
     return ProblemDetails(problem, example, [], text)
 
 

@@ -128,8 +128,8 @@ def test_time_alone_does_not_change_the_streak_that_a_flake_needs(repo, review):
         at = days_ago(29 - number / 4)
         flake(repo, at=at) if number in (5, 11) else ci(repo, at=at, test=GREEN)
     needed = {review(later)[0][-1].passes_needed for later in (0, 2, 4, 20)}
-    # 2 failures in 13 tries, with two added: (13/15)^21 is the first power under 5%.
-    assert needed == {21}
+    # 2 failures in 13 tries, with two added: (13/15)^33 is the first power under 1%.
+    assert needed == {33}
 
 
 def test_an_old_failure_does_not_age_into_a_new_one(repo, review):

@@ -224,6 +224,8 @@ def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | Non
     for each in reversed(occurrences):
         latest_logs.setdefault(each.name, each.url)
     only_on = first.only_on if all(each.only_on == first.only_on for each in problems) else None
+    if len(latest_logs) == 1:
+        only_on = None  # It would merely repeat a part of the job's name.
     commits = commit_range(problem.last_green, problem.occurrences[0].sha, repo_url)
     histories = [each.problem.history for each in problems if each.problem.history]
     return {
@@ -266,7 +268,9 @@ def _next_step(details: ProblemDetails, suspects: Suspects | None) -> str | None
     if problem.kind != "broken" or problem.ended or not green_sha:
         return None
     if suspects and suspects.culprit:
-        return f"Run it without {suspects.culprit.sha[:7]}, the likely culprit."
+        return (
+            f"Revert {suspects.culprit.sha[:7]}, the likely culprit, and run it again to confirm."
+        )
     is_same_code = green_sha == problem.occurrences[0].sha
     if change and change.suspect:
         old = f"{parts.name(change.suspect.name)} {parts.name(change.suspect.old)}"

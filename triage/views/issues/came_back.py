@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
 
 from classifiers.flakes import (
     FLAKE_WINDOW,
@@ -14,6 +14,7 @@ from classifiers.flakes import (
     is_intermittent,
     passes_to_rule_out_luck,
 )
+from classifiers.guards import BROKEN_STREAK
 from triage.history.flips import Flips, LegFlips
 from triage.store.occurrences import Occurrence, RecentJob
 from triage.views.issues.recent import RecentHistory
@@ -110,6 +111,9 @@ def _counts_of_jobs(
     last = failures[-1]
     window = [job for job in jobs if last.time - FLAKE_WINDOW <= job.time <= last.time]
     failed = {job.id for job in window} & {each.job_id for each in failures}
-    green = sum(job.state == "green" and job.id not in failed for job in window)
+    results = [job.id in failed for job in window if job.id in failed or job.state == "green"]
+    lengths = [len(list(group)) for has_failed, group in groupby(results) if has_failed]
+    # Jobs come newest first, so the first length is that of the streak itself.
+    episodes = sum(length < BROKEN_STREAK for length in lengths[1:])
     in_a_row = len(failed & {each.job_id for each in streak.occurrences})
-    return FlipCounts(len(failed), len(failed) + green, len(failed) - in_a_row, in_a_row, passes=0)
+    return FlipCounts(len(failed), len(results), episodes, in_a_row, passes=0)
