@@ -85,7 +85,8 @@ def test_a_repository_can_opt_in_to_its_own_model(app, gh, new_repo):
     app.wait_for(lambda: app.logged("model trained") or app.logged("no model trained"))
     assert app.logged("no model trained") == []
 
-    pull = repo.open_pr()
+    # A change to a file in the stack trace would cancel the model's guess.
+    pull = repo.open_pr(files=["tokenizer.py"])
     ci(
         repo,
         pull,
