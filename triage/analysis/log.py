@@ -58,7 +58,7 @@ class _FailedStep:
     step: LogStep
     failures: list[Failure]
     work_done_before: int
-    """How many earlier steps had succeeded, not counting housekeeping."""
+    """How many steps had succeeded since the first that failed, not counting housekeeping."""
 
     @property
     def tests(self) -> list[Failure]:
@@ -95,7 +95,7 @@ def read_log(
                 raise InputError(f"too many failed steps: the limit is {MAX_FAILED_STEPS:,}")
         else:
             swallowed += found
-            if not _is_housekeeping(step):
+            if failed and not _is_housekeeping(step):
                 work_done += 1
         model_errors += (m.failure for m in step.scan.matches if m.role is MatchRole.MODEL_ERROR)
         ended_well = _ends_with_success(step)

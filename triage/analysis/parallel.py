@@ -19,8 +19,9 @@ BytesProgress = Callable[[int], None]
 """Called with the number of bytes read since the last call."""
 
 # A worker costs a few tenths of a second of CPU time to start. So time the work in this process
-# first, and start workers only if enough of it is expected to remain.
-_TIMING_SECONDS, _MIN_PARALLEL_SECONDS = 1.0, 2.0
+# first, and start workers only if enough of it is expected to remain. The first second
+# includes building the automata, so it overestimates the rest.
+_TIMING_SECONDS, _MIN_PARALLEL_SECONDS = 1.0, 5.0
 _POLL_SECONDS = 0.2
 _task: Callable[[int], Any] | None = None
 """In a worker, the function that processes the item at an index. None in the main process."""

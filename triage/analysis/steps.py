@@ -27,6 +27,8 @@ def failures_in_step(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the step's failures. A successful step can only have retried or ignored tests."""
     may_have_failed = step.failed or step.unfinished
     step.scan.finish(tests_only=not may_have_failed)
+    if not (may_have_failed or step.scan.matches):
+        return []
     add_causes(step.scan, rules)
     failures = _failed_tests(step, rules)
     if may_have_failed:

@@ -16,7 +16,7 @@ _BLOCK_BYTES = 128 << 10
 _MIN_STEP_BYTES = 16 << 10
 _BOM, _NO_BREAK_SPACE = b"\xef\xbb\xbf", b"\xc2\xa0"
 # Each pattern starts with a literal, which `re` finds far faster than a line anchor.
-_GITHUB_TIMESTAMP = re.compile(rb"\n20..-..-..T..:..:..\........Z ")
+_GITHUB_TIMESTAMP = re.compile(rb"\n20.{8}T.{16}Z ")
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-9;:?]{0,40}+[@-~]|[\]_][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B|[=>78M])"
 )
@@ -78,7 +78,7 @@ def clean(text: bytes) -> bytes:
         text = text.replace(_NO_BREAK_SPACE, b" ")
     if b"\0" in text:
         text = text.replace(b"\0", b"")
-    text = _GITHUB_TIMESTAMP.sub(b"\n", text)
+    text = b"\n".join(_GITHUB_TIMESTAMP.split(text))  # Faster than `sub`.
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text)
     if b"^" in text and b"^[" in text:

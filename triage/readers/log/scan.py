@@ -127,6 +127,8 @@ class StepScan:
 
     def _drop_excess_matches(self) -> None:
         """Keep all tests, and the first and last matches of other roles, to bound memory."""
+        if len(self.matches) <= _MAX_MATCHES_PER_ROLE:
+            return
         counts = Counter(match.role for match in self.matches)
         if all(n <= _MAX_MATCHES_PER_ROLE or role is MatchRole.TEST for role, n in counts.items()):
             return
