@@ -3,7 +3,7 @@
 import hashlib
 
 from tests.fake_github import auth, endpoints  # noqa: F401
-from tests.fake_github.faults import rate_limited
+from tests.fake_github.faults import rate_limited, secondary_limit
 from tests.fake_github.messages import HttpError, Response, found
 from tests.fake_github.routing import Call, resolve
 
@@ -47,6 +47,8 @@ def _run(gh, request, route, arguments):
             if request.token:
                 auth.visible_repo(request.token, repo)
                 auth.require(request.token, route.needs)
+        if repo and request.method != "GET":
+            _check_write(repo, budget)
         answer = route.endpoint(Call(gh, request, repo), **arguments)
         response = answer if isinstance(answer, Response) else Response(200, answer)
         if request.method == "GET" and response.status == 200:
@@ -55,3 +57,11 @@ def _run(gh, request, route, arguments):
                 budget.used -= 1
                 return Response(304, headers={"ETag": etag})
         return response
+
+
+def _check_write(repo, budget):
+    if repo.archived:
+        raise HttpError(403, "Repository was archived so is read-only.")
+    if budget.writes >= budget.write_limit:
+        raise secondary_limit()
+    budget.writes += 1

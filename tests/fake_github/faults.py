@@ -44,6 +44,11 @@ class Hold:
         self.released.wait()
 
 
+def secondary_limit(seconds=None, status=403):
+    message = "You have exceeded a secondary rate limit. Please wait a few minutes."
+    return HttpError(status, message, {} if seconds is None else {"retry-after": seconds})
+
+
 def rate_limited(reset, status=403):
     headers = {"x-ratelimit-remaining": 0, "x-ratelimit-reset": reset}
     return HttpError(status, "API rate limit exceeded for installation.", headers)
@@ -77,12 +82,11 @@ class Faults:
         status=403,
         times=1,
     ):
-        """Tell one installation to come back in `seconds`."""
+        """Tell one installation to come back in `seconds`. A secondary limit may name no time."""
 
         def act(request, proceed):
             if secondary:
-                message = "You have exceeded a secondary rate limit. Please wait a few minutes."
-                raise HttpError(status, message, {"retry-after": seconds})
+                raise secondary_limit(seconds, status)
             raise rate_limited(math.ceil(time.time() + seconds), status)
 
         return self._add(method, pattern, act, times, installation)

@@ -57,12 +57,11 @@ def test_a_failed_write_is_not_repeated(gh, client):
     "response_for",
     [
         lambda url: Response(200, {"workflow_runs": []}, {"Link": f'<{url}>; rel="next"'}),
-        lambda url: Response(200, {"workflow_runs": [{"url": url}]}),
         lambda url: Response(301, headers={"Location": url}),
         lambda url: Response(302, headers={"Location": url}),
         lambda url: Response(307, headers={"Location": url}),
     ],
-    ids=["Link header", "url of an incomplete item", "301", "302", "307"],
+    ids=["Link header", "301", "302", "307"],
 )
 def test_a_link_in_a_response_sends_no_request_to_another_server(gh, response_for):
     response = response_for(f"{gh.api_url}/repos/acme/models/actions/runs")

@@ -10,8 +10,7 @@ import secrets
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from typing import Any, Protocol, cast
 from urllib.parse import urlsplit
 
@@ -19,10 +18,13 @@ import requests
 from github.Requester import Requester
 
 from triage.core.failure import InputError
+from triage.github import etags
+from triage.github.rate_limits import Pause, RateLimit, pause_asked_for, rate_limit_in
 from triage.github.urls import is_enterprise_server
 
 _Headers = dict[str, str]
 _MAX_REDIRECTS = 4
+_PER_PAGE = 100
 # GitHub asks for this pause to stay under its secondary rate limits.
 _SECONDS_BETWEEN_WRITES = 1.0
 
@@ -52,16 +54,13 @@ class GoneError(GitHubError):
 
 
 class RateLimitError(InputError):
-    def __init__(self, until: datetime) -> None:
-        super().__init__(f"GitHub's rate limit is used up until {until:%H:%M:%S} UTC")
-        self.until = until
+    def __init__(self, pause: Pause) -> None:
+        super().__init__(f"GitHub's rate limit is used up until {pause.until:%H:%M:%S} UTC")
+        self.pause, self.until = pause, pause.until
 
 
-@dataclass(frozen=True, slots=True)
-class RateLimit:
-    remaining: int
-    limit: int
-    reset: datetime
+class ArchivedError(InputError):
+    """The repository is archived, so GitHub refuses every write to it."""
 
 
 class Credentials(Protocol):
@@ -82,6 +81,7 @@ class Api:
         self.credentials = credentials
         self.rate_limit: RateLimit | None = None
         """What the latest response reported. Enterprise Server has no limit by default."""
+        self.has_write_limits = not is_enterprise_server(self.url)
         self._thread_local = threading.local()
         self._write_lock = threading.Lock()
         self._last_write = 0.0
@@ -105,7 +105,7 @@ class Api:
         to intercept every write.
         """
         with self._write_lock:
-            if not is_enterprise_server(self.url):
+            if self.has_write_limits:
                 time.sleep(max(0, self._last_write + _SECONDS_BETWEEN_WRITES - time.monotonic()))
             self._last_write = time.monotonic()
         return self.requester.send(method, path, body=body)[1]
@@ -143,7 +143,7 @@ class _Requester(Requester):
             base_url=api.url,
             timeout=30,
             user_agent="ci-triage",
-            per_page=100,
+            per_page=_PER_PAGE,
             verify=True,
             # The default retry posts a comment twice after a 502.
             retry=None,
@@ -195,37 +195,40 @@ class _Requester(Requester):
         if not url.startswith(("/", f"{api.url}/")):
             raise GitHubError(f"GitHub sent a request on to {urlsplit(url).netloc}", 400)
         token = api.credentials.token()
-        authorization = {"Authorization": f"Bearer {token}"} if token else {}
+        sent = {"Authorization": f"Bearer {token}"} if token else {}
+        request = (api, method, url, repr(query))
+        if kept := etags.find(request):
+            sent["If-None-Match"] = kept.etag
         try:
-            status, headers, text = self.requestJson(method, url, query, authorization, body)
+            status, headers, text = self.requestJson(method, url, query, sent, body)
         except (requests.RequestException, RuntimeError) as error:
             # PyGithub raises RuntimeError for a 301 to another host.
             raise GitHubError(f"no answer from {api.url} ({type(error).__name__})") from None
-        if "x-ratelimit-limit" in headers and "x-ratelimit-reset" in headers:
-            remaining = int(headers.get("x-ratelimit-remaining", 0))
-            limit = int(headers["x-ratelimit-limit"])
-            api.rate_limit = RateLimit(remaining, limit, _reset(headers))
+        api.rate_limit = rate_limit_in(headers) or api.rate_limit
+        if kept and status == 304:
+            return 200, ({"link": kept.link} if kept.link else {}) | headers, json.loads(kept.text)
         try:
-            return status, headers, json.loads(text) if text else None
+            data = json.loads(text) if text else None
         except ValueError:
             if status < 300:
                 raise GitHubError(f"{api.url} is not GitHub's API: it sent no JSON", 502) from None
             return status, headers, None
+        if (method, status) == ("GET", 200) and data is not None and not _may_grow(headers, data):
+            etags.keep(request, headers, text)
+        return status, headers, data
+
+
+def _may_grow(headers: _Headers, data: Any) -> bool:
+    """Return whether this is a full last page. Its ETag stays the same when a page is added."""
+    is_full = isinstance(data, list) and len(data) >= _PER_PAGE
+    return is_full and 'rel="next"' not in headers.get("link", "")
 
 
 def _error_for(request: str, status: int, headers: _Headers, data: Any) -> InputError:
-    now = datetime.now(UTC)
     message = str(data.get("message", "")) if isinstance(data, dict) else ""
-    if status in (403, 429):
-        if headers.get("retry-after", "").isdigit():
-            return RateLimitError(now + timedelta(seconds=int(headers["retry-after"])))
-        if headers.get("x-ratelimit-remaining") == "0" and "x-ratelimit-reset" in headers:
-            return RateLimitError(max(_reset(headers), now + timedelta(seconds=1)))
-        if status == 429 or "rate limit" in message.lower():
-            return RateLimitError(now + timedelta(minutes=1))
-    error_class = GoneError if status in (404, 410) else GitHubError
-    return error_class(f"GitHub answered {status} to {request}: {message}", status)
-
-
-def _reset(headers: _Headers) -> datetime:
-    return datetime.fromtimestamp(int(headers["x-ratelimit-reset"]), UTC)
+    if pause := pause_asked_for(status, headers, message):
+        return RateLimitError(pause)
+    description = f"GitHub answered {status} to {request}: {message}"
+    if status == 403 and "was archived" in message:
+        return ArchivedError(description)
+    return (GoneError if status in (404, 410) else GitHubError)(description, status)

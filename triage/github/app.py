@@ -13,6 +13,7 @@ from github.Repository import Repository
 
 from triage.github.api import Api, DryRunApi, GoneError
 from triage.github.auth import AppKey, InstallationToken
+from triage.github.payloads import as_sent
 
 AppRegistration = GithubApp
 
@@ -27,6 +28,7 @@ class AppInstallation:
     events: list[str]
     created: datetime
     is_suspended: bool
+    is_organization: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +78,10 @@ class GitHubApp:
         requester = self.as_installation(installation).requester
         path = "/installation/repositories"
         listed = PaginatedList(Repository, requester, path, list_item="repositories")
-        return [AccessibleRepository(each.id, each.full_name, each.archived) for each in listed]
+        return [
+            AccessibleRepository(each.id, each.full_name, bool(each.archived))
+            for each in map(as_sent, listed)
+        ]
 
     def webhook_url(self) -> str | None:
         try:
@@ -103,4 +108,5 @@ def _installation(installation: Installation) -> AppInstallation:
         events=installation.events,
         created=installation.created_at,
         is_suspended=installation.suspended_at is not None,
+        is_organization=installation.target_type == "Organization",
     )

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from itertools import islice
 
 from github.Commit import Commit
+from github.PullRequest import PullRequest
 from github.Repository import Repository as PyGithubRepository
 
 from triage.core.commits import BranchCommit, CommitRange
 from triage.core.context import ANY_FILE
 from triage.core.safe_text import safe_line
 from triage.github.api import GoneError
+from triage.github.payloads import as_sent
 from triage.github.repository import RepositoryClient
 
 # Each commit costs one request for its files, and at most one for its pull request.
@@ -43,7 +45,7 @@ def fetch_range(
     too_long = CommitRange(last_pass, first_failure, "too-long", comparison.total_commits)
     if comparison.total_commits > _COMMITS_PER_PAGE:
         return too_long
-    listed = _on_branch(list(comparison.commits), last_pass, first_failure)
+    listed = _on_branch(list(map(as_sent, comparison.commits)), last_pass, first_failure)
     if len(listed) > _MAX_COMMITS:
         return too_long
     commits = tuple(stored_commit(each.sha) or _fetch_commit(repo, each) for each in listed)
@@ -75,7 +77,7 @@ def _fetch_commit(repo: PyGithubRepository, listed: Commit) -> BranchCommit:
         author = listed.commit.author.name
     if squashed := _SQUASHED.search(title):
         title, pr = title[: squashed.start()], int(squashed[1])
-    elif pull := next((p for p in next(listed.get_pulls().pages(), []) if p.merged_at), None):
+    elif pull := _merged_pull(listed):
         pr = pull.number
         if len(listed.parents) > 1:
             # A merge's own title and author say only who merged which branch.
@@ -87,3 +89,8 @@ def _fetch_commit(repo: PyGithubRepository, listed: Commit) -> BranchCommit:
         paths.append(ANY_FILE)
     name = safe_line(author or "") or None
     return BranchCommit(listed.sha, safe_line(title), pr, name, tuple(paths))
+
+
+def _merged_pull(commit: Commit) -> PullRequest | None:
+    pulls = map(as_sent, next(commit.get_pulls().pages(), []))
+    return next((pull for pull in pulls if pull.merged_at), None)

@@ -1,7 +1,4 @@
-"""Converts PyGithub's objects, from the REST API or from a webhook, to our records.
-
-Read only attributes that GitHub includes in lists: for any other, PyGithub fetches the whole item.
-"""
+"""Converts PyGithub's objects, from the REST API or from a webhook, to our records."""
 
 from contextlib import suppress
 from dataclasses import dataclass
@@ -10,6 +7,7 @@ from typing import Any, TypeVar
 
 import github
 from github.Artifact import Artifact as PyGithubArtifact
+from github.GithubObject import CompletableGithubObject, GithubObject
 from github.Issue import Issue as PyGithubIssue
 from github.PullRequest import PullRequest as PyGithubPull
 from github.WorkflowJob import WorkflowJob as PyGithubJob
@@ -20,6 +18,7 @@ from triage.core.safe_text import safe_line
 
 Payload = dict[str, Any]
 _Value = TypeVar("_Value")
+_Object = TypeVar("_Object", bound=GithubObject)
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,15 +33,31 @@ class GitHubIssue:
     closed: datetime | None
 
 
-class _NoRequests(github.Auth.Token):
-    """Stops PyGithub from fetching an attribute that a webhook lacks."""
-
-    def authentication(self, headers: dict[str, str]) -> None:
-        raise ValueError("a webhook's payload lacks a required field")
+# It sends no requests, so its URL is a placeholder.
+_WEBHOOK_PARSER = github.Github(base_url="http://127.0.0.1", lazy=True)
 
 
-# It sends no requests, so its token and URL are placeholders.
-_WEBHOOK_PARSER = github.Github(auth=_NoRequests("unused"), base_url="http://127.0.0.1", lazy=True)
+def as_sent(item: _Object) -> _Object:
+    """Make a field that GitHub left out read as None, also in the objects that `item` holds.
+
+    PyGithub would fetch the whole object to look for the field, or raise if it has no URL, and
+    has no setting against that. An item that has not been fetched at all is fetched first.
+    """
+    if isinstance(item, CompletableGithubObject) and not item._headers:
+        item.complete()
+    _mark_complete(item)
+    return item
+
+
+def _mark_complete(value: object) -> None:
+    if isinstance(value, list):
+        for each in value:
+            _mark_complete(each)
+    elif isinstance(value, GithubObject):
+        if isinstance(value, CompletableGithubObject):
+            value._set_complete()
+        for attribute in vars(value).values():
+            _mark_complete(getattr(attribute, "_value", None))
 
 
 def run_from_webhook(payload: Payload) -> WorkflowRun:
@@ -60,14 +75,16 @@ def pull_from_webhook(payload: Payload) -> PullRequest:
 
 
 def to_run(run: PyGithubRun) -> WorkflowRun:
+    run = as_sent(run)
     repo_id, head = run.repository.id, run.head_repository
     fork_owner = None
     if head is None or head.id != repo_id:
-        # A run from a deleted fork has no head repository.
-        fork_owner = safe_line(head.owner.login) if head and head.owner else "ghost"
+        # A run from a deleted fork has no head repository, or one without an owner.
+        login = head.owner.login if head and head.owner else None
+        fork_owner = safe_line(login or "ghost")
     pulls = []
     with suppress(github.BadAttributeException):  # PyGithub's answer to a list that is null.
-        pulls = run.pull_requests
+        pulls = [pull for pull in run.pull_requests or () if pull.base and pull.base.repo]
     return WorkflowRun(
         id=_required(run.id),
         attempt=run.run_attempt or 1,
@@ -87,7 +104,7 @@ def to_run(run: PyGithubRun) -> WorkflowRun:
 
 
 def to_job(job: PyGithubJob) -> WorkflowJob:
-    labels = []
+    job, labels = as_sent(job), []
     with suppress(github.BadAttributeException):  # PyGithub's answer to a list that is null.
         labels = job.labels or []
     return WorkflowJob(
@@ -105,6 +122,7 @@ def to_job(job: PyGithubJob) -> WorkflowJob:
 
 
 def to_pull(pull: PyGithubPull) -> PullRequest:
+    pull = as_sent(pull)
     return PullRequest(
         number=_required(pull.number),
         head=_required(pull.head.sha),
@@ -117,11 +135,13 @@ def to_pull(pull: PyGithubPull) -> PullRequest:
 
 
 def to_artifact(artifact: PyGithubArtifact) -> Artifact:
+    artifact = as_sent(artifact)
     name, size = safe_line(artifact.name), artifact.size_in_bytes
     return Artifact(artifact.id, name, size, artifact.created_at, artifact.expired)
 
 
 def to_issue(issue: PyGithubIssue) -> GitHubIssue:
+    issue = as_sent(issue)
     is_open = issue.state == "open"
     reason = None if is_open else issue.state_reason
     times = issue.created_at, issue.updated_at, issue.closed_at

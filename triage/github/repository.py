@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from email.message import Message
 from itertools import islice
@@ -23,12 +23,13 @@ from triage.core.context import ANY_FILE
 from triage.core.failure import InputError
 from triage.github import payloads
 from triage.github.api import Api, GitHubError, GoneError
+from triage.github.payloads import as_sent
 
 # GitHub cuts its lists off at these lengths.
 _MAX_LISTED_RUNS, _MAX_LISTED_FILES = 1000, 3000
 _MAX_ANNOTATIONS, _MAX_PULLS_SEARCHED = 300, 300
 _DOWNLOAD_IDLE_SECONDS, _DOWNLOAD_TOTAL_SECONDS = 30, 900
-_SECOND = timedelta(seconds=1)
+_SECOND, _HOUR = timedelta(seconds=1), timedelta(hours=1)
 
 
 class LogNotReadyError(GitHubError):
@@ -40,7 +41,11 @@ class FileTooLargeError(InputError):
 
 
 class RepositoryClient:
-    def __init__(self, api: Api, full_name: str) -> None:
+    def __init__(
+        self, api: Api, full_name: str, before_write: Callable[[], None] = lambda: None
+    ) -> None:
+        """`before_write` may raise, to keep a write from being sent."""
+        self._before_write = before_write
         self.api, self.name, self.path = api, full_name, f"/repos/{full_name}"
 
     @property
@@ -83,7 +88,14 @@ class RepositoryClient:
         return map(payloads.to_run, self._repo.get_workflow_runs(**filters))
 
     def runs_between(self, since: datetime, until: datetime) -> list[WorkflowRun]:
-        """Return all runs created in a period, which is split if it has more than GitHub lists."""
+        """Return all runs created in a period."""
+        # With whole hours, one poll asks for the same URL as the last, and can get a free 304.
+        start, end = (each.replace(minute=0, second=0) for each in (since, until + _HOUR))
+        since = since.replace(microsecond=0)
+        return [run for run in self._list_runs(start, end) if since <= run.created <= until]
+
+    def _list_runs(self, since: datetime, until: datetime) -> list[WorkflowRun]:
+        """List the runs of a period, which is split if it has more than GitHub lists."""
         period = f"{since:%Y-%m-%dT%H:%M:%SZ}..{until:%Y-%m-%dT%H:%M:%SZ}"
         listed = self._repo.get_workflow_runs(created=period)
         # The first page holds the total, which would otherwise cost a request of its own.
@@ -91,7 +103,7 @@ class RepositoryClient:
         if listed.totalCount < _MAX_LISTED_RUNS or until - since <= _SECOND:
             return list(map(payloads.to_run, listed))
         middle = since + (until - since) / 2
-        return self.runs_between(since, middle) + self.runs_between(middle + _SECOND, until)
+        return self._list_runs(since, middle) + self._list_runs(middle + _SECOND, until)
 
     def job(self, job_id: int) -> WorkflowJob:
         return payloads.to_job(self._repo.get_workflow_job(job_id))
@@ -135,7 +147,7 @@ class RepositoryClient:
         listed = self._repo.get_pulls(head=f"{owner}:{run.branch}", state="all")
         return [
             payloads.to_pull(pull)
-            for pull in islice(listed, _MAX_PULLS_SEARCHED)
+            for pull in map(as_sent, islice(listed, _MAX_PULLS_SEARCHED))
             if pull.head.sha == run.sha
             or pull.created_at <= run.created <= (pull.closed_at or run.created)
         ]
@@ -158,18 +170,18 @@ class RepositoryClient:
 
     def comments_by(self, login: str, number: int) -> Iterator[tuple[int, str]]:
         """Yield the id and body of a user's comments on an issue or a pull request."""
-        for comment in self._repo.get_issue(number).get_comments():
+        for comment in map(as_sent, self._repo.get_issue(number).get_comments()):
             if comment.user and comment.user.login == login:
                 yield comment.id, comment.body or ""
 
     def issues_by(self, login: str, updated_since: datetime | None) -> list[payloads.GitHubIssue]:
         """Return a user's issues, open or closed."""
         listed = self._repo.get_issues(creator=login, state="all", since=updated_since or NotSet)
-        # The list holds pull requests too. Reading `issue.pull_request` would fetch each issue.
+        # The list holds pull requests too.
         return [
             payloads.to_issue(issue)
-            for issue in listed
-            if issue.user.login == login and not issue.html_url.endswith(f"/pull/{issue.number}")
+            for issue in map(as_sent, listed)
+            if issue.user and issue.user.login == login and not issue.pull_request
         ]
 
     def title_and_labels(self, number: int) -> tuple[str, list[str]]:
@@ -178,12 +190,13 @@ class RepositoryClient:
 
     def find_check_run(self, bot_login: str, sha: str, name: str) -> int | None:
         """Return the id of an App's check run of this name on a commit."""
-        listed = self._repo.get_commit(sha).get_check_runs(check_name=name)
+        listed = map(as_sent, self._repo.get_commit(sha).get_check_runs(check_name=name))
         ours = (each.id for each in listed if each.app and f"{each.app.slug}[bot]" == bot_login)
         return next(ours, None)
 
     def write(self, method: str, path: str, body: dict[str, Any]) -> Any:
         """Call `Api.write` with a path that is relative to the repository."""
+        self._before_write()
         return self.api.write(method, f"{self.path}/{path}", body)
 
     def rerun_failed_jobs(self, run: WorkflowRun) -> None:

@@ -14,7 +14,7 @@ stargazers statuses subscribers subscription tags teams trees"""
 COUNTS = (
     "forks forks_count open_issues open_issues_count size stargazers_count watchers watchers_count"
 )
-SWITCHED_OFF = """archived disabled has_discussions has_downloads has_pages has_projects has_wiki
+SWITCHED_OFF = """disabled has_discussions has_downloads has_pages has_projects has_wiki
 is_template web_commit_signoff_required"""
 LARGEST_INLINE_FILE = 1024 * 1024
 
@@ -46,6 +46,7 @@ def repository(repo):
         **dict.fromkeys(["created_at", "updated_at", "pushed_at"], stamp(repo.created_at)),
         "default_branch": repo.default_branch,
         "has_issues": repo.has_issues,
+        "archived": repo.archived,
         "visibility": "private" if repo.private else "public",
         "topics": [],
     }

@@ -21,16 +21,19 @@ def _key():
 
 
 class Budget:
-    """The primary rate limit."""
+    """The primary rate limit, and the secondary one on writes. GitHub.com allows 500 of those."""
 
     def __init__(self):
         self.limit = 5000
         self.used = 0
         self.reset = int(time.time()) + 3600
+        self.has_fractions = False
+        self.write_limit = math.inf
+        self.writes = 0
 
     def spend(self):
         if time.time() >= self.reset:
-            self.used, self.reset = 0, int(time.time()) + 3600
+            self.used, self.writes, self.reset = 0, 0, int(time.time()) + 3600
         if self.used >= self.limit:
             return False
         self.used += 1
@@ -41,7 +44,10 @@ class Budget:
         return {"limit": self.limit, "remaining": remaining, "reset": self.reset, "used": self.used}
 
     def headers(self):
-        figures = self.figures() | {"resource": "core"}
+        figures = self.figures()
+        if self.has_fractions:
+            figures = {name: value + 0.5 for name, value in figures.items()}
+        figures |= {"resource": "core"}
         return {f"x-ratelimit-{name}": value for name, value in figures.items()}
 
 

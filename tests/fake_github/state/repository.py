@@ -25,6 +25,7 @@ class Repository:
         self.parent = parent
         self.created_at = LONG_AGO
         self.has_issues = True
+        self.archived = False
         self.installation = self.installed_at = None
         self.roles = {"maintainer": "admin"}
         # A fork shares its parent's commits, as on GitHub.
