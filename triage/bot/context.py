@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from triage.analysis.pipeline import Classifier
+from triage.bot import telemetry
 from triage.bot.issue_publisher import IssuePublisher
 from triage.bot.pull_request_publisher import PullRequestPublisher
 from triage.bot.sync.importer import RunImporter
@@ -18,8 +19,9 @@ from triage.core.context import Repository
 from triage.core.settings import parse_settings
 from triage.github.api import Api
 from triage.github.app import AccessibleRepository, GitHubApp
+from triage.github.rate_limits import WRITE_LIMITS
 from triage.github.repository import RepositoryClient
-from triage.store import installed, posted, repositories, task_queue
+from triage.store import installed, posted, rate_limits, repositories, task_queue
 from triage.store.database import Connection, Database
 from triage.store.related_jobs import RelatedJobs
 from triage.store.task_queue import TaskAttempt, TaskKind
@@ -30,6 +32,8 @@ _RESERVED_SHARE = 0.25
 _ACTIVE_PULL_AGE = timedelta(days=14)
 # Refreshes are spread out, so that they do not delay a comment that somebody is waiting for.
 _SECONDS_BETWEEN_REFRESHES = 0.3
+# Otherwise every waiting task would run again for each single write that becomes free.
+_MIN_SECONDS_AT_WRITE_LIMIT = 60
 
 
 class RetryLater(Exception):
@@ -56,7 +60,7 @@ class TokenClient:
 
     def repository(self, full_name: str) -> AccessibleRepository:
         found = self.api.get(f"/repos/{full_name}")
-        return AccessibleRepository(found["id"], found["full_name"], found["archived"])
+        return AccessibleRepository(found["id"], found["full_name"], bool(found.get("archived")))
 
 
 @dataclass(frozen=True)
@@ -83,7 +87,7 @@ class RepoTask:
             self.installed, self.repo = found, repositories.get(connection, found.repo_id)
         self.settings = parse_settings(found.settings)
         api = self.context.github.as_installation(found.installation)
-        self.client = RepositoryClient(api, found.full_name)
+        self.client = RepositoryClient(api, found.full_name, self._count_write)
 
     @property
     def importer(self) -> RunImporter:
@@ -122,6 +126,18 @@ class RepoTask:
         rate, now = self.client.api.rate_limit, datetime.now(UTC)
         if rate and rate.remaining < rate.limit * _RESERVED_SHARE and rate.reset > now:
             raise RetryLater((rate.reset - now).total_seconds())
+
+    def _count_write(self) -> None:
+        """Count a write that is about to be sent. Raise RetryLater if it would be one too many."""
+        if self.client.api.is_dry_run or not self.client.api.has_write_limits:
+            return
+        installation = self.installed.installation
+        with self.database.writing() as connection:
+            wait = rate_limits.count_write(connection, installation, WRITE_LIMITS)
+        if wait:
+            seconds = max(wait.total_seconds(), _MIN_SECONDS_AT_WRITE_LIMIT)
+            telemetry.warn("write limit", installation=installation, retry_in=round(seconds))
+            raise RetryLater(seconds)
 
     def refresh_comments(self, after: float = 0, like: WorkflowRun | None = None) -> None:
         """Queue an update of each open pull request's comment, `after` seconds from now.

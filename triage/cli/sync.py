@@ -90,13 +90,14 @@ def _with_retries(step: Callable[[], _T]) -> _T:
     """Call `step`, waiting out any rate limit and retrying a few times on temporary errors."""
     from triage.github.api import GitHubError, RateLimitError
 
-    failures = 0
+    failures, pause = 0, None
     while True:
         try:
             return step()
         except RateLimitError as limit:
-            print_error(f"{limit}; waiting")
-            time.sleep(max(0, (limit.until - datetime.now(UTC)).total_seconds()))
+            pause = limit.pause.after(pause, datetime.now(UTC))
+            print_error(f"{RateLimitError(pause)}; waiting")
+            time.sleep(max(0, (pause.until - datetime.now(UTC)).total_seconds()))
         except GitHubError as error:
             failures += 1
             if not error.is_transient or failures >= _MAX_TRIES:

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
+# The most writes to send in any such period. GitHub.com allows 80 and 500.
+WRITE_LIMITS = {timedelta(minutes=1): 79, timedelta(hours=1): 499}
 # GitHub asks for this wait after a secondary limit that names no time.
 _DEFAULT_SECONDS = 60
 # No limit of GitHub's counts further back than this.
@@ -33,7 +35,9 @@ class Pause:
         if last and now < last.until:
             # The refused request was sent before that pause began.
             return last if self.until <= last.until else self
-        if not (last and self.seconds and now - last.until < timedelta(seconds=last.seconds)):
+        if not (last and self.seconds):
+            return self
+        if (now - last.until).total_seconds() >= max(last.seconds, _DEFAULT_SECONDS):
             return self
         seconds = max(self.seconds, min(2 * last.seconds, _MAX_BACKOFF_SECONDS))
         return Pause(now + timedelta(seconds=seconds), seconds)

@@ -9,12 +9,23 @@ from triage.store.schema import Id, Timestamp, metadata, repo_id
 __all__ = ["metadata"]
 
 # `paused_until` is the end of a rate limit, and `budget` the number of requests left this hour.
+# `pause_seconds` is the length of that pause if it was for a secondary limit, and otherwise 0.
 installations = Table(
     "installations",
     metadata,
     Column("id", BigInteger, primary_key=True, autoincrement=False),
     Column("paused_until", Timestamp),
     Column("budget", Integer),
+    Column("pause_seconds", Integer, nullable=False, server_default="0"),
+)
+
+# When each installation sent its writes of the last hour to GitHub.
+writes = Table(
+    "writes",
+    metadata,
+    Column("installation", BigInteger, nullable=False),
+    Column("time", Timestamp, nullable=False),
+    Index("writes_by_installation", "installation", "time"),
 )
 
 # The repositories that the App is installed on. `installed.InstalledRepo` explains the columns.

@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, delete, insert, select, update
 
 from triage.core.context import Repository
 from triage.store import repositories, schema
-from triage.store.app_schema import installations, installed
+from triage.store.app_schema import installations, installed, writes
 from triage.store.database import insert_or_update
 
 
@@ -117,11 +117,15 @@ def delete_installation(connection: Connection, installation: int) -> None:
     for repo in of_installation(connection, installation):
         delete_repo(connection, repo)
     connection.execute(delete(installations).where(installations.c.id == installation))
+    connection.execute(delete(writes).where(writes.c.installation == installation))
 
 
-def pause_installation(connection: Connection, installation: int, until: datetime) -> None:
+def pause_installation(
+    connection: Connection, installation: int, until: datetime, seconds: int = 0
+) -> None:
     """Keep the installation's tasks from starting before that time."""
-    insert_or_update(connection, installations, {"id": installation, "paused_until": until})
+    row = {"id": installation, "paused_until": until, "pause_seconds": seconds}
+    insert_or_update(connection, installations, row)
 
 
 def save_requests_left(connection: Connection, installation: int, requests: int) -> None:
