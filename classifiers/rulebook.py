@@ -37,20 +37,21 @@ class RuleBook:
         own_ids = {rule.id for rule in own_rules}
         self.rules = [*own_rules, *(rule for rule in built_in_rules() if rule.id not in own_ids)]
         self._own_count = len(own_rules)
-        self._patterns = re2.Set.SearchSet(_options())
-        self._rule_of_pattern: list[int] = []
+        # A `.*` multiplies the states of the other patterns in its set, so those have their own.
+        self._plain, self._with_gaps = _PatternSet(), _PatternSet()
         try:
             for position, rule in enumerate(self.rules):
                 for alternative in chain.from_iterable(map(_alternatives, rule.patterns)):
-                    self._patterns.Add(alternative.encode())
-                    self._rule_of_pattern.append(position)
-            self._patterns.Compile()
+                    patterns = self._with_gaps if ".*" in alternative else self._plain
+                    patterns.add(alternative, position)
+            self._plain.patterns.Compile()
+            self._with_gaps.patterns.Compile()
         except re2.error:
             raise RuleError(_TOO_LARGE) from None
 
     def excuses(self, line: str) -> bool:
         """Return whether a rule would call a failure with only this line infra or unknown."""
-        if not self._patterns.Match(line.encode(errors="replace")):
+        if not self._rules_matching(line):
             return False
         found = self.match((line,), is_test=False)
         return found is not None and found.rule.verdict != "real"
@@ -59,8 +60,8 @@ class RuleBook:
         """Return the first of the user's rules that matches, or else the best built-in one."""
         first_lines: dict[int, int] = {}
         for index, line in enumerate(errors):
-            for pattern in self._patterns.Match(line.encode(errors="replace")) or ():
-                first_lines.setdefault(self._rule_of_pattern[pattern], index)
+            for position in self._rules_matching(line):
+                first_lines.setdefault(position, index)
         matches = {
             position: RuleMatch(rule, index)
             for position, index in sorted(first_lines.items())
@@ -69,6 +70,26 @@ class RuleBook:
         }
         own = [match for position, match in matches.items() if position < self._own_count]
         return own[0] if own else _best(list(matches.values()))
+
+    def _rules_matching(self, line: str) -> list[int]:
+        encoded = line.encode(errors="replace")
+        return self._plain.rules_matching(encoded) + self._with_gaps.rules_matching(encoded)
+
+
+class _PatternSet:
+    """Patterns that RE2 searches for in one pass, each with the position of its rule."""
+
+    def __init__(self) -> None:
+        self.patterns = re2.Set.SearchSet(_options())
+        self._positions: list[int] = []
+
+    def add(self, pattern: str, position: int) -> None:
+        self.patterns.Add(pattern.encode())
+        self._positions.append(position)
+
+    def rules_matching(self, line: bytes) -> list[int]:
+        found = self.patterns.Match(line)
+        return [self._positions[index] for index in found] if found else []
 
 
 def end_of_match(rule: Rule, line: str) -> int:

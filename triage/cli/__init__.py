@@ -87,3 +87,5 @@ def main() -> None:
         cause = str(error) if isinstance(error, OSError) else f"internal error: {error!r}"
         print_error(f"{cause} (TRIAGE_DEBUG=1 shows the traceback)")
         sys.exit(2)
+    finally:
+        gc.freeze()  # Spares the interpreter a search for cycles as it exits.

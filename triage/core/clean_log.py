@@ -16,14 +16,11 @@ _BLOCK_BYTES = 128 << 10
 _MIN_STEP_BYTES = 16 << 10
 _BOM, _NO_BREAK_SPACE = b"\xef\xbb\xbf", b"\xc2\xa0"
 # Each pattern starts with a literal, which `re` finds far faster than a line anchor.
-_GITHUB_TIMESTAMP = re.compile(rb"\n20.{8}T.{16}Z ")
+_LINE_START = re.compile(rb"\n(?:20.{8}T.{16}Z |)(?:%b|)" % KNOWN_PREFIXES)
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-9;:?]{0,40}+[@-~]|[\]_][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B|[=>78M])"
 )
 _SPELLED_ESCAPE = re.compile(rb"\^\[(?:\[[0-9;?]{0,40}+[mKGJAhl]|_bk;t=\d++\^G)")
-_KNOWN_PREFIX = re.compile(KNOWN_PREFIXES)
-# One pass finds both the lines that end in blanks and those that start with a prefix.
-_PADDING_OR_PREFIX = re.compile(rb"\n(?:%b|(?<=[ \t\r]\n))" % KNOWN_PREFIXES)
 # Only this mark tells Travis's `$ command` from one that a program echoes, as Yarn does.
 _TRAVIS_COMMAND = re.compile(rb"travis_time:start:\w++\r*+(\n?)\$ ")
 _TRAVIS_MARK = re.compile(rb"travis_(?:time|fold):(?:start|end):[^\r\n]{0,200}+\r?")
@@ -78,7 +75,6 @@ def clean(text: bytes) -> bytes:
         text = text.replace(_NO_BREAK_SPACE, b" ")
     if b"\0" in text:
         text = text.replace(b"\0", b"")
-    text = b"\n".join(_GITHUB_TIMESTAMP.split(text))  # Faster than `sub`.
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text)
     if b"^" in text and b"^[" in text:
@@ -86,7 +82,7 @@ def clean(text: bytes) -> bytes:
     if b"\r" in text and b"travis_" in text:
         text = _TRAVIS_MARK.sub(b"", _TRAVIS_COMMAND.sub(rb"\1[command]", text))
     # Terminals and web pages add blanks to the ends of lines that are copied from them.
-    text = b"\n".join([lines.rstrip(b" \t\r") for lines in _PADDING_OR_PREFIX.split(text)])
+    text = b"\n".join(map(bytes.rstrip, _LINE_START.split(text)))
     return _without_redraws(text) if b"\r" in text else text
 
 
@@ -101,7 +97,6 @@ def _without_redraws(text: bytes) -> bytes:
         states = [*filter(None, map(bytes.rstrip, text[start:end].split(b"\r")))] or [b""]
         errors = (state for state in reversed(states) if _ERROR_WORD.search(state))
         state = next(errors, states[-1]) if len(states) > 1 else states[0]
-        prefix = _KNOWN_PREFIX.match(state)
-        pieces += (text[done:start], state[prefix.end() :] if prefix else state)
+        pieces += (text[done:start], _LINE_START.sub(b"", b"\n" + state))
         done = end
     return b"".join([*pieces, text[done:]])

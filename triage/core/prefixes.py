@@ -9,16 +9,17 @@ from collections.abc import Iterator
 
 STEP_HEADER = b"\n##[group]Run "
 # These cannot be anything else, so they are removed without evidence, even from a single line.
-KNOWN_PREFIXES = (
-    rb"(?=[\[(#2])(?:"
-    rb"\d{4}-\d\d-\d\dT\d\d:\d\d:[\d.]++Z(?: \d\d[OE](?:[ +]|\b)| |)"  # GitLab, Docker
+_KNOWN_PREFIX = (
+    rb"(?:2\d{3}-\d\d-\d\dT\d\d:\d\d:[\d.]++Z(?: \d\d[OE](?:[ +]|\b)| |)"  # GitLab, Docker
     rb"|\[(?:rank|default)\d++\]: ?"  # torchrun
     rb"|\([\w:. -]{1,60} pid=\d++[^()\n]{0,60}\) ?"  # vLLM, Ray
     rb"|\#\d++ \d++\.\d++(?: |(?![^\r\n]))"  # BuildKit
     rb"|\[\d++,\d++\]<std(?:out|err)>: ?"  # mpirun
     rb"|\[(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(?:\.\d++)?Z?\] ?"  # Buildkite, Jenkins
-    rb")++"
+    rb")"
 )
+# `re` rejects a line fastest when it meets the alternatives' first characters before any repeat.
+KNOWN_PREFIXES = _KNOWN_PREFIX + _KNOWN_PREFIX + b"*+"
 
 _MONTH = rb"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATE = (
@@ -137,7 +138,7 @@ class PrefixRemover:
         return bool(indent) and self._add(indent)
 
     def _add(self, pattern: bytes) -> bool:
-        self._prefixes.append(re.compile(rb"\n%b(?:%b)?" % (pattern, KNOWN_PREFIXES)))
+        self._prefixes.append(re.compile(rb"\n%b%b*+" % (pattern, _KNOWN_PREFIX)))
         return True
 
 
@@ -161,6 +162,9 @@ def _probes(text: bytes, start: int, end: int) -> list[int]:
     stride = min(_BYTES_BETWEEN_PROBES, size // 3 + 1)
     near_ends = (min(end, start + 300), max(start, end - 1500), max(start, end - 300))
     offsets = (*range(start + stride, end, stride), *near_ends)
+    # A step that passed matters only for the tests that it lists, which come near its end.
+    if text.startswith(STEP_HEADER, end) and text.find(b"##[error]", start, end) < 0:
+        offsets = near_ends[1:]
     lines = {text.rfind(b"\n", start, offset) for offset in offsets}
     return sorted(at for at in lines if at >= 0 and not text.startswith(_RUNNER_LINES, at + 1))
 

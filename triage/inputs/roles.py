@@ -86,13 +86,13 @@ class InputFile:
 
 def role_of(document: Document, is_only_file: bool) -> FileRole | None:
     """Return the role of a text file, or None for source code and data."""
+    head = document.head()
+    if RUNNER_LINE.match(head) or is_gh_view(head):
+        return FileRole.LOG if is_only_file else FileRole.RUNNER_LOG
     if format_of(document):
         return FileRole.RESULT
     if is_only_file:
         return FileRole.LOG
-    head = document.head()
-    if RUNNER_LINE.match(head) or is_gh_view(head):
-        return FileRole.RUNNER_LOG
     if LOG_NAME.search(document.name):
         return FileRole.LOG
     if (
