@@ -1,0 +1,1 @@
+"""Runs commands in the user's checkout, and reads and edits its files."""
