@@ -38,7 +38,8 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
         return PlainTextResponse("Stored.", 202)
 
     def health(_: Request) -> Response:
-        """Respond with 200 while the database is up, even with no worker: events can wait."""
+        """Respond with 200 while events can be stored, even with no worker: they can wait."""
+        inbox.check_writable()
         with database.reading() as connection:
             return JSONResponse({"status": "ok", "workers": len(workers.alive(connection))})
 
@@ -48,7 +49,7 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
     def on_error(_: Request, error: Exception) -> Response:
         telemetry.report_error("request failed", error)
         if isinstance(error, StoreError):
-            return PlainTextResponse("The database is down.", 503)
+            return PlainTextResponse("The database is down or full.", 503)
         return PlainTextResponse("Error.", 500)
 
     routes = [

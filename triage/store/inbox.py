@@ -1,5 +1,6 @@
 """Webhook events that the server has acknowledged and no worker has handled yet."""
 
+import os
 import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
@@ -11,6 +12,8 @@ from triage.store.app_schema import inbox
 from triage.store.database import Database, as_store_error, set_up_sqlite
 
 _BATCH_SIZE = 100
+# More than the event of a run, a job or a pull request usually takes.
+_TEST_EVENT_BYTES = 48 << 10
 
 
 class Inbox:
@@ -31,6 +34,17 @@ class Inbox:
         row = {"event": name, "received": datetime.now(UTC), "body": body}
         with as_store_error(self._label), self._write_lock, self._engine.begin() as connection:
             connection.execute(insert(inbox), row)
+
+    def check_writable(self) -> None:
+        """Raise StoreError if an event cannot be stored now. Reading works even on a full disk."""
+        # Random, so that PostgreSQL cannot compress it.
+        row = {"event": "", "received": datetime.now(UTC), "body": os.urandom(_TEST_EVENT_BYTES)}
+        with as_store_error(self._label), self._write_lock, self._engine.begin() as connection:
+            # In one transaction, so that its pages are written but no worker ever sees the row.
+            if connection.dialect.name == "sqlite":
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            [added] = connection.execute(insert(inbox), row).inserted_primary_key or ()
+            connection.execute(delete(inbox).where(inbox.c.id == added))
 
     def drain(self, handle: Callable[[str, datetime, bytes], None]) -> int:
         """Handle and delete a batch of the oldest events, and return how many there were.
