@@ -14,5 +14,6 @@ default_permissions:
   checks: write
   contents: read
   issues: write
+  members: read  # Optional. Without it, a team that owns a file is named but not notified.
   metadata: read
   pull_requests: write

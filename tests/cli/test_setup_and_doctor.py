@@ -3,6 +3,7 @@ import re
 from pathlib import Path
 
 import pytest
+import requests
 
 from tests.fake_github.messages import Response
 from tests.fake_github.server import LoopbackServer
@@ -27,10 +28,39 @@ def test_an_organizations_app(gh, monkeypatch):
     result = run("setup", "--webhook-url", HOOK, "--org", "acme", "--name", "Acme CI")
     assert "Created acme-ci" in result.stdout
     assert gh.calls("POST", "/organizations/acme/settings/apps/new")
-    assert gh.app.permissions["actions"] == "read"
+    assert (gh.app.permissions["actions"], gh.app.permissions["members"]) == ("read", "read")
+    assert gh.app.can_be_installed_on("acme")
+    assert result.stderr == ""
     assert gh.app.webhook_secret not in result.output
     assert "not installed anywhere / Install it at" in failures()
     assert "does not exist yet / Start `triage serve`" in failures()
+
+
+def test_setup_says_first_that_a_persons_app_is_not_for_organizations(gh, monkeypatch):
+    pages = []
+
+    def read_and_confirm(url):
+        pages.append(requests.get(url).text)
+        confirm_in_a_browser(url)
+
+    monkeypatch.setattr("webbrowser.open", read_and_confirm)
+    result = run("setup", "--webhook-url", HOOK)
+    assert (result.exit_code, gh.app.can_be_installed_on("acme")) == (0, False)
+    assert "no organization can install it" in result.output.partition("Open this address")[0]
+    assert "no organization can install it" in pages[0]
+    assert "submit()" not in pages[0]
+
+
+def test_doctor_notes_that_teams_are_not_notified_and_does_not_fail_for_it(gh):
+    os.environ.update(variables_for(gh, "triage.db"))
+    installation = gh.add_repo("acme/models").installation
+    before = failures()
+    assert "members" not in run("doctor").stdout
+    for grantee, remedy in [(installation, "An owner must accept"), (gh.app, "Add it under")]:
+        grantee.permissions.pop("members", None)
+        note = f"note  .*acme .*members: read.*teams .* not notified\n +{remedy}"
+        assert re.search(note, run("doctor").stdout)
+        assert failures() == before
 
 
 def test_credentials_are_never_overwritten(gh):

@@ -17,7 +17,11 @@ from triage.cli.output import CommandError
     prompt="Where will GitHub reach `triage serve` (https://HOST/webhook)",
     help="Where GitHub will reach `triage serve`.",
 )
-@click.option("--org", metavar="NAME", help="The organization that owns the App.  [default: you]")
+@click.option(
+    "--org",
+    metavar="NAME",
+    help="The organization that owns the App. Only its owner can install it.  [default: you]",
+)
 @click.option("--name", metavar="NAME", help="The App's name, which must be unique on GitHub.")
 @click.option("--reruns", is_flag=True, help="Also ask for the permission to re-run jobs.")
 @click.option(
@@ -50,6 +54,8 @@ def setup(
     from triage.server import config, manifest
 
     def open_in_browser(url: str) -> None:
+        if not org:
+            print(manifest.PERSONAL_APP_WARNING, file=sys.stderr, flush=True)
         print(f"Open this address, and confirm the App on GitHub:\n  {url}", flush=True)
         if not no_browser:
             webbrowser.open(url)
@@ -97,9 +103,10 @@ def doctor(env_file: Path | None) -> None:
     load_env_file(env_file)
     status = 0
     for result in examine(Config.from_environment()):
-        state = "FAIL" if result.remedy else "ok"
+        state = "ok" if not result.remedy else "note" if result.is_optional else "FAIL"
         print(f"{state:4}  {result.subject}: {safe_line(result.finding)}")
         if result.remedy:
             print(f"      {safe_line(result.remedy)}")
+        if state == "FAIL":
             status = 1
     sys.exit(status)

@@ -14,6 +14,7 @@ from triage.store.database import Database, database_url
 
 _LEVELS = (None, "read", "write", "admin")
 _IN_APP_SETTINGS = "in the App's settings on GitHub"
+_OPTIONAL_PERMISSIONS = ("members",)
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +23,8 @@ class CheckResult:
     finding: str
     remedy: str | None = None
     """What the user should do, or None if the check passed."""
+    is_optional: bool = False
+    """Whether the App can work without the remedy."""
 
 
 def examine(config: Config) -> Iterator[CheckResult]:
@@ -75,6 +78,19 @@ def _check_permissions(app: GitHubApp, registration: AppRegistration) -> Iterato
             finding = f"{each.account} has not granted {not_granted}"
             remedy = f"An owner must accept them at {each.html_url}"
         yield CheckResult("installations", finding, remedy)
+        if each.is_organization and "members" not in each.permissions:
+            yield _teams_not_notified(registration, each)
+
+
+def _teams_not_notified(app: AppRegistration, installation: AppInstallation) -> CheckResult:
+    finding = (
+        f"{installation.account} has not granted members: read, "
+        "so teams in CODEOWNERS are named in issues but not notified"
+    )
+    remedy = f"An owner must accept it at {installation.html_url}"
+    if "members" not in app.permissions:
+        remedy = f"Add it under Organization permissions, {_IN_APP_SETTINGS}. {remedy}"
+    return CheckResult("installations", finding, remedy, is_optional=True)
 
 
 def _missing_access(grantee: AppRegistration | AppInstallation) -> str:
@@ -83,7 +99,8 @@ def _missing_access(grantee: AppRegistration | AppInstallation) -> str:
     missing = [
         f"{name}: {level}"
         for name, level in needed["default_permissions"].items()
-        if _LEVELS.index(grantee.permissions.get(name)) < _LEVELS.index(level)
+        if name not in _OPTIONAL_PERMISSIONS
+        and _LEVELS.index(grantee.permissions.get(name)) < _LEVELS.index(level)
     ]
     events = [name for name in needed["default_events"] if name not in grantee.events]
     return ", ".join(missing + [f"the event {name}" for name in events])

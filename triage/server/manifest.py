@@ -23,7 +23,12 @@ from triage.github.urls import web_url
 _TIMEOUT_SECONDS = 3600
 _FORM = """<!doctype html><title>Create the App</title>
 <form method="post" action="{action}"><input type="hidden" name="manifest" value="{manifest}">
-<button>Continue to GitHub</button></form><script>document.forms[0].submit()</script>"""
+<p>{warning}</p><button>Continue to GitHub</button></form>"""
+_SUBMIT = "<script>document.forms[0].submit()</script>"
+PERSONAL_APP_WARNING = (
+    "Without --org, the App belongs to your own account, and no organization can install it. "
+    "For an organization's repositories, stop `triage setup` and run it again with --org NAME."
+)
 
 
 def manifest() -> dict[str, Any]:
@@ -68,7 +73,10 @@ def create_app(
                 codes.put(query["code"])
             else:
                 escaped = html.escape(json.dumps(app_manifest | {"redirect_url": local_url}))
-                self._send(200, _FORM.format(action=html.escape(action), manifest=escaped))
+                # The browser opens over the terminal, so the page waits for a warning to be read.
+                warning = "" if org else html.escape(PERSONAL_APP_WARNING)
+                form = _FORM.format(action=html.escape(action), manifest=escaped, warning=warning)
+                self._send(200, form if warning else form + _SUBMIT)
 
         def _send(self, status: int, page: str) -> None:
             self.send_response(status)

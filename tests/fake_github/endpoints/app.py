@@ -28,7 +28,7 @@ def submit_manifest(call, org=None):
     if ALWAYS_SENT & set(manifest.get("default_events", [])):
         raise HttpError(422, "Default events unsupported")
     state = {"state": call.query["state"]} if "state" in call.query else {}
-    query = urlencode({"code": call.gh.manifest_code(manifest)} | state)
+    query = urlencode({"code": call.gh.manifest_code(manifest | {"organization": org})} | state)
     return Response(302, headers={"Location": f"{manifest['redirect_url']}?{query}"})
 
 

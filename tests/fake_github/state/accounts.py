@@ -69,9 +69,15 @@ class App:
         self.name = manifest.get("name", "unnamed")
         self.slug = self.name.lower().replace(" ", "-")
         self.bot = f"{self.slug}[bot]"
+        self.is_public = manifest.get("public", False)
+        self.organization = manifest.get("organization")
         self.permissions = {"metadata": "read"} | manifest.get("default_permissions", {})
         self.events = list(manifest.get("default_events", []))
         self.webhook_url = manifest.get("hook_attributes", {}).get("url", self.webhook_url)
+
+    def can_be_installed_on(self, account):
+        """A private App is for its owner alone. Tests that install it directly skip this."""
+        return self.is_public or account == (self.organization or self.owner)
 
     @property
     def private_key(self):

@@ -1,5 +1,6 @@
 """Issues, with their labels, comments and reactions."""
 
+import re
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -75,6 +76,14 @@ class Issue:
 
     def __repr__(self):
         return f"<#{self.number} {self.state}: {self.title}>"
+
+    @property
+    def notified(self):
+        """The mentions in the body that reach somebody. An App needs a permission for a team's."""
+        mentions = set(re.findall(r"(?<![\w`])@[\w/-]+", re.sub(r"(?s)(`+).*?\1", "", self.body)))
+        if self.author == self.gh.app.bot and "members" not in self.repo.installation.permissions:
+            return {name for name in mentions if "/" not in name}
+        return mentions
 
     @locked
     def comment(self, user, body):
