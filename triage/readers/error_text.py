@@ -89,12 +89,12 @@ def parse_error_lines(
 
 
 def shorten(line: str) -> str:
-    """Cut the middle out of a long line, between words: half a secret would escape redaction."""
+    """Cut the middle out of a long line, between words."""
     if len(line) <= MAX_LINE_CHARS:
         return line
-    head = line[: MAX_LINE_CHARS - _KEPT_END - 3]
-    # Keep the end, where a line that quotes a long command says how it failed. Redact it first,
-    # because the cut could separate a secret from the variable name that identifies it.
+    # Both ends are redacted first, since a cut could halve a secret or part it from its name.
+    head = redact(line[: 2 * MAX_LINE_CHARS])[: MAX_LINE_CHARS - _KEPT_END - 3]
+    # Keep the end, where a line that quotes a long command says how it failed.
     tail = redact(line[-MAX_LINE_CHARS:])[-_KEPT_END:].partition(" ")[2]
     return f"{head.rpartition(' ')[0] or head} … {tail}".rstrip()
 

@@ -4,7 +4,7 @@ import hashlib
 import zlib
 from bisect import bisect_left
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import asdict, dataclass
 from datetime import datetime
 from functools import partial
@@ -15,6 +15,8 @@ from triage.core.context import Repository
 from triage.core.document import Document, JobFiles
 from triage.core.redact import redact_bytes
 from triage.core.safe_text import safe_line
+from triage.readers.results import junit
+from triage.readers.results.junit.redaction import redact_junit
 from triage.store.schema import inputs, jobs
 
 # A file of up to 32 MB is kept whole. A larger one keeps its first 12 MB, its last 20 MB, and
@@ -22,6 +24,8 @@ from triage.store.schema import inputs, jobs
 HEAD_BYTES, TAIL_BYTES, SURROUNDINGS_BYTES = 12 << 20, 20 << 20, 8 << 20
 _SURROUNDING_LINES = 200
 _CHUNK = 1 << 20
+_OVERLAP = 8192  # Longer than a private key.
+_JUNIT_HEAD_BYTES = 32_768
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +46,9 @@ def pack(document: Document, is_log: bool, failure_lines: Iterable[int] = ()) ->
     tail: deque[bytes] = deque()
     number, head_size, tail_size, budget = document.first_line, 0, 0, SURROUNDINGS_BYTES
     is_cut = False
-    for chunk in _whole_lines(document.chunks()):
+    is_junit = not is_log and junit.recognises(document.name, document.head(_JUNIT_HEAD_BYTES))
+    redact, boundary = (redact_junit, b"<testcase") if is_junit else (redact_bytes, b"\n")
+    for chunk in _recut(document.chunks(), boundary, redact):
         tail.append(chunk)
         tail_size += len(chunk)
         # Write out what belongs to the head, or is now too far from the end to be in the tail.
@@ -52,10 +58,10 @@ def pack(document: Document, is_log: bool, failure_lines: Iterable[int] = ()) ->
                 is_cut = True
                 kept = _blank_distant_lines(oldest, number, keep_near if budget > 0 else [])
                 budget -= len(kept) - kept.count(b"\n")
-            pieces.append(compressor.compress(redact_bytes(kept)))
+            pieces.append(compressor.compress(redact(kept)))
             number += oldest.count(b"\n")
             head_size, tail_size = head_size + len(oldest), tail_size - len(oldest)
-    pieces += [compressor.compress(redact_bytes(chunk)) for chunk in tail]
+    pieces += [compressor.compress(redact(chunk)) for chunk in tail]
     data = b"".join([*pieces, compressor.flush()])
     return CompressedFile(safe_line(document.name), is_log, document.first_line, is_cut, data)
 
@@ -105,19 +111,31 @@ def prune(connection: Connection, repo: Repository, before: datetime) -> int:
     return connection.execute(delete(inputs).where(inputs.c.job_id.in_(old))).rowcount
 
 
-def _whole_lines(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """Yield chunks that end at line ends, because redaction would miss a secret cut in two."""
+def _recut(
+    chunks: Iterable[bytes], boundary: bytes, redact: Callable[[bytes], bytes]
+) -> Iterator[bytes]:
+    """Yield chunks that end before a `boundary`, as redaction would miss a secret cut in two."""
     pending = b""
     for chunk in chunks:
         pending += chunk
-        cut = pending.rfind(b"\n") + 1
+        key = pending.find(b"-----BEGIN ", -_OVERLAP)
+        cut = max(pending.rfind(boundary, 0, key if key >= 0 else None), 0)
         if not cut and len(pending) > 2 * _CHUNK:
-            cut = pending.rfind(b" ") + 1 or len(pending)
+            # There is no good place, so redact across the cut first.
+            end = _last_gap(pending, len(pending))
+            redacted = redact(pending[:end])
+            pending, cut = redacted + pending[end:], _last_gap(redacted, -_OVERLAP)
         if cut:
             yield pending[:cut]
             pending = pending[cut:]
     if pending:
         yield pending
+
+
+def _last_gap(text: bytes, end: int) -> int:
+    """Return the offset of the last line break, or else space or comma, that is near `end`."""
+    found = (text.rfind(gap, max(len(text) - _CHUNK, 1), end) for gap in (b"\n", b" ", b","))
+    return next((offset for offset in found if offset > 0), len(text))
 
 
 def _blank_distant_lines(chunk: bytes, first: int, keep_near: list[int]) -> bytes:

@@ -1,45 +1,68 @@
-"""Replaces secrets with `***`, and leaves the error text around them as it was."""
+"""Replaces secrets with `***`, and leaves the error text around them as it was.
+
+Secrets are searched for in decoded text, and masked in the original. So colour codes and escapes
+hide none, and they stay in a stored file. The number of lines never changes.
+"""
 
 import re
-from bisect import bisect_right
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Iterator
+from functools import cache, partial
+from typing import Any, AnyStr
 
 import re2
 
-from triage.core.redact import by_format, by_name
-from triage.core.redact.by_format import COLOUR, SecretSpan
+from triage.core.redact import by_format, by_name, escapes
+from triage.core.redact.by_format import PRIVATE_KEY, SecretSpan
+from triage.core.redact.escapes import find_decoded
 
 _MAX_PASSES = 4
+# How often text may have been escaped, as JSON is in a string of JSON in an XML attribute.
+_MAX_DEPTH = 4
+# The inside of a quoted string, or the text between two of them.
+_STRING = rb""""((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?|((?:[^"'\\]|\\.)++)"""
 
 
 def redact(text: str) -> str:
-    data = text.encode(errors="surrogatepass")
-    redacted = redact_bytes(data)
-    return text if redacted is data else redacted.decode(errors="surrogatepass")
+    return _as_text(redact_bytes, text)
 
 
 def redact_bytes(chunk: bytes) -> bytes:
-    """Redact a chunk of whole lines. The number of lines does not change."""
-    search = _prefilter().search
-    candidate = search(chunk)
-    if candidate is None:
-        return chunk
-    if by_format.PRIVATE_KEY in chunk:
-        lines = chunk.split(b"\n")
-        for index, span in dict(by_format.find_private_key_lines(lines)).items():
-            lines[index] = _mask(lines[index], [span])
-        chunk = b"\n".join(lines)
-        candidate = search(chunk)
+    """Redact a chunk of whole lines."""
+    chunk = mask_private_keys(chunk)
     pieces = []
     done = 0
-    while candidate:
-        start = chunk.rfind(b"\n", 0, candidate.start()) + 1
-        end = chunk.find(b"\n", candidate.start()) + 1 or len(chunk)
-        pieces += [chunk[done:start], _redact_line(chunk[start:end])]
+    for start, end in _candidate_lines(chunk):
+        pieces += [chunk[done:start], _mask_all(chunk[start:end], _find_in_line)]
         done = end
-        candidate = search(chunk, done)
-    return b"".join([*pieces, chunk[done:]])
+    return b"".join([*pieces, chunk[done:]]) if pieces else chunk
+
+
+def redact_xml_text(text: bytes, name: bytes = b"") -> bytes:
+    """Redact the text of an XML element or attribute, which is the value of `name` if given."""
+    if name and by_name.is_secret_value(name, text):
+        return b"\n".join(b"***" if line.strip() else line for line in text.split(b"\n"))
+    return _mask_all(text, lambda each: find_decoded(each, escapes.XML_REFERENCES, _find))
+
+
+def may_hold_secret(text: bytes) -> bool:
+    """Return False for nearly all text that is clean, at the cost of one quick scan."""
+    return _prefilter().match(text) is not None
+
+
+def mask_private_keys(text: AnyStr) -> AnyStr:
+    """Mask the private keys that span several lines. It costs little, so call it on whole files.
+
+    Any other secret is recognised from its line alone, but these only until the text is split.
+    """
+    if isinstance(text, str):
+        return _as_text(mask_private_keys, text) if PRIVATE_KEY.decode() in text else text
+    return _mask(text, by_format.find_private_keys(text)) if PRIVATE_KEY in text else text
+
+
+def _as_text(function: Callable[[bytes], bytes], text: str) -> str:
+    data = text.encode(errors="surrogatepass")
+    result = function(data)
+    return text if result is data else result.decode(errors="surrogatepass")
 
 
 @cache
@@ -49,50 +72,69 @@ def _prefilter() -> Any:
     options.encoding = re2.Options.Encoding.LATIN1
     options.never_capture = True
     options.never_nl = True
-    patterns = (*by_format.PREFILTERS, *by_name.PREFILTERS)
-    return re2.compile(b"|".join(b"(?:%b)" % pattern for pattern in patterns), options)
+    patterns = (*by_format.PREFILTERS, *by_name.PREFILTERS, escapes.PREFILTER)
+    either = b"|".join(b"(?:%b)" % pattern for pattern in patterns)
+    # Matched from where the search starts, RE2 needs no second automaton to run backwards.
+    return re2.compile(rb"\C*?(?:%b)" % either, options)
 
 
-def _redact_line(line: bytes) -> bytes:
-    text = line.rstrip(b"\r\n")
-    ending = line[len(text) :]
+def _candidate_lines(text: bytes) -> Iterator[tuple[int, int]]:
+    """Yield the start and end of each line that may hold a secret, without its line break."""
+    end = 0
+    while end < len(text) and (candidate := _prefilter().match(text, end)):
+        start = text.rfind(b"\n", 0, candidate.end()) + 1
+        end = text.find(b"\n", candidate.end()) + 1 or len(text)
+        yield start, start + len(text[start:end].rstrip(b"\r\n"))
+
+
+def _mask_all(text: bytes, find: Callable[[bytes], list[SecretSpan]]) -> bytes:
     # Masking one secret can uncover another that was run together with it.
     for _ in range(_MAX_PASSES):
-        before = text
-        text = _mask(text, _secrets_ignoring_colour(text))
+        before, text = text, _mask(text, find(text))
         if text == before:
             break
-    return text + ending
+    return text
 
 
-def _mask(line: bytes, spans: list[SecretSpan]) -> bytes:
+def _mask(text: bytes, spans: list[SecretSpan]) -> bytes:
     pieces = []
     done = 0
-    for start, end in sorted(spans):
+    for start, end in sorted(set(spans)):
         if start >= done:
-            pieces += [line[done:start], b"***"]
+            pieces += [text[done:start], b"***"]
         done = max(done, end)
-    return b"".join([*pieces, line[done:]])
+    return b"".join([*pieces, text[done:]])
 
 
-def _secrets(line: bytes) -> list[SecretSpan]:
-    return [*by_format.find_secrets(line), *by_name.find_secrets(line)]
+def _find(text: bytes, depth: int = 0) -> list[SecretSpan]:
+    """Return the secrets in any number of lines."""
+    spans = by_format.find_private_keys(text) if PRIVATE_KEY in text else []
+    for start, end in _candidate_lines(text):
+        spans += _shifted(_find_in_line(text[start:end], depth), start)
+    return spans
 
 
-def _secrets_ignoring_colour(line: bytes) -> list[SecretSpan]:
-    """Search the line without its colour codes, and return offsets into the original line.
+def _find_in_line(line: bytes, depth: int = 0) -> list[SecretSpan]:
+    # The colour codes stay in a log, since they mark the scripts that the runner echoes.
+    return find_decoded(line, escapes.COLOUR_CODES, partial(_find_in_plain_line, depth=depth))
 
-    The codes stay in the log, since they mark the scripts that the runner echoes.
-    """
-    if b"\x1b" not in line and b"^[" not in line:
-        return _secrets(line)
-    plain_offsets, removed_bytes = [0], [0]
-    for code in re.finditer(COLOUR, line):
-        plain_offsets.append(code.start() - removed_bytes[-1])
-        removed_bytes.append(removed_bytes[-1] + len(code[0]))
 
-    def original_offset(offset: int) -> int:
-        return offset + removed_bytes[bisect_right(plain_offsets, offset) - 1]
+def _find_in_plain_line(line: bytes, depth: int) -> list[SecretSpan]:
+    spans = [*by_format.find_secrets(line), *by_name.find_secrets(line)]
+    if depth == _MAX_DEPTH:
+        return spans
+    find = partial(_find, depth=depth + 1)
+    if b"&" in line and re.search(escapes.XML_REFERENCES.pattern, line):
+        spans += find_decoded(line, escapes.XML_REFERENCES, find)
+    if b"\\" in line:
+        # Each string is decoded by itself, so that a secret in it ends at its closing quote.
+        for string in re.finditer(_STRING, line):
+            inside = string.lastindex or 0
+            if re.search(escapes.BACKSLASHES.pattern, string[inside]):
+                found = find_decoded(string[inside], escapes.BACKSLASHES, find)
+                spans += _shifted(found, string.start(inside))
+    return spans
 
-    spans = _secrets(re.sub(COLOUR, b"", line))
-    return [(original_offset(start), original_offset(end - 1) + 1) for start, end in spans]
+
+def _shifted(spans: list[SecretSpan], offset: int) -> list[SecretSpan]:
+    return [(start + offset, end + offset) for start, end in spans]

@@ -6,10 +6,10 @@ must only be able to start at the beginning of that run.
 
 import re
 from collections.abc import Iterator
-from itertools import product
+from itertools import accumulate, product
 
 SecretSpan = tuple[int, int]
-"""The start and end offsets of a secret in its line."""
+"""The start and end offsets of a secret in the text that was searched."""
 
 # A terminal colour code. Some saved logs spell the escape character as `^[`.
 COLOUR = rb"(?:\x1b|\^\[)\[[0-9;]*[mK]"
@@ -79,11 +79,13 @@ _FORMATS = (
     _SecretFormat(
         b"wandb login", rb"wandb login", rb"wandb login (?:--relogin )?((?:local-)?[0-9a-f]{40})"
     ),
-    # The password in a URL, which may hold an unescaped `@`. Then a token used as the user name.
+    # The password in a URL, which may hold an `@` or a `/`. Then a token used as the user name.
     _SecretFormat(
         b"@",
-        rb"://[^\s/@]*@",
+        rb"://(?:[^\s/@]*|[^\s/:@]*:[^\s@]*)@",
         rb"""://[^\s/:@"'<>]*+:([^\s/"'<>]+)@(?=[\w\[$*{-])""",
+        # With a `/`, the password could also be a port and a path.
+        rb"""://[\w.%~+-]{2,}+:(?![\d*]*+/(?<!:/)|[${<])([^\s:@"'<>]++)@(?=[\w\[$*{-])""",
         rb"://(?=[\w.%~+=-]*\d|[A-Za-z]{20})([\w.%~+=-]{12,}+)@",
     ),
     _SecretFormat(
@@ -120,6 +122,12 @@ _FORMATS = (
         rb"curl .*(?:-u|--user)",
         rb"""\s(?:-u|--user)[ =]["']?[\w.@$-]*+:(?!\d++\b)([^\s"']++)""",
     ),
+    # A line of `.netrc`.
+    _SecretFormat(
+        b"machine ",
+        rb"login \S+ password ",
+        rb"""\bmachine \S++ login \S++ password ([^\s"'\\]++)""",
+    ),
     _SecretFormat(
         b"login |sshpass ",
         rb"(?:login|sshpass) (?:.* )?-p ",
@@ -138,7 +146,7 @@ _KEY_ON_ONE_LINE = (
 )
 # A key's base64 is the last word of a line. A timestamp, quotes or colour may surround it.
 _KEY_LINE = (
-    rb"""(?:^|[\s"']|%b)([A-Za-z0-9+/]++={0,2}+|=[A-Za-z0-9+/]{4})(?:%b|\\n|[\s"',\\]){0,8}+$"""
+    rb"""(?:^|[\s"':|\]]|%b)([A-Za-z0-9+/]++={0,2}+|=[A-Za-z0-9+/]{4})(?:%b|\\n|[\s"',\\]){0,8}+$"""
     % (COLOUR, COLOUR)
 )
 _MIN_FULL_KEY_LINE = 20
@@ -166,8 +174,14 @@ def is_placeholder(value: bytes) -> bool:
     return re.fullmatch(pattern, value) is not None
 
 
-def find_private_key_lines(lines: list[bytes]) -> Iterator[tuple[int, SecretSpan]]:
-    """Yield the index and base64 of each line of the PEM private keys that span several lines."""
+def find_private_keys(text: bytes) -> list[SecretSpan]:
+    """Return the base64 in each line of the PEM private keys that span several lines."""
+    lines = text.split(b"\n")
+    starts = [0, *accumulate(len(line) + 1 for line in lines)]
+    return [(starts[n] + start, starts[n] + end) for n, (start, end) in _private_key_lines(lines)]
+
+
+def _private_key_lines(lines: list[bytes]) -> Iterator[tuple[int, SecretSpan]]:
     for index, line in enumerate(lines):
         if PRIVATE_KEY not in line:
             continue

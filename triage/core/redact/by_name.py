@@ -1,12 +1,14 @@
 """Finds secrets by the name before them: variables, keys of a mapping, and command-line options.
 
 Names such as `token` are also common in source code and prose. So any value counts as a secret in
-a dump of settings, such as the output of `env`, but elsewhere it has to look like one.
+a dump of settings, such as the output of `env`, but elsewhere it has to look like one. A value that
+is plainly generated is a secret whatever punctuation joins it to the name.
 """
 
 import re
 from collections.abc import Iterator
 from functools import lru_cache
+from typing import NamedTuple
 
 from triage.core.redact.by_format import COLOUR, SecretSpan, is_placeholder
 
@@ -16,20 +18,24 @@ _SECRET_WORDS = _PASSWORDS | {
     "token", "secret", "secrets", "key", "apikey", "credential", "credentials", "creds", "auth",
     "pat", "cookie", "webhook",
 }
-# On their own these mean something else: `PWD`, `PASS: test_x`, `key=abc`.
-_NEED_A_QUALIFIER = {"pass", "pwd", "key", "pat", "auth", "secrets", "webhook"}
+# On their own these mean something else: `PASS: test_x`, `key=abc`.
+_NEED_A_QUALIFIER = {"pass", "key", "pat", "auth", "secrets", "webhook"}
 _SECRET_KEY_QUALIFIERS = {
     "api", "access", "secret", "private", "signing", "encryption", "license", "deploy", "ssh",
     "auth", "account", "master", "subscription",
 }
-# Before a secret word, these make the name harmless: `PAD_TOKEN`, `CACHE_KEY`, `SHOULD_PASS`.
-_HARMLESS_QUALIFIERS = {
+# Before a secret word, these make it likelier that the value is no secret: `PAD_TOKEN`.
+_DOUBTFUL_QUALIFIERS = {
     "pad", "eos", "bos", "unk", "sep", "cls", "mask", "next", "last", "first", "stop", "start",
-    "end", "image", "special", "per", "max", "unexpected", "expected", "invalid", "bad", "cache",
-    "public", "primary", "foreign", "sort", "restore", "hash", "dispatch", "should", "test",
-    "tests", "must", "forward", "backward", "old", "no", "has", "use", "config", "step",
+    "end", "image", "special", "per", "max", "unexpected", "expected", "invalid", "bad", "public",
+    "forward", "backward", "no", "has", "use",
 }
-# At the end of a name, these do the same: `TOKEN_FILE`, `SECRET_NAME`.
+# Before a word that needs a qualifier, these make the name harmless: `CACHE_KEY`, `SHOULD_PASS`.
+_HARMLESS_QUALIFIERS = _DOUBTFUL_QUALIFIERS | {
+    "cache", "primary", "foreign", "sort", "restore", "hash", "dispatch", "should", "test", "tests",
+    "must", "old", "config", "step",
+}
+# At the end of a name, these make it harmless: `TOKEN_FILE`, `SECRET_NAME`.
 _HARMLESS_ENDINGS = {
     "id", "ids", "file", "path", "dir", "url", "uri", "name", "names", "type", "limit", "length",
     "len", "size", "count", "budget", "timeout", "ttl", "sock", "user", "username", "source",
@@ -38,72 +44,124 @@ _HARMLESS_ENDINGS = {
 }
 # fmt: on
 
-_WORD = rb"(?:token|secret|passw(?:or)?d|passphrase|key|credential|creds|auth|cookie)"
-_UPPER_WORD = rb"(?:%b|PASS|PWD|PAT|WEBHOOK)" % _WORD.upper()
-_BEFORE_VALUE = rb"""(?:%b|[\\"' ])*[=:]""" % COLOUR
+_WORD = rb"(?:token|secret|passw(?:or)?d|passphrase|pwd|key|credential|creds|auth|cookie)"
+_UPPER_WORD = rb"(?:%b|_PASS|PAT|WEBHOOK)" % _WORD.upper()
+_PUNCTUATION = rb"""[ \t"'\\\])>,:=]"""
+_FILLER = rb"(?:is|was|to|b)"
+_GENERATED = rb"[\w+/=.~-]{16}"
+_BEFORE_VALUE = rb"""(?:%b|[\\"' \]])*(?:[=:>]|%b+(?:[Vv]alue|(?:%b%b+)?%b))""" % (
+    (COLOUR, _PUNCTUATION, _FILLER, _PUNCTUATION, _GENERATED)
+)
 PREFILTERS = (
-    rb"(?i:%bs?|[_-](?:pass|pwd|pat))%b" % (_WORD, _BEFORE_VALUE),
-    rb"%b(?:S?_\w*|\d+)?%b" % (_UPPER_WORD.replace(b"PASS|", b"_PASS|"), _BEFORE_VALUE),
+    rb"(?:(?i:%bs?|[_-](?:pass|pat))|%b(?:S?_\w*|\d+)?)%b" % (_WORD, _UPPER_WORD, _BEFORE_VALUE),
     rb"""--[\w-]*(?i:%b|pass|pat)s?(?:%b|["',])*[ \t]""" % (_WORD, COLOUR),
 )
 
-_ASSIGNMENT = rb"""(?x)(?<![\w-])(?P<name>[\w-]++)
-    (?: (?P<quote>\\?["'])?\ *+(?P<sign>=(?![=>~])|:(?![:=]))(?P<gap>[ \t]*+)
+_NAME = rb"(?i)(?<![\w-])(?=[\w-]*?(?:%b|pass|pat|webhook))[\w-]++" % _WORD
+_ASSIGNMENT = rb"""(?x)(?P<name>[\w-]++)
+    (?: # Before a quoted value, source code may have a subscript, a type or an arrow.
+        (?:\\?["'])?\]?(?::\ ?[\w.]++(?:\[[\w, |]*+\])?(?:\ \|\ \w++)*+\ )?
+        \ *+(?:=>|:?=)\ *+(?=b?\\?["'])(?<![\w-]=)
+      | (?:\\?["'])?\ *+(?P<sign>=(?![=>~])|:(?![:=]))(?P<gap>[ \t]*+)
+        # The name is a value itself, as in `name="X" value="Y"`.
+      | \\?["'],?\ *+\\?["']?[Vv]alue\\?["']?\ *+[:=]\ *+(?=\\?["'])
+      | >(?=(?P<element>[^<]*+)</(?P=name)>)
       | (?P<spaced>[ \t]++|["'],\ ["']?) )"""
+_NEARBY_VALUE = rb"%b{1,12}(?:%b%b{1,4})?(?!=)(%b[\w+/=.~-]{0,4000}+)" % (
+    (_PUNCTUATION, _FILLER, _PUNCTUATION, _GENERATED)
+)
 _QUOTED_VALUE = (
     rb"""b?(?:"((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?|\\"((?:[^\\]|\\[^"])*+)(?:\\")?)"""
 )
 _BARE_VALUE = rb"""(?:[^\s"'`\\,;&]|[,;&](?![\w-]{1,40}=|[\s"',;&]|$))++"""
 # What may precede the name in a dump of settings: a timestamp, a `[label]`, `export`, and so on.
 _DUMP_PREFIX = (
-    rb"(?:[^\t]*\t[^\t]*\t)?(?:\xef\xbb\xbf)?(?:\s|[\d:.TZ+-]{8,}+\s|\[[^\]]*\]:?|#\d+ [\d.]+ )*+"
+    rb"(?:[^\t]*\t[^\t]*\t)?(?:\xef\xbb\xbf)?"
+    rb"(?:\s|[\d:.TZ+-]{8,}+\s|\[[^\]]*\]:?|#\d+ [\d.]+ |E )*+"
     rb"(?:export |declare -x |- )?"
 )
 _MAX_PREFIX = 300
 _PROSE = rb"(?i)(?:not?|is|was|must|unbound|command|parameter|invalid|missing|required|the)\b"
 
 
+class _SecretName(NamedTuple):
+    word: str
+    """The word that shows that the name holds a secret, such as "token" in `HF_TOKEN`."""
+    is_doubtful: bool
+    """The rest of the name speaks against it, so only a generated value is a secret."""
+
+
 def find_secrets(line: bytes) -> Iterator[SecretSpan]:
     position = 0
-    search = re.compile(_ASSIGNMENT).search
-    while assignment := search(line, position):
-        position = assignment.end()
-        name = assignment["name"]
-        if len(name) > 100 or (assignment["spaced"] and not name.startswith(b"--")):
+    search = re.compile(_NAME).search
+    while name := search(line, position):
+        position = name.end()
+        if not (secret_name := _secret_name(name[0])):
             continue
-        if word := _secret_word(name):
-            start, position, is_quoted = _value_at(line, position)
-            end = _end_of_secret(assignment, word, line[start:position], position, is_quoted)
-            if end is not None:
+        if assignment := _assignment_at(line, name.start()):
+            start, position, is_quoted = _value_of(assignment)
+            value = line[start:position]
+            if _may_be_secret(name[0], secret_name, value) and (
+                end := _end_of_secret(assignment, secret_name.word, value, position, is_quoted)
+            ):
                 yield start, end
                 position = max(position, end)
+                continue
+        nearby = re.compile(_NEARBY_VALUE).match(line, name.end())
+        if nearby and _looks_generated(value := nearby[1].rstrip(b".")):
+            yield nearby.start(1), nearby.start(1) + len(value)
+            position = max(position, nearby.end())
+
+
+def is_secret_value(name: bytes, value: bytes) -> bool:
+    """Return whether a setting, whose name and value are known exactly, is a secret."""
+    line = b'%b="%b"' % (name, re.sub(rb'[\s"\\]+', b" ", value.strip()))
+    return any(start == len(name) + 2 and end == len(line) - 1 for start, end in find_secrets(line))
+
+
+def _assignment_at(line: bytes, position: int) -> re.Match[bytes] | None:
+    assignment = re.compile(_ASSIGNMENT).match(line, position)
+    is_prose = assignment and assignment["spaced"] and not line.startswith(b"--", position)
+    return None if is_prose else assignment
+
+
+def _may_be_secret(name: bytes, secret_name: _SecretName, value: bytes) -> bool:
+    if name.lower() == b"pwd" and re.match(rb"[/~.]|[A-Za-z](?::|$)", value):
+        return False  # The working directory.
+    return not secret_name.is_doubtful or _looks_generated(value)
 
 
 @lru_cache(maxsize=1024)
-def _secret_word(name: bytes) -> str | None:
-    """Return the word that shows that a name holds a secret, such as "token" in `HF_TOKEN`."""
+def _secret_name(name: bytes) -> _SecretName | None:
+    if len(name) > 100:
+        return None
     parts: list[str] = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.decode())
     words = [part.lower() for part in parts]
     is_upper = name.isupper()
-    if not words or words[-1] in _HARMLESS_ENDINGS or name.startswith((b"test_", b"Test")):
+    if not words or words[-1] in _HARMLESS_ENDINGS:
         return None
+    is_test = name.startswith((b"test_", b"Test"))
     for index in reversed(range(len(words))):
         word, qualifier = words[index], words[index - 1] if index else None
         is_last = index == len(words) - 1
         if word not in _SECRET_WORDS:
             # Run together, as in PGPASSWORD.
             word = next((end for end in ("password", "token", "secret") if word.endswith(end)), "")
-        if not word or qualifier in _HARMLESS_QUALIFIERS or not (is_last or is_upper):
+        if not word or not (is_last or is_upper):
             continue
         if word not in _NEED_A_QUALIFIER or (word == "key" and qualifier in _SECRET_KEY_QUALIFIERS):
-            return word
-        if is_last and ((qualifier and is_upper) or name in (b"_auth", b"auth")):
-            return word
+            return _SecretName(word, is_test or qualifier in _DOUBTFUL_QUALIFIERS)
+        is_qualified = qualifier and is_upper and qualifier not in _HARMLESS_QUALIFIERS
+        if is_last and (is_qualified or name in (b"_auth", b"auth")):
+            return _SecretName(word, is_doubtful=False)
     return None
 
 
-def _value_at(line: bytes, position: int) -> tuple[int, int, bool]:
-    """Return the start and end of the value at a position, and whether it is quoted."""
+def _value_of(assignment: re.Match[bytes]) -> tuple[int, int, bool]:
+    """Return the start and end of the assigned value, and whether it is quoted."""
+    line, position = assignment.string, assignment.end()
+    if assignment["element"] is not None:
+        return *assignment.span("element"), True
     if quoted := re.compile(_QUOTED_VALUE).match(line, position):
         return *quoted.span(quoted.lastindex or 0), True
     bare = re.compile(_BARE_VALUE).match(line, position)
@@ -154,6 +212,18 @@ def _looks_random(value: bytes) -> bool:
     changes_of_case = len(re.findall(rb"[a-z][A-Z]", value))
     has_digits_and_letters = re.search(rb"\d", value) and re.search(rb"[A-Za-z]", value)
     return bool(has_digits_and_letters) or changes_of_case > len(value) / 6
+
+
+def _looks_generated(value: bytes) -> bool:
+    """A stricter `_looks_random`, which names such as `Qwen2ForCausalLM`, paths and dates fail."""
+    if value.startswith(b"/") or not re.fullmatch(rb"[\w+/=.~-]{16,}", value):
+        return False
+    run = max(re.findall(rb"[A-Za-z0-9]*", value), key=len)
+    if len(run) < 12 or not _looks_random(value):
+        return False
+    words = re.findall(rb"[A-Z]?[a-z]{3,}|[A-Z]{5,}(?![a-z])", value)
+    spoken = (word for word in words if not re.search(rb"(?i)[^aeiouy]{4}|^[^aeiouy]+$", word))
+    return sum(map(len, spoken)) < len(value) * 0.55
 
 
 def _is_unspaced_equals(assignment: re.Match[bytes]) -> bool:

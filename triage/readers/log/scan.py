@@ -10,6 +10,7 @@ from functools import cache
 import re2
 
 from triage.core.patterns import Pattern
+from triage.core.redact import mask_private_keys
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats import FORMATS
 from triage.readers.log.formats.base import LogFormat
@@ -94,7 +95,8 @@ class StepScan:
         return self._number - 1
 
     def _gather(self) -> None:
-        self.text = b"".join([self.text, *self._pieces])
+        # Formats keep single lines, and a line of a private key cannot be recognised alone.
+        self.text += mask_private_keys(b"".join(self._pieces))
         self._pieces, self._size = [], 0
 
     def _run(self, stop: int, tests_only: bool) -> None:

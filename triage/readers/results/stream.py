@@ -8,6 +8,7 @@ from functools import lru_cache
 
 from triage.core.document import Document
 from triage.core.failure import InputError
+from triage.core.redact import mask_private_keys
 
 MAX_BYTES = 1 << 30
 LOOKAHEAD = 4096
@@ -18,7 +19,10 @@ _UNFINISHED = re.compile(r"(?:\r|\x1b(?:\[[0-9;]*)?)\Z")
 
 
 def decode(document: Document, encoding: str = "utf-8") -> Iterator[str]:
-    """Yield the text in pieces, with LF line ends, and without BOMs, colour or no-break spaces."""
+    """Yield the text in pieces, with LF line ends, and without BOMs, colour or no-break spaces.
+
+    Private keys are masked, since readers keep single lines of the text.
+    """
     decoder = codecs.getincrementaldecoder(encoding)("replace")
     size = 0
     unfinished = ""
@@ -32,7 +36,7 @@ def decode(document: Document, encoding: str = "utf-8") -> Iterator[str]:
             raise InputError(f"not valid text in its declared encoding, {encoding}") from error
         cut = _UNFINISHED.search(text[-64:])
         unfinished = cut[0] if cut else ""
-        yield _normalise(text.removesuffix(unfinished))
+        yield mask_private_keys(_normalise(text.removesuffix(unfinished)))
     yield _normalise(unfinished)
 
 
@@ -72,9 +76,10 @@ class ClippedText:
         head, tail = "".join(self._head), "".join(self._tail)
         if self._length <= 2 * self.size:
             return head + tail
-        # Half of a secret would no longer be recognised, so no word is left cut in two.
+        # Half of a secret would no longer be recognised, so no word is left cut in two. Nor
+        # would a value without its name, so the tail starts with a whole line if one is near.
         head = head[: max(head.rfind(" "), head.rfind("\n"), 0)]
-        tail = re.sub(r"\A\S*", "", tail[-self.size :])
+        tail = re.sub(r"\A(?:.{0,1000}(?=\n)|\S*)", "", tail[-self.size :])
         return f"{head}\n...\n{tail}"
 
 

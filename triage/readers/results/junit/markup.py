@@ -11,16 +11,20 @@ from dataclasses import dataclass
 
 from triage.core.document import Document
 from triage.core.failure import InputError
+from triage.core.redact import mask_private_keys
 from triage.readers.results.stream import ClippedText, TextStream, decode, head_text
 
 MAX_TAGS = 3_000_000
 _ATTRIBUTE_CLIP_SIZE = 16_384
 _MAX_ATTRIBUTES = 64
 
+TAG_NAMES = (
+    "testsuites?|testcase|failure|error|skipped|(?:flaky|rerun)(?:Failure|Error)|rerun"
+    "|stackTrace|system-out|system-err|property"
+)
 _MARKUP = re.compile(
-    r"<(?:(?P<special>!\[CDATA\[|!--|!ENTITY)|(?P<closes>/?)(?:\w{1,20}:)?(?P<name>"
-    r"testsuites?|testcase|failure|error|skipped|(?:flaky|rerun)(?:Failure|Error)|rerun"
-    r"|stackTrace|system-out|system-err|property)(?=[\s/>]|\Z))"
+    r"<(?:(?P<special>!\[CDATA\[|!--|!ENTITY)"
+    rf"|(?P<closes>/?)(?:\w{{1,20}}:)?(?P<name>{TAG_NAMES})(?=[\s/>]|\Z))"
 )
 _CDATA_END = re.compile(r"\]\]>")
 _COMMENT_END = re.compile("-->")
@@ -115,13 +119,13 @@ class EntityDeclarationError(InputError):
 
 
 def unescape(text: str) -> str:
-    """Resolve XML's character references, and remove colour codes and control characters."""
+    """Resolve XML's references, remove colour and control characters, and mask keys."""
     if "&" in text:
         text = _ESCAPE_REFERENCE.sub("\x1b", text)
         text = _REFERENCE.sub(lambda reference: html.unescape(reference[0]), text)
     if "[" in text:
         text = _COLOUR.sub("", text)
-    return _CONTROL.sub("", text)
+    return mask_private_keys(_CONTROL.sub("", text))
 
 
 def _encoding(head: bytes) -> str:
