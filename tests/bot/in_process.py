@@ -46,14 +46,29 @@ class InProcessBot:
             skipped += self._skip_to_next_task()
             assert skipped < MAX_SKIPPED_TIME, f"Never true.\n{self.log[-4000:]}"
 
-    def _skip_to_next_task(self):
+    def use_up_tries(self):
+        """Try the failing tasks as if they had been failing for three hours."""
         with self.context.database.writing() as connection:
+            failing = update(tasks).where(tasks.c.failures > 0)
+            connection.execute(failing, {"failures": 44, "due": datetime.now(UTC)})
+        return self.settle([])
+
+    def skip(self, **time):
+        """Run the tasks that would be due after this long, given as for a `timedelta`."""
+        self._bring_tasks_forward(timedelta(**time))
+        return self.settle([])
+
+    def _skip_to_next_task(self):
+        with self.context.database.reading() as connection:
             earliest = connection.scalar(select(func.min(tasks.c.due)))
-            assert earliest, f"Never true, and no task is left.\n{self.log[-4000:]}"
-            wait = earliest - datetime.now(UTC)
-            for key, due in connection.execute(select(tasks.c.key, tasks.c.due)).all():
-                connection.execute(update(tasks).where(tasks.c.key == key), {"due": due - wait})
+        assert earliest, f"Never true, and no task is left.\n{self.log[-4000:]}"
+        self._bring_tasks_forward(wait := earliest - datetime.now(UTC))
         return max(wait, timedelta(seconds=0.1))
+
+    def _bring_tasks_forward(self, by):
+        with self.context.database.writing() as connection:
+            for key, due in connection.execute(select(tasks.c.key, tasks.c.due)).all():
+                connection.execute(update(tasks).where(tasks.c.key == key), {"due": due - by})
 
     @property
     def log(self):

@@ -3,6 +3,7 @@
 import math
 import threading
 import time
+from contextlib import suppress
 
 from tests.fake_github.messages import HttpError, Response
 
@@ -59,6 +60,7 @@ class Faults:
         self._url_of = url_of
         self._faults = []
         self._holds = []
+        self._late_writes = []
         self._lock = threading.Lock()
 
     def fail(self, method, pattern, status=502, *, times=1, after=False):
@@ -70,6 +72,20 @@ class Faults:
             raise HttpError(status, "Server Error")
 
         return self._add(method, pattern, act, times)
+
+    def write_late(self, method, pattern, *, times=1):
+        """Answer 502, and make the change only when the test calls `finish_late_writes`."""
+
+        def act(request, proceed):
+            self._late_writes.append(proceed)
+            raise HttpError(502, "Server Error")
+
+        return self._add(method, pattern, act, times)
+
+    def finish_late_writes(self):
+        while self._late_writes:
+            with suppress(HttpError):
+                self._late_writes.pop(0)()
 
     def rate_limit(
         self,

@@ -11,9 +11,11 @@ from datetime import UTC, datetime
 
 from triage.bot.context import BotContext, TokenClient
 from triage.bot.sync.repo_settings import SETTINGS_FILES
+from triage.core.actions import PullRequest
 from triage.core.context import Repository
 from triage.github import payloads
 from triage.github.payloads import Payload
+from triage.render.github import marker
 from triage.store import installed, posted, repositories, runs
 from triage.store.database import Connection
 from triage.store.installed import InstalledRepo
@@ -101,14 +103,21 @@ def _on_workflow_run(event: WebhookEvent) -> None:
 def _on_pull_request(event: WebhookEvent) -> None:
     target, repo = event.lock_repository()
     pull = payloads.pull_from_webhook(event.payload["pull_request"])
-    runs.upsert_pull(event.connection, repo, pull)
+    store_pull(event.connection, repo, target, pull)
+
+
+def store_pull(
+    connection: Connection, repo: Repository, target: InstalledRepo, pull: PullRequest
+) -> None:
+    """Store a new or changed pull request, and queue the tasks that this calls for."""
+    runs.upsert_pull(connection, repo, pull)
     if not pull.is_open:
         return
     # The branch may have been pushed, and tested, before the pull request was opened.
-    for run in runs.push_runs_without_pull(event.connection, repo, pull.head):
-        enqueue(event.connection, "run", target, id=run.id, attempt=run.attempt)
-    if posted.get_post(event.connection, repo, pull.number, "comment"):
-        enqueue(event.connection, "comment", target, number=pull.number)
+    for run in runs.push_runs_without_pull(connection, repo, pull.head):
+        enqueue(connection, "run", target, id=run.id, attempt=run.attempt)
+    if posted.get_post(connection, repo, pull.number, "comment"):
+        enqueue(connection, "comment", target, number=pull.number)
 
 
 def _on_push(event: WebhookEvent) -> None:
@@ -137,12 +146,18 @@ def _on_issue_comment(event: WebhookEvent) -> None:
             is_pull="pull_request" in issue,
             user=comment["user"]["login"],
             words=words,
+            written=comment["created_at"],
         )
 
 
 def _on_issues(event: WebhookEvent) -> None:
-    """React when a person closes, reopens or removes an issue that the bot filed."""
+    """React when an issue that the bot filed appears, or a person closes, reopens or removes it."""
     action, number = event.payload["action"], event.payload["issue"]["number"]
+    if action == "opened" and marker.tags_of(event.payload["issue"].get("body") or ""):
+        target, repo = event.lock_repository()
+        # One that is not stored may be a duplicate, from a write that GitHub carried out late.
+        if all(issue.number != number for issue in posted.all_issues(event.connection, repo)):
+            enqueue(event.connection, "issues", target)
     if action not in ("closed", "reopened", "deleted", "transferred"):
         return
     target, repo = event.lock_repository()

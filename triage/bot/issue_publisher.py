@@ -1,6 +1,7 @@
 """Opens, updates and closes triage's issues on GitHub, and keeps our copy of their state."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 
@@ -33,6 +34,7 @@ class IssuePublisher:
 
         Call this before `publish`. It picks up issues that people have closed or reopened, and
         ones that we opened but failed to store. GitHub's search lags too much to be used for this.
+        An issue that turns out to have been opened twice is closed.
         """
         with self.database.reading() as connection:
             installed_repo = installed.get(connection, self.repo.id)
@@ -49,7 +51,12 @@ class IssuePublisher:
             if listed:
                 latest = max(on_github.updated for on_github in listed)
                 installed.change(connection, self.repo.id, issues_listed=latest)
-            return posted.all_issues(connection, self.repo)
+            issues = posted.all_issues(connection, self.repo)
+        for issue in issues[::-1]:
+            if original := _original_of(issue, issues):
+                self._close_duplicate(issue, original)
+                issues.remove(issue)
+        return issues
 
     def publish(
         self,
@@ -76,6 +83,8 @@ class IssuePublisher:
             changes = self._new_title_and_labels(issue, text, tags, clusters)
         if issue.digest != digest:
             changes["body"] = text.body
+            if not self.client.api.is_dry_run:
+                self._save(replace(issue, digest=posted.UNCONFIRMED))
         issue = self._edit(issue, closed, changes)
         issue = replace(issue, tags=tags, clusters=clusters, digest=digest)
         if issue != before:
@@ -85,6 +94,18 @@ class IssuePublisher:
     def close(self, issue: PostedIssue, closed: datetime) -> None:
         digest = posted.digest_of("", self.client.api.is_dry_run)
         self._save(replace(self._edit(issue, closed, {}), digest=digest))
+
+    def _close_duplicate(self, issue: PostedIssue, original: PostedIssue) -> None:
+        # Its marker goes with its body. Otherwise it would count as dismissed by a maintainer, and
+        # keep the original from being reopened.
+        body = f"Duplicate of #{original.number}. It was opened twice after an error from GitHub."
+        fields = {"body": body, "state": "closed", "state_reason": "not_planned"}
+        with suppress(GoneError):
+            self.client.write("PATCH", f"issues/{issue.number}", fields)
+        if not self.client.api.is_dry_run:
+            with self.database.writing() as connection:
+                repo = repositories.lock_existing(connection, self.repo)
+                posted.delete_issue(connection, repo, issue.number)
 
     def _new_title_and_labels(
         self, issue: PostedIssue, text: IssueText, tags: tuple[str, ...], clusters: tuple[str, ...]
@@ -127,6 +148,18 @@ class IssuePublisher:
     def _save(self, issue: PostedIssue) -> None:
         with self.database.writing() as connection:
             posted.save_issue(connection, repositories.lock_existing(connection, self.repo), issue)
+
+
+def _original_of(issue: PostedIssue, issues: list[PostedIssue]) -> PostedIssue | None:
+    """Return the issue that an open one duplicates, if we only found that one on GitHub."""
+    if issue.digest or issue.state != "open" or issue.reopened:
+        return None
+    for other in issues:
+        is_preferred = other.digest or (other.state == "open" and other.number < issue.number)
+        is_near = abs(other.created - issue.created) <= posted.DUPLICATES_WITHIN
+        if is_preferred and is_near and set(issue.tags) <= set(other.tags):
+            return other
+    return None
 
 
 def _updated(stored: PostedIssue | None, on_github: GitHubIssue) -> PostedIssue | None:

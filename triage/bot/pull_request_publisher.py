@@ -1,12 +1,14 @@
 """Posts and updates triage's comment and check run on a pull request.
 
 A write can succeed even though GitHub responds with an error. So before creating anything, we
-check whether it is already there.
+check whether it is already there. If it appears only after that, the duplicate is deleted.
 """
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
 from triage.core.context import Repository, short_key
+from triage.github import activity
 from triage.github.api import GoneError
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
@@ -35,6 +37,8 @@ class PullRequestPublisher:
         last, digest = self.last_post("comment"), posted.digest_of(body, self.client.api.is_dry_run)
         if last and last.digest == digest:
             return
+        if last and not self.client.api.is_dry_run:
+            self._save(replace(last, digest=posted.UNCONFIRMED))
         comment_id: int | None
         if last and self._edit_comment(last.id, body):
             comment_id = last.id
@@ -70,8 +74,8 @@ class PullRequestPublisher:
             sent |= {_key({"path": each.path, "start_line": each.start_line}) for each in on_github}
         new = [each for each in annotations if _key(each) not in sent]
         new = new[: max(0, MAX_ANNOTATIONS - len(sent))]
-        if check_id and new:
-            # If the write fails, the empty digest makes the retry ask GitHub which ones arrived.
+        if check_id:
+            # If the write fails, the empty digest makes the retry ask GitHub what has arrived.
             self._save(Post(self.number, "check", check_id, sha, "", tuple(sent)))
 
         output = {"title": title, "summary": summary, "annotations": new}
@@ -84,9 +88,26 @@ class PullRequestPublisher:
             check_id = int(created["id"])
         self._save(Post(self.number, "check", check_id, sha, digest, (*sent, *map(_key, new))))
 
+    def delete_duplicates(self) -> dict[str, int]:
+        """Delete those of our comments that were posted twice. Return the kept ids, by marker.
+
+        The one that we have been editing is kept, or else the oldest.
+        """
+        last = self.last_post("comment")
+        comments = activity.comments_on(self.client, self.number)
+        ours = [comment for comment in comments if comment.author == self.bot_login]
+        kept: dict[str, activity.Comment] = {}
+        for comment in sorted(ours, key=lambda each: not (last and last.id == each.id)):
+            if found := marker.of_comment(comment.body):
+                first = kept.setdefault(found, comment)
+                is_near = abs(comment.created - first.created) <= posted.DUPLICATES_WITHIN
+                if comment is not first and is_near:
+                    with suppress(GoneError):
+                        self.client.write("DELETE", f"issues/comments/{comment.id}", {})
+        return {found: comment.id for found, comment in kept.items()}
+
     def _find_comment(self, hidden_marker: str) -> int | None:
-        comments = self.client.comments_by(self.bot_login, self.number)
-        return next((id_ for id_, body in comments if marker.ends_with(body, hidden_marker)), None)
+        return self.delete_duplicates().get(hidden_marker)
 
     def _create_comment(self, body: str) -> int:
         created = self.client.write("POST", f"issues/{self.number}/comments", {"body": body})

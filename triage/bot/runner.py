@@ -1,4 +1,4 @@
-"""Run stored tasks, and decide whether one that fails is retried or given up.
+"""Run stored tasks, and decide whether one that fails is retried, set aside or given up.
 
 Retries are stored with the task, not left to DBOS. Its retries sleep in one of the queue's few
 threads, which an outage of GitHub would soon fill, and `run_due_tasks` works without DBOS.
@@ -11,14 +11,20 @@ from datetime import UTC, datetime
 from triage.bot import tasks, telemetry
 from triage.bot.context import BotContext, RepoTask, RetryLater, UninstalledError
 from triage.github.api import GitHubError, RateLimitError
+from triage.inputs.storage import NoSpaceError
 from triage.store import installed, task_queue
 from triage.store.database import UnavailableError
-from triage.store.task_queue import TaskAttempt
+from triage.store.task_queue import FAILURES_TO_SET_ASIDE, TaskAttempt
 
-# The delay doubles with each failure, up to the maximum, so 45 tries outlast a three-hour outage.
-_TRIES_IF_GITHUB_FAILS = 45
-_TRIES_OTHERWISE = 3
+# The delay doubles with each failure, up to this, so a task is set aside after about three hours.
 _MAX_DELAY_SECONDS = 300
+# A sweep that reaches GitHub wakes it sooner.
+_SET_ASIDE_SECONDS = 6 * 3600
+# With a try at each sweep, this is a week in which GitHub answers, yet refuses this one task.
+_TRIES_IN_OUTAGE = 1000
+_TRIES_OTHERWISE = 3
+# GitHub stops work on a request after 10 seconds, and its lists can lag a little more.
+_SECONDS_FOR_LATE_WRITE = 30
 _MAX_CRASHES = 4
 
 
@@ -50,20 +56,16 @@ def run_task(context: BotContext, attempt_id: str) -> None:
     except UnavailableError:
         raise
     except Exception as error:
-        max_tries = _TRIES_OTHERWISE
-        if isinstance(error, GitHubError) and (error.is_transient or error.is_access_denied):
-            max_tries = _TRIES_IF_GITHUB_FAILS
-        if attempt.failures + 1 < max_tries:
-            delay, has_failed = min(2.0**attempt.failures, _MAX_DELAY_SECONDS), True
-            telemetry.warn("task failed", error, **_log_fields(attempt), retry_in=delay)
-        else:
-            _give_up(context, attempt, error)
+        delay, has_failed = _handle_failure(context, attempt, error), True
     with context.database.writing() as connection:
         if delay is None:
             task_queue.finish(connection, attempt_id)
         else:
             task_queue.reschedule(connection, attempt_id, delay, has_failed)
         if attempt.repo_id is not None:
+            if attempt.was_set_aside and delay is None and not has_failed:
+                # The outage is over for this task, so probably for the others too.
+                task_queue.wake_set_aside(connection, attempt.repo_id)
             rate_limit = context.github.as_installation(attempt.installation).rate_limit
             if rate_limit and installed.get(connection, attempt.repo_id):
                 installed.save_requests_left(connection, attempt.installation, rate_limit.remaining)
@@ -98,8 +100,40 @@ def _run(context: BotContext, attempt: TaskAttempt) -> float | None:
     return None
 
 
+def _handle_failure(context: BotContext, attempt: TaskAttempt, error: Exception) -> float | None:
+    """Log a task's error. Return the seconds until its next try, or None if it is given up."""
+    failures = attempt.failures + 1
+    max_tries = _TRIES_OTHERWISE
+    if _may_pass(error):
+        max_tries = FAILURES_TO_SET_ASIDE if attempt.kind in tasks.REPEATED else _TRIES_IN_OUTAGE
+    if failures >= max_tries:
+        _give_up(context, attempt, error)
+        return None
+    if failures >= FAILURES_TO_SET_ASIDE:
+        log = telemetry.warn if attempt.was_set_aside else telemetry.report_error
+        log("task set aside", error, **_log_fields(attempt))
+        _run_fallback(context, attempt)
+        return _SET_ASIDE_SECONDS
+    delay = min(2.0**attempt.failures, _MAX_DELAY_SECONDS)
+    if isinstance(error, GitHubError) and error.may_take_effect:
+        delay = max(delay, _SECONDS_FOR_LATE_WRITE)
+    telemetry.warn("task failed", error, **_log_fields(attempt), retry_in=delay)
+    return delay
+
+
+def _may_pass(error: Exception) -> bool:
+    """Return whether GitHub or this machine is at fault, so that the same task may work later."""
+    if isinstance(error, GitHubError):
+        return error.is_transient or (error.is_access_denied and not error.is_locked)
+    return isinstance(error, NoSpaceError | OSError)
+
+
 def _give_up(context: BotContext, attempt: TaskAttempt, error: Exception) -> None:
     telemetry.report_error("task given up", error, **_log_fields(attempt))
+    _run_fallback(context, attempt)
+
+
+def _run_fallback(context: BotContext, attempt: TaskAttempt) -> None:
     try:
         if fallback := tasks.FALLBACKS.get(attempt.kind):
             fallback(RepoTask(context, attempt), **attempt.arguments)

@@ -35,6 +35,7 @@ class GitHubError(InputError):
     def __init__(self, message: str, status: int = 0) -> None:
         super().__init__(message)
         self.status = status
+        self.is_write = False
 
     @property
     def is_gone(self) -> bool:
@@ -47,6 +48,16 @@ class GitHubError(InputError):
     @property
     def is_transient(self) -> bool:
         return self.status in (0, 408) or self.status >= 500
+
+    @property
+    def may_take_effect(self) -> bool:
+        """Whether this is a write that GitHub may have carried out, or may be about to."""
+        return self.is_write and self.is_transient
+
+    @property
+    def is_locked(self) -> bool:
+        """Whether a comment was refused because its issue or pull request is locked."""
+        return self.status == 403 and "is locked" in str(self)
 
 
 class GoneError(GitHubError):
@@ -108,7 +119,11 @@ class Api:
             if self.has_write_limits:
                 time.sleep(max(0, self._last_write + _SECONDS_BETWEEN_WRITES - time.monotonic()))
             self._last_write = time.monotonic()
-        return self.requester.send(method, path, body=body)[1]
+        try:
+            return self.requester.send(method, path, body=body)[1]
+        except GitHubError as error:
+            error.is_write = True
+            raise
 
 
 class DryRunApi(Api):

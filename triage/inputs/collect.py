@@ -15,7 +15,15 @@ from triage.core.failure import InputError
 from triage.inputs import limits, roles
 from triage.inputs.gzips import GZIP_MAGIC, gunzip
 from triage.inputs.roles import FileRole, InputFile
-from triage.inputs.storage import ByteRange, RawFile, Spool, read_error, read_in_chunks, whole_file
+from triage.inputs.storage import (
+    ByteRange,
+    NoSpaceError,
+    RawFile,
+    Spool,
+    read_error,
+    read_in_chunks,
+    whole_file,
+)
 from triage.inputs.text import BLANK, BlankError, NotTextError, as_utf8, text_encoding
 
 _ARCHIVE_MAGICS = (GZIP_MAGIC, b"PK\x03\x04", b"PK\x05\x06")
@@ -112,7 +120,7 @@ class FileCollector:
         """Open one file of a folder or zip. An error in it does not stop the others."""
         try:
             self._open(file, nesting)
-        except limits.TooManyFilesError:
+        except (limits.TooManyFilesError, NoSpaceError):
             raise
         except InputError as error:
             if isinstance(error, BlankError) and "stderr" in file.path.rpartition("/")[2]:
@@ -182,7 +190,7 @@ class FileCollector:
         try:
             stored = self._unpack(file)
         except InputError as error:
-            if role is not FileRole.RUNNER_LOG:
+            if role is not FileRole.RUNNER_LOG or isinstance(error, NoSpaceError):
                 raise
             self._add_unreadable_log(file.path, role, error)
         else:

@@ -20,6 +20,10 @@ Chunks = Callable[[], Iterator[bytes]]
 """A function that reads a file from its start each time it is called."""
 
 
+class NoSpaceError(InputError):
+    """A temporary file cannot be written. The input is not at fault, and is refused whole."""
+
+
 def read_error(error: OSError) -> InputError:
     return InputError(f"cannot be read: {(error.strerror or str(error)).lower()}")
 
@@ -138,7 +142,7 @@ class Spool:
             self._file.write(data)
             self._file.flush()
         except OSError as error:
-            raise InputError(f"cannot be kept in a temporary file: {error.strerror}") from error
+            raise NoSpaceError(f"cannot be kept in a temporary file: {error.strerror}") from error
         self.size = size
 
     def _read_at(self, offset: int, count: int) -> bytes:

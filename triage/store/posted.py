@@ -4,7 +4,7 @@ A negative id or number belongs to something that a dry run only pretended to po
 """
 
 from dataclasses import asdict, dataclass, replace
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, delete, insert, select, update
@@ -19,6 +19,10 @@ from triage.store.schema import clusters, signatures
 IssueState = Literal["open", "completed", "dismissed"]
 PostKind = Literal["comment", "check"]
 _DRY_RUN_PREFIX = "dry-"
+# The digest of a post while it is edited: if that fails, GitHub may have either text.
+UNCONFIRMED = "unconfirmed"
+# A write that GitHub carries out late, and our second try at it, are at most this far apart.
+DUPLICATES_WITHIN = timedelta(hours=1)
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,7 +40,7 @@ class PostedIssue:
     so that they can be recovered if the database is lost."""
     clusters: tuple[str, ...] = ()
     digest: str = ""
-    """The `digest_of` the body that was last posted."""
+    """The `digest_of` the body that was last posted. Empty if it was only found on GitHub."""
 
     @property
     def fingerprints(self) -> list[str]:
@@ -88,6 +92,10 @@ def _with_current_tags(issue: PostedIssue, current: dict[str, set[str]]) -> Post
 
 def save_issue(connection: Connection, repo: Repository, issue: PostedIssue) -> None:
     insert_or_update(connection, issues, asdict(issue) | {"repo_id": repo.id})
+
+
+def delete_issue(connection: Connection, repo: Repository, number: int) -> None:
+    connection.execute(delete(issues).where(issues.c.repo_id == repo.id, issues.c.number == number))
 
 
 def clusters_of(connection: Connection, repo: Repository, issue: PostedIssue) -> list[Row[Any]]:

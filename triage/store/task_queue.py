@@ -25,7 +25,7 @@ from triage.store.schema import Timestamp
 # These names are stored, and the queues' names are also labels of metrics.
 QueueName = Literal["read", "write", "background"]
 _ReadKind = Literal["tick", "installation", "configure", "sweep", "job", "run"]
-_WriteKind = Literal["comment", "issues", "report", "command", "rerun"]
+_WriteKind = Literal["comment", "duplicates", "issues", "report", "command", "rerun"]
 _BackgroundKind = Literal["history", "past-run", "prune", "train"]
 TaskKind = _ReadKind | _WriteKind | _BackgroundKind
 QUEUES: tuple[QueueName, ...] = get_args(QueueName)
@@ -36,6 +36,9 @@ _QUEUE_OF_KIND = {
 }
 # Stored as the installation of the App's own `tick` task, and of repositories read with a token.
 NO_INSTALLATION = 0
+# After this many failures a task is *set aside*: nothing waits for it, and it is seldom retried.
+FAILURES_TO_SET_ASIDE = 45
+_IS_SET_ASIDE = tasks.c.failures >= FAILURES_TO_SET_ASIDE
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,6 +61,10 @@ class TaskAttempt:
     follows_crash: bool
     """Whether the attempt before this one was among those."""
 
+    @property
+    def was_set_aside(self) -> bool:
+        return self.failures >= FAILURES_TO_SET_ASIDE
+
 
 def enqueue(
     connection: Connection,
@@ -68,8 +75,9 @@ def enqueue(
 ) -> None:
     """Queue a task for a repository, or for an installation's id, to run in `delay` seconds.
 
-    If an equal task is waiting, it runs once, at the earlier time; but a retry keeps its delay.
-    If an equal task is running, it runs again afterwards to pick up the new data.
+    If an equal task is waiting, it runs once, at the earlier time; but a retry keeps its delay,
+    unless it was set aside. If an equal task is running, it runs again afterwards to pick up the
+    new data.
     """
     if isinstance(target, int):
         installation, repo_id = target, None
@@ -87,7 +95,7 @@ def enqueue(
         "failures": 0,
         "crashes": 0,
     }
-    is_waiting = ~tasks.c.is_running & (tasks.c.failures == 0)
+    is_waiting = ~tasks.c.is_running & ((tasks.c.failures == 0) | _IS_SET_ASIDE)
     merged = {
         "installation": installation,
         "due": case((is_waiting, _earliest(tasks.c.due, due)), else_=tasks.c.due),
@@ -160,14 +168,33 @@ def reschedule(connection: Connection, attempt_id: str, delay: float, has_failed
     connection.execute(update(tasks).where(is_attempt).values(values | _new_attempt()))
 
 
+def wake_set_aside(connection: Connection, repo_id: int, limit: int | None = None) -> None:
+    """Make the repository's tasks that were set aside due now, first those tried longest ago."""
+    _wake(connection, (tasks.c.repo_id == repo_id) & _IS_SET_ASIDE, limit)
+
+
+def wake_delayed(connection: Connection, repo_id: int, kind: TaskKind) -> None:
+    """Make the repository's tasks of one kind due now, except those that have failed."""
+    of_kind = (tasks.c.repo_id == repo_id) & (tasks.c.kind == kind)
+    _wake(connection, of_kind & (tasks.c.failures == 0))
+
+
+def _wake(connection: Connection, which: ColumnElement[bool], limit: int | None = None) -> None:
+    now = datetime.now(UTC)
+    keys = select(tasks.c.key).where(which, ~tasks.c.is_running, tasks.c.due > now)
+    keys = keys.order_by(tasks.c.due).limit(limit).with_for_update(skip_locked=True)
+    connection.execute(update(tasks).where(tasks.c.key.in_(keys)), {"due": now})
+
+
 def unfinished_among(connection: Connection, attempt_ids: Iterable[str]) -> list[str]:
     query = select(tasks.c.attempt_id).where(tasks.c.attempt_id.in_(attempt_ids))
     return list(connection.scalars(query))
 
 
 def count(connection: Connection, repo_id: int, kind: TaskKind) -> int:
+    """Count the repository's tasks of one kind, except those that were set aside."""
     query = select(func.count()).where(tasks.c.repo_id == repo_id, tasks.c.kind == kind)
-    return connection.execute(query).scalar_one()
+    return connection.execute(query.where(~_IS_SET_ASIDE)).scalar_one()
 
 
 def _set_dispatched(connection: Connection, which: ColumnElement[bool], value: bool) -> None:

@@ -34,6 +34,16 @@ def list_comments(call, issue_number):
     return call.page(updated_since(call, issue_of(call, issue_number).comments), payloads.comment)
 
 
+@route("GET", REPO + "/issues/comments", READ)
+def list_comments_of_repository(call):
+    comments = updated_since(call, call.repo.comments.values())
+    # Without `sort`, GitHub ignores `direction` and lists them by id.
+    if sort := call.query.get("sort"):
+        descending = call.query.get("direction") == "desc"
+        comments.sort(key=lambda each: (getattr(each, f"{sort}_at"), each.id), reverse=descending)
+    return call.page(comments, payloads.comment)
+
+
 @route("POST", ISSUE + "/comments", WRITE)
 def create_comment(call, issue_number):
     issue = issue_of(call, issue_number, "write")
@@ -54,6 +64,15 @@ def update_comment(call, comment_id):
         require_push(call.token, call.repo)
     comment.edit(_body(call), call.token.user)
     return payloads.comment(comment)
+
+
+@route("DELETE", COMMENT, WRITE)
+def delete_comment(call, comment_id):
+    comment = _comment(call, comment_id, "write")
+    if call.token.user != comment.author:
+        require_push(call.token, call.repo)
+    comment.delete(call.token.user)
+    return Response(204)
 
 
 @route("GET", COMMENT + "/reactions", READ)

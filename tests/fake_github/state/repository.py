@@ -23,6 +23,7 @@ class Repository:
         self.private = private
         self.default_branch = default_branch
         self.parent = parent
+        self.pushed_at = None
         self.created_at = LONG_AGO
         self.has_issues = True
         self.archived = False
@@ -87,7 +88,7 @@ class Repository:
         self.branches[branch or self.default_branch] = self.commits[sha]
 
     def announce_push(self, branch, before):
-        head = self.branches[branch]
+        head, self.pushed_at = self.branches[branch], self.gh.clock.now()
         commit = {"id": head.sha, "modified": list(head.changes_since(before))}
         parts = {"ref": f"refs/heads/{branch}", "after": head.sha, "commits": [commit]}
         self.gh.emit(self, "push", None, "maintainer", **parts)

@@ -76,7 +76,7 @@ def test_the_check_itself_finds_what_acts(body):
 def test_in_a_comment(text, each):
     body = render_comment(posts.every_attribution(text, each), {}, settings_error=text)
     assert_inert(body, [marker.COMMENT])
-    assert marker.ends_with(body, marker.COMMENT)
+    assert marker.of_comment(body) == marker.COMMENT
     assert marker.tags_of(body) == []
 
 

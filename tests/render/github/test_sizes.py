@@ -37,7 +37,7 @@ def test_a_comment_with_a_thousand_findings_of_every_attribution(text):
     for title in ("1,000 already broken", "1,000 flaky", "1,000 infra"):
         assert f"<summary>{title}" in body
     assert "more findings not shown" in body
-    assert marker.ends_with(body, marker.COMMENT)
+    assert marker.of_comment(body) == marker.COMMENT
     assert len(annotations_of(pull_summary, ())) <= 50
     assert len(replies.which_finding(replies.choices_of(pull_summary), "real").encode()) < LIMIT
 

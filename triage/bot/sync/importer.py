@@ -268,6 +268,11 @@ def importer_for_command(
 def attempts_to_import(importer: RunImporter, since: datetime) -> list[AttemptToImport]:
     """List and store the runs created since a time. Return their unread attempts, oldest first."""
     listed = importer.client.runs_between(since, datetime.now(UTC) + _MAX_CLOCK_SKEW)
+    return store_listed_runs(importer, listed)
+
+
+def store_listed_runs(importer: RunImporter, listed: list[WorkflowRun]) -> list[AttemptToImport]:
+    """Store the latest attempts that GitHub lists. Return all unread attempts of those runs."""
     unread = []
     for latest in sorted(listed, key=lambda run: (run.created, run.id)):
         with importer.database.writing() as connection:

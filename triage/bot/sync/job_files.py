@@ -17,6 +17,7 @@ from triage.core.failure import InputError
 from triage.github.api import GitHubError, GoneError, RateLimitError
 from triage.github.repository import LogNotReadyError, RepositoryClient
 from triage.inputs import NothingToReadError, limits, open_source
+from triage.inputs.storage import NoSpaceError
 
 _MAX_LOG_DELAY = timedelta(minutes=3)
 _UPLOAD_TOLERANCE = timedelta(seconds=5)
@@ -54,7 +55,7 @@ def fetch_job_files(
                 raise LogNotReadyError(f"the log of job {job.id} is not there yet") from None
             has_expired = error.status == 410
             files.warnings.append("its log has expired" if has_expired else "its log is missing")
-        except (GitHubError, RateLimitError):
+        except (GitHubError, RateLimitError, NoSpaceError):
             raise
         except InputError as error:
             files.warnings.append(f"its log could not be read: {error}")
@@ -91,7 +92,7 @@ def add_artifact(
         return
     except GoneError:
         files.warnings.append(f"the artifact {artifact.name} was not read: it has expired")
-    except (GitHubError, RateLimitError):
+    except (GitHubError, RateLimitError, NoSpaceError):
         raise
     except InputError as error:
         files.warnings.append(f"the artifact {artifact.name} was not read: {error}")

@@ -13,6 +13,7 @@ from triage.bot.tasks import (
     report,
     rerun,
     scheduled,
+    sweep,
 )
 
 # These are called with the id of an installation.
@@ -26,22 +27,25 @@ REPO_TASKS: dict[str, Callable[..., None]] = {
     "job": read.read_job,
     "run": read.read_run,
     "comment": comment.update_comment,
+    "duplicates": comment.delete_duplicates,
     "issues": issues.review_issues,
     "report": report.post_report,
     "command": commands.run_command,
     "rerun": rerun.rerun_if_safe,
     "history": history.load_history,
     "past-run": history.read_past_run,
-    "sweep": scheduled.sweep,
+    "sweep": sweep.sweep,
     "prune": scheduled.prune,
     "train": scheduled.train,
 }
-# Called when a task is given up, so that the work that waits for it can go on.
+# Called when a task is given up or set aside, so that the work that waits for it can go on.
 FALLBACKS: dict[str, Callable[..., None]] = {
     "job": read.skip_job,
     "run": read.skip_run,
     "past-run": read.skip_run,
     "report": report.skip_report,
 }
+# Each `tick` queues these again, so they need not be kept through an outage.
+REPEATED = ("tick", "installation", "history", "sweep")
 # Each of these has a cron monitor in Sentry.
 SCHEDULED = ("tick", "report", "prune", "train")

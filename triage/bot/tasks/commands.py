@@ -1,20 +1,22 @@
 """Run the comment commands `/triage real|flaky|infra [cluster]` and `/triage rerun`."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TypedDict
 
-from triage.bot.context import RepoTask
+from triage.bot.context import RepoTask, RetryLater
 from triage.bot.tasks.comment import load_summary
 from triage.bot.tasks.rerun import rerun
+from triage.github import activity
 from triage.github.api import GitHubError
 from triage.history import cluster_edits
 from triage.render.github import replies
-from triage.store import posted
+from triage.store import corrections, posted, runs
 from triage.store.database import Connection
 from triage.store.workers import exclusively
 from triage.views.pull_request import PullRequestSummary
 
 _VERDICTS = ("real", "flaky", "infra")
+_SECONDS_TO_WAIT_FOR_RUNS = 60
 
 
 class _CommandResult(TypedDict, total=False):
@@ -24,22 +26,43 @@ class _CommandResult(TypedDict, total=False):
     """The reply that says why the command was not carried out."""
     reruns: list[tuple[int, int]]
     """The id and attempt of each run to re-run."""
+    is_ignored: bool
+    """Its author had no permission, or it was answered before this database was made."""
 
 
 def run_command(
-    task: RepoTask, id: int, number: int, is_pull: bool, user: str, words: list[str]
+    task: RepoTask,
+    id: int,
+    number: int,
+    is_pull: bool,
+    user: str,
+    words: list[str],
+    written: str | None = None,
+    was_missed: bool = False,
 ) -> None:
-    """Carry out the command in comment `id` on issue or pull request `number`, and react to it."""
+    """Carry out the command in comment `id` on issue or pull request `number`, and react to it.
+
+    `written` is the comment's time, which tasks stored by earlier releases lack. `was_missed` says
+    that a sweep found it, perhaps together with the run that it is about.
+    """
+    time = _time_of(id, written)
+    if was_missed:
+        with task.database.reading() as connection:
+            if runs.has_unread_completed_run(connection, task.repo, before=time):
+                raise RetryLater(_SECONDS_TO_WAIT_FOR_RUNS)
+    key = _key(id)
     if not task.client.has_write_access(user):
+        _save_as_handled(task, id)
         return
-    key = f"command {id}"
     with exclusively(task.database, key):
         summary = load_summary(task, number) if is_pull else None
         with task.writing() as (connection, repo):
             result: _CommandResult | None = posted.completed_action(connection, repo, key)
             if result is None:
-                result = _apply(connection, task, summary, number, user, words)
+                result = _apply(connection, task, summary, number, user, words, time)
                 posted.save_completed_action(connection, repo, key, result)
+        if result.get("is_ignored"):
+            return
         refusal = result.get("refusal") or _rerun_all(task, result.get("reruns", []))
         if refusal:
             task.posts(number).reply(id, refusal)
@@ -52,6 +75,35 @@ def run_command(
         task.client.write("POST", f"issues/comments/{id}/reactions", reaction)
 
 
+def is_handled(task: RepoTask, comment: activity.Comment) -> bool:
+    """Return whether the command in a comment has been carried out, refused or ignored."""
+    with task.database.reading() as connection:
+        if posted.completed_action(connection, task.repo, _key(comment.id)) is not None:
+            return True
+    # After the loss of a database, our reaction is the only record.
+    if has_reacted := activity.has_reacted(task.client, task.context.github.bot, comment):
+        _save_as_handled(task, comment.id)
+    return has_reacted
+
+
+def _key(comment_id: int) -> str:
+    return f"command {comment_id}"
+
+
+def _save_as_handled(task: RepoTask, comment_id: int) -> None:
+    with task.writing() as (connection, repo):
+        if posted.completed_action(connection, repo, _key(comment_id)) is None:
+            result: _CommandResult = {"is_ignored": True}
+            posted.save_completed_action(connection, repo, _key(comment_id), result)
+
+
+def _time_of(comment_id: int, written: str | None) -> datetime:
+    if written is None:
+        return datetime.now(UTC)
+    # GitHub's times are whole seconds. Ids rise, so they order the comments of one second.
+    return datetime.fromisoformat(written) + timedelta(microseconds=comment_id % 1_000_000)
+
+
 def _apply(
     connection: Connection,
     task: RepoTask,
@@ -59,10 +111,11 @@ def _apply(
     number: int,
     user: str,
     words: list[str],
+    time: datetime,
 ) -> _CommandResult:
     """Store the correction that the command makes, or choose the runs that it re-runs."""
     if words[0] == "rerun":
-        return _plan_reruns(summary)
+        return _plan_reruns(summary, time)
     if words[0] not in _VERDICTS:
         return {"refusal": replies.USAGE}
     choices = _choices(connection, task, summary, number)
@@ -73,12 +126,17 @@ def _apply(
             return {"refusal": replies.no_such_finding(words[1], choices, words[0])}
         # A row of the comment shows only its first cluster, but the correction is for all of them.
         chosen = next((each.clusters for each in choices if each.clusters[0] == named[0]), named)
+    elif summary and any((check.job.completed or time) > time for check in summary.checks.failed):
+        # Without an ID it could excuse a failure that its author has never seen.
+        return {"refusal": replies.OUTDATED}
     elif len(choices) == 1:
         chosen = choices[0].clusters
     else:
         return {"refusal": replies.which_finding(choices, words[0])}
     for cluster in chosen:
-        cluster_edits.label(connection, task.repo, cluster, words[0], user, datetime.now(UTC))
+        # Retries and sweeps can deliver commands in any order.
+        if all(each.time <= time for each in corrections.in_force(connection, task.repo, cluster)):
+            cluster_edits.label(connection, task.repo, cluster, words[0], user, time)
     return {}
 
 
@@ -92,9 +150,11 @@ def _choices(
     return [replies.Choice([cluster], "") for issue in issues for cluster in issue.clusters]
 
 
-def _plan_reruns(summary: PullRequestSummary | None) -> _CommandResult:
+def _plan_reruns(summary: PullRequestSummary | None, time: datetime) -> _CommandResult:
     latest = [run for run in summary.checks.runs if not run.queue] if summary else []
     failed = [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]
+    if any(run.started > time for run in failed):
+        return {"refusal": replies.OUTDATED}
     if failed:
         return {"reruns": [(run.id, run.attempt) for run in failed]}
     is_running = any(run.conclusion is None for run in latest)

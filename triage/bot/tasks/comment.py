@@ -1,7 +1,9 @@
 """Bring a pull request's comment and check run up to date with its head commit."""
 
+from contextlib import suppress
+
 from triage.bot.context import RepoTask
-from triage.github.api import GitHubError
+from triage.github.api import GitHubError, GoneError
 from triage.history.refresh import refresh_verdicts
 from triage.render.github.annotations import annotations_of
 from triage.render.github.comment import render_body, render_comment
@@ -17,6 +19,12 @@ def update_comment(task: RepoTask, number: int) -> None:
         with exclusively(task.database, f"pull {task.repo.id} {number}"):
             if summary := _summary_to_post(task, number):
                 _post(task, number, summary)
+
+
+def delete_duplicates(task: RepoTask, number: int) -> None:
+    """Delete our comments on an issue or a pull request that were posted twice."""
+    with exclusively(task.database, f"pull {task.repo.id} {number}"), suppress(GoneError):
+        task.posts(number).delete_duplicates()
 
 
 def load_summary(task: RepoTask, number: int) -> PullRequestSummary | None:
@@ -60,6 +68,8 @@ def _post(task: RepoTask, number: int, summary: PullRequestSummary) -> None:
         try:
             posts.comment(sha, render_comment(summary, issues, settings_error), may_create)
         except GitHubError as error:
+            if error.is_transient:
+                raise
             # A locked pull request refuses comments, but can still have a check run.
             comment_error = error
     if task.settings.check_run:

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 from triage.bot.context import RepoTask, RetryLater
 from triage.bot.sync.importer import HISTORY_DAYS, attempts_to_import
 from triage.bot.tasks.installations import ensure_settings_loaded
+from triage.bot.tasks.read import undo_skip_run
 from triage.store import installed, posted, task_queue
 from triage.store.task_queue import enqueue
 
@@ -35,15 +36,16 @@ def load_history(task: RepoTask) -> None:
 
 def read_past_run(task: RepoTask, id: int, attempt: int) -> None:
     task.defer_if_rate_limit_low()
+    undo_skip_run(task, id, attempt)
     importer = task.importer
     run = importer.attempt(id, attempt, may_have_ended=True)
-    if run.created >= max(task.installed.live_since, datetime.now(UTC) - _RECENT):
+    if run.started >= max(task.installed.live_since, datetime.now(UTC) - _RECENT):
         # Its events were missed while the server was down, so it still gets its comment.
         task.enqueue("run", id=id, attempt=attempt)
     else:
         importer.import_run(run)
     if not task.installed.has_history:
-        _finish_if_all_read(task, own_tasks=1)
+        _finish_if_all_read(task, own_tasks=0 if task.attempt.was_set_aside else 1)
 
 
 def _finish_if_all_read(task: RepoTask, own_tasks: int) -> bool:

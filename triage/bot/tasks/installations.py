@@ -1,15 +1,19 @@
 """Keep the stored repositories, and their settings, in step with GitHub."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from triage.bot.context import BotContext, RepoTask, TokenClient
 from triage.bot.sync.repo_settings import fetch_codeowners, fetch_settings
 from triage.core.settings import parse_settings
+from triage.github import activity
 from triage.github.api import GitHubError
 from triage.github.app import AccessibleRepository, GitHubApp
 from triage.store import installed, repositories
 from triage.store.database import Database
-from triage.store.task_queue import enqueue
+from triage.store.task_queue import NO_INSTALLATION, enqueue
+
+# How far GitHub's time of the last push may be behind this machine's clock.
+_MAX_PUSH_LAG = timedelta(minutes=10)
 
 
 def sync_all_installations(context: BotContext, _: int) -> None:
@@ -60,6 +64,22 @@ def sync_installation(context: BotContext, installation: int) -> None:
                 installed.delete_repo(connection, current)
 
 
+def queue_sweep(context: BotContext, full_name: str, live_since: datetime) -> None:
+    """Queue a sweep of a repository that is read with a token, and first its history if it is new.
+
+    A new repository's runs and commands from before `live_since` get no comments and no answers.
+    For a stored repository this makes no request.
+    """
+    assert isinstance(context.github, TokenClient)
+    with context.database.writing() as connection:
+        for repo in installed.of_installation(connection, NO_INSTALLATION):
+            if repo.has_history and repo.full_name.lower() == full_name.lower():
+                enqueue(connection, "sweep", repo)
+                return
+    listed = context.github.repository(full_name)
+    _save_repository(context.database, NO_INSTALLATION, listed, live_since)
+
+
 def _save_repository(
     database: Database, installation: int, listed: AccessibleRepository, since: datetime
 ) -> None:
@@ -87,6 +107,21 @@ def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
         if (found.settings, found.error) != (before.settings, before.settings_error):
             enqueue(connection, "issues", before)
     task.reload()
+
+
+def reload_settings_if_pushed(task: RepoTask, unless_since: datetime) -> None:
+    """Load the settings if a push may have changed them, unless they were checked recently.
+
+    Asking about pushes costs one request, and loading costs up to five.
+    """
+    now, loaded_at = datetime.now(UTC), task.installed.configured
+    if loaded_at and loaded_at >= unless_since:
+        return
+    branch = task.repo.default_branch
+    if not loaded_at or activity.has_pushes_since(task.client, loaded_at - _MAX_PUSH_LAG, branch):
+        load_settings(task)
+    else:
+        task.update_installed(configured=now)
 
 
 def ensure_settings_loaded(task: RepoTask, as_of: datetime | None = None) -> None:

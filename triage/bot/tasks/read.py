@@ -7,7 +7,8 @@ from triage.bot.tasks.installations import ensure_settings_loaded
 from triage.core.actions import WorkflowJob, WorkflowRun
 from triage.github.api import GitHubError
 from triage.github.repository import LogNotReadyError
-from triage.store import runs
+from triage.inputs.storage import NoSpaceError
+from triage.store import runs, task_queue
 
 # After this many failures the job is shown as unread, although the retries go on.
 _FAILURES_BEFORE_SHOWN_UNREAD = 3
@@ -29,7 +30,7 @@ def read_job(task: RepoTask, id: int) -> None:
         except LogNotReadyError:
             waited = (datetime.now(UTC) - (job.completed or run.started)).total_seconds()
             raise RetryLater(max(1, waited / 2)) from None
-        except GitHubError:
+        except (GitHubError, NoSpaceError, OSError):
             if task.attempt.failures == _FAILURES_BEFORE_SHOWN_UNREAD:
                 skip_job(task, id)
             raise
@@ -53,6 +54,7 @@ def read_run(task: RepoTask, id: int, attempt: int, ask_github: bool = False) ->
 
     `ask_github` says that events may have been lost, so that the stored state may be outdated.
     """
+    undo_skip_run(task, id, attempt)
     run = _fetch_run(task, id, attempt, may_have_ended=ask_github)
     if (run.conclusion or ask_github) and not run.is_read:
         importer = task.importer
@@ -80,6 +82,14 @@ def skip_run(task: RepoTask, id: int, attempt: int, **_: object) -> None:
         _set_run_read(task, run, True)
         if run.created >= task.installed.live_since:
             _enqueue_after_run(task, run)
+
+
+def undo_skip_run(task: RepoTask, id: int, attempt: int) -> None:
+    """If the task was set aside, mark the attempt as unread, so that it is read after all."""
+    # The last try before that counts too: it is repeated if the process dies after `skip_run`.
+    may_be_skipped = task.attempt.failures + 1 >= task_queue.FAILURES_TO_SET_ASIDE
+    if may_be_skipped and (run := _stored_run(task, id, attempt)):
+        _set_run_read(task, run, False)
 
 
 def _stored_job(task: RepoTask, job_id: int) -> WorkflowJob | None:
@@ -124,6 +134,9 @@ def _enqueue_after_job(task: RepoTask, job: WorkflowJob) -> None:
 def _enqueue_after_run(task: RepoTask, run: WorkflowRun) -> None:
     if run.pr:
         task.enqueue("comment", number=run.pr)
+    with task.writing() as (connection, repo):
+        # A command that a sweep found waits for the runs from before it.
+        task_queue.wake_delayed(connection, repo.id, "command")
     with task.database.reading() as connection:
         has_results = any(job.job_id for job in runs.jobs_of(connection, task.repo, run.id))
     if not (run.conclusion and has_results):

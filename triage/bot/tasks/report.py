@@ -41,10 +41,11 @@ def is_due(task: RepoTask) -> bool:
 
 
 def skip_report(task: RepoTask) -> None:
-    """Record that the latest report cannot be posted, so that it is not tried again."""
+    """Record that the latest report cannot be posted, so that sweeps do not queue it again."""
     due = last_due(task.settings.report, datetime.now(UTC))
     with task.writing() as (connection, repo):
-        posted.save_completed_action(connection, repo, _tag(due), True)
+        if not posted.completed_action(connection, repo, _tag(due)):
+            posted.save_completed_action(connection, repo, _tag(due), True)
 
 
 def post_report(task: RepoTask) -> None:

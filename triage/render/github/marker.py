@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 
 COMMENT = "<!-- ci-triage comment -->"
+_REPLY = re.compile(r"<!-- ci-triage reply \d+ -->")
 _ISSUE = re.compile(r"<!-- ci-triage issue ([\w: -]+) -->", re.ASCII)
 _MAX_TAGS = 800
 
@@ -17,8 +18,10 @@ def reply(comment_id: int) -> str:
     return f"<!-- ci-triage reply {comment_id} -->"
 
 
-def ends_with(body: str, marker: str) -> bool:
-    return body.rstrip().rpartition("\n")[2] == marker
+def of_comment(body: str) -> str | None:
+    """Return the marker that a comment or a reply ends with, or None if it has none."""
+    last_line = body.rstrip().rpartition("\n")[2]
+    return last_line if last_line == COMMENT or _REPLY.fullmatch(last_line) else None
 
 
 def issue(tags: Iterable[str]) -> str:

@@ -13,6 +13,10 @@ USAGE = (
 )
 NOTHING_TO_RERUN = "Nothing was re-run: no run of a pull request's head commit has failed here."
 STILL_RUNNING = "Nothing was re-run: GitHub allows that only once the run has ended."
+OUTDATED = (
+    "Nothing was done: this command arrived late, and there are newer results. "
+    "Repeat it if it still applies."
+)
 _MAX_LIST_BYTES = 10_000
 
 
