@@ -1,31 +1,41 @@
-"""Keep the App busy while its processes are killed, GitHub fails and the database restarts.
+"""Keep the App busy while its processes are killed, and GitHub, the disk and the database fail.
 
     .ci/with-postgres python -m benchmarks.soak [--minutes 10] [--seed 1]
 
 Without PostgreSQL it runs on SQLite, with one worker and no restart of the database.
-Exits with 1 unless every run was triaged and nothing was posted twice.
+It needs Linux. Exits with 1 unless every run and command was handled, and no duplicate is left.
 """
 
 import argparse
 import os
 import random
+import resource
 import subprocess
 import sys
 import time
 from collections import Counter
+from contextlib import suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
+
+from sqlalchemy import update
 
 from tests.fake_github import FakeGitHub
 from tests.server.processes import Process, Server
 from tests.server.runs import GREEN, LOAD, NO_NETWORK, SHAPE, ci, log_of_error, log_of_tests, rerun
 from triage.render.github import marker
+from triage.store.app_schema import tasks
+from triage.store.database import Database
+from triage.store.task_queue import FAILURES_TO_SET_ASIDE
 
 OWNERS = ("one", "two", "three")
 ERRORS = [f"{noun}Error: the {noun.lower()} is bad" for noun in ("Shape", "Cache", "Token")]
 RED = log_of_tests({LOAD: SHAPE})
 PATHS = ("*/comments", "*/issues", "*/check-runs*", "*/logs", "*/jobs", "/blobs/*", "*")
+# Seconds by which a write is late. The App tries again after 30, and cannot delete a check run.
+LATE_WRITES = (("comments", 3), ("issues", 3), ("check-runs", 3), ("comments", 40), ("issues", 40))
 _SECONDS_TO_RECOVER = 600
 
 
@@ -41,6 +51,8 @@ class Soak:
         if postgres:
             self.processes.append(Process(gh, db, self.folder, "worker", **sweep).start())
         self.red_pulls: list[Any] = []
+        self.commands: list[Any] = []
+        self.late_writes: list[Any] = []
         self.broken: set[tuple[Any, str]] = set()
         for repo in self.repos:
             repo.installation.budget.limit = 1_000_000
@@ -67,6 +79,9 @@ class Soak:
             elif roll > 0.7:
                 pull.push(["model.py"])
                 ci(repo, pull, test=RED)
+            elif roll > 0.55:
+                # It gets a reply and a reaction, and changes no verdict.
+                self.commands.append(pull.comment("maintainer", "/triage flaky 0000ffff"))
         events = self.gh.take_deliveries()
         events += self.random.sample(events, len(events) // 5)
         self.random.shuffle(events)
@@ -93,6 +108,46 @@ class Soak:
             )
             self.counts["rate limits"] += 1
 
+    def keep_busy(self, seconds: float, with_faults: bool = False) -> None:
+        end = time.monotonic() + seconds
+        while time.monotonic() < end:
+            self.run_ci()
+            if with_faults:
+                self.inject_fault()
+            self.gh.faults.finish_late_writes()
+            time.sleep(1)
+
+    def order_late_writes(self) -> None:
+        for what, seconds in self.random.sample(LATE_WRITES, len(LATE_WRITES)):
+            fault = self.gh.faults.write_late("POST", f"*/{what}", seconds=seconds)
+            self.late_writes.append(fault)
+
+    def long_outage(self) -> None:
+        """Fail every request. Hours are skipped by raising the failing tasks' count of failures."""
+        fault = self.gh.faults.fail("*", "*", 503, times=None)
+        is_failing = tasks.c.failures.between(1, FAILURES_TO_SET_ASIDE - 1) & ~tasks.c.is_running
+        with Database(self.server.db) as database:
+            for _ in range(4):
+                self.keep_busy(3)
+                values = {"failures": FAILURES_TO_SET_ASIDE - 1, "due": datetime.now(UTC)}
+                with database.writing() as connection:
+                    connection.execute(update(tasks).where(is_failing), values)
+        self.keep_busy(3)
+        fault.clear()
+
+    def full_disk(self) -> None:
+        """Let the App's own processes write to no file for a while. No real disk is filled."""
+        self._limit_file_size(0)
+        self.keep_busy(12)
+        self._limit_file_size(resource.RLIM_INFINITY)
+        self.counts["full disks"] += 1
+
+    def _limit_file_size(self, size: int) -> None:
+        for process in self.processes:
+            for pid in process.pids():
+                with suppress(ProcessLookupError):
+                    resource.prlimit(pid, resource.RLIMIT_FSIZE, (size, resource.RLIM_INFINITY))
+
     def restart_database(self) -> None:
         if command := os.environ.get("TRIAGE_TEST_POSTGRES_RESTART"):
             subprocess.run([command], check=True, stdout=subprocess.DEVNULL)
@@ -107,7 +162,8 @@ class Soak:
             missing.append(f"{recorded:.0f} of {len(ran)} jobs recorded")
         missing += [f"{n:.0f} unknown" for n in self.server.metric('jobs{verdict="unknown"}') if n]
         for pull in self.red_pulls:
-            body = pull.comments[0].body if pull.comments else ""
+            ours = (c.body for c in pull.comments if marker.of_comment(c.body) == marker.COMMENT)
+            body = next(ours, "")
             is_right = pull.head_sha[:7] in body and "1 new failure" in body
             if not is_right or "Still running" in body:
                 missing.append(f"the comment on {pull.repo.full_name}#{pull.number}")
@@ -116,12 +172,17 @@ class Soak:
         for repo, error in self.broken:
             if not any(error in issue.body for issue in repo.issues):
                 missing.append(f"the issue for {error} in {repo.full_name}")
+        for command in self.commands:
+            replies = [marker.of_comment(each.body) for each in command.issue.comments]
+            if not (command.reactions and marker.reply(command.id) in replies):
+                missing.append(f"the answer to comment {command.id}")
         return missing
 
     def doubled(self) -> list[object]:
         posts = Counter[object]()
         for repo in self.repos:
-            posts.update((repo.owner, pull.number) for pull in repo.pulls for _ in pull.comments)
+            comments = list(repo.comments.values())
+            posts.update((repo.owner, c.issue.number, marker.of_comment(c.body)) for c in comments)
             posts.update((repo.owner, check.head_sha) for check in repo.check_runs)
             posts.update(
                 (repo.owner, t) for issue in repo.issues for t in marker.tags_of(issue.body)
@@ -138,23 +199,26 @@ def main() -> None:
     with FakeGitHub() as gh:
         soak = Soak(gh, options.seed)
         try:
-            for _ in range(3):
-                end = time.monotonic() + options.minutes * 20
-                while time.monotonic() < end:
-                    soak.run_ci()
-                    soak.inject_fault()
-                    time.sleep(1)
+            for long_fault in (soak.full_disk, soak.long_outage, soak.full_disk):
+                soak.order_late_writes()
+                soak.keep_busy(options.minutes * 20, with_faults=True)
+                long_fault()
                 soak.restart_database()
             gh.faults.clear()
             last_fault = time.monotonic()
-            while (
-                missing := soak.missing()
-            ) and time.monotonic() - last_fault < _SECONDS_TO_RECOVER:
+            while time.monotonic() - last_fault < _SECONDS_TO_RECOVER:
+                if not (gh.faults.finish_late_writes() or soak.missing() or soak.doubled()):
+                    break
                 time.sleep(2)
+            missing = soak.missing()
             recovered = time.monotonic() - last_fault
         finally:
             for process in soak.processes:
                 process.kill()
+    soak.counts["late writes"] = sum(fault.hits for fault in soak.late_writes)
+    soak.counts["tasks set aside"] = sum(
+        each["level"] == "error" for p in soak.processes for each in p.logged("task set aside")
+    )
     runs, doubled = sum(len(repo.runs) for repo in soak.repos), soak.doubled()
     print(f"{runs} runs, {len(soak.red_pulls)} red pull requests; {dict(soak.counts)}")
     print(f"{recovered:.0f} s after the last fault: missing {missing}, doubled {doubled}")

@@ -73,19 +73,24 @@ class Faults:
 
         return self._add(method, pattern, act, times)
 
-    def write_late(self, method, pattern, *, times=1):
-        """Answer 502, and make the change only when the test calls `finish_late_writes`."""
+    def write_late(self, method, pattern, *, times=1, seconds=0):
+        """Answer 502, and leave the change to a `finish_late_writes` at least `seconds` later."""
 
         def act(request, proceed):
-            self._late_writes.append(proceed)
+            self._late_writes.append((time.monotonic() + seconds, proceed))
             raise HttpError(502, "Server Error")
 
         return self._add(method, pattern, act, times)
 
     def finish_late_writes(self):
-        while self._late_writes:
-            with suppress(HttpError):
-                self._late_writes.pop(0)()
+        """Make the late changes that are due, and return how many others are left."""
+        for write in list(self._late_writes):
+            due, proceed = write
+            if due <= time.monotonic():
+                self._late_writes.remove(write)
+                with suppress(HttpError):
+                    proceed()
+        return len(self._late_writes)
 
     def rate_limit(
         self,

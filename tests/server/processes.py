@@ -68,6 +68,14 @@ class Process:
             os.killpg(self._process.pid, signal.SIGKILL)
         self._process.wait()
 
+    def pids(self):
+        """Its process id and its worker's. Linux only."""
+        pids = [self._process.pid]
+        for file in Path(f"/proc/{self._process.pid}/task").glob("*/children"):
+            with suppress(OSError):  # The thread has ended.
+                pids += map(int, file.read_text().split())
+        return pids
+
     def signal(self, number):
         self._process.send_signal(number)
         return self._process.wait(30)
