@@ -43,7 +43,7 @@ class Inbox:
             # In one transaction, so that its pages are written but no worker ever sees the row.
             if connection.dialect.name == "sqlite":
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            [added] = connection.execute(insert(inbox), row).inserted_primary_key or ()
+            added = connection.scalar(insert(inbox).returning(inbox.c.id), row)
             connection.execute(delete(inbox).where(inbox.c.id == added))
 
     def drain(self, handle: Callable[[str, datetime, bytes], None]) -> int:

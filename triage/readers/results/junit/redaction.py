@@ -41,7 +41,7 @@ def _redact_text(text: bytes, name: bytes) -> bytes:
 def _property_name(markup: re.Match[bytes]) -> bytes:
     if markup["tag"] != b"property":
         return b""
-    attributes = {
+    attributes: dict[bytes, bytes] = {
         key: double or single for key, double, single in re.findall(_ATTRIBUTE, markup[0])
     }
     return attributes.get(b"name", b"")
