@@ -2,12 +2,25 @@ import os
 
 import pytest
 
-from tests.server.runs import GREEN, KEY, LOAD, NO_DRIVER, SAVE, SHAPE, ci, log_of_tests, rerun
+from tests.server.runs import (
+    GREEN,
+    KEY,
+    LOAD,
+    NO_DRIVER,
+    SAVE,
+    SHAPE,
+    ci,
+    days_ago,
+    finish,
+    log_of_tests,
+    rerun,
+)
 from tests.support import run, run_json
 from triage.core.failure import InputError
 from triage.github.urls import GitHubLink, parse_link
 
 RED = log_of_tests({LOAD: SHAPE})
+DB = ("--db", "history.db")
 
 
 @pytest.fixture
@@ -92,3 +105,36 @@ def test_refusals_name_their_cause(gh, repo):
     assert "404 to GET /repos/acme/models/pulls/9" in run("check", f"{repo.html_url}/pull/9").stderr
     os.environ["GH_TOKEN"] = "stale"
     assert "401" in run("check", f"{repo.html_url}/pull/9").stderr
+
+
+@pytest.mark.slow
+def test_a_job_that_is_allowed_to_fail(repo):
+    started = repo.start_run(repo.open_pr())
+    finish(started.add_job("nightly", continue_on_error=True), RED)
+    finish(started.add_job("test"), GREEN)
+    url = started.finish().html_url
+    jobs = [(job["verdict"], job["allowed_to_fail"]) for job in run_json("check", url)["jobs"]]
+    assert jobs == [("real", True), ("passed", False)]
+    text = run("check", url).stdout
+    assert text.startswith("1 failure is in a job that is allowed to fail.\n")
+    assert "REAL test (allowed to fail)" in text
+
+
+@pytest.mark.slow
+def test_the_link_of_a_test_reporters_check_run_stands_for_its_run(repo):
+    started = repo.start_run(repo.open_pr())
+    finish(started.add_job("test"), RED)
+    report = started.add_check_run("Test report", "failure")
+    assert verdicts(started.finish().html_url) == verdicts(report.html_url) == {"test": "real"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("command", ["check", "sync"])
+def test_reruns_of_an_old_commit_do_not_make_it_the_base(repo, command):
+    old = ci(repo, at=days_ago(0.004), test=RED)
+    ci(repo, at=days_ago(0.0035), test=GREEN)
+    rerun(rerun(old, test=RED), test=RED)
+    assert run(command, old.html_url if command == "check" else "acme/models", *DB).exit_code == 0
+    url = ci(repo, repo.open_pr(), test=RED).html_url
+    [job] = run_json("check", url, *DB)["jobs"]
+    assert [failure["preexisting"] for failure in job["failures"]] == [False]

@@ -42,7 +42,8 @@ def run(attempt, by_number=False):
         "run_number": made.number,
         "run_attempt": attempt.number,
         "previous_attempt_url": previous,
-        "created_at": stamp(made.created_at),
+        # An attempt that is asked for by its number has its own time, not the run's.
+        "created_at": stamp(attempt.started_at if by_number else made.created_at),
         "run_started_at": stamp(attempt.started_at),
         "updated_at": stamp(attempt.updated_at),
         "url": url,

@@ -17,7 +17,7 @@ def annotation(given):
 
 
 class Job:
-    def __init__(self, attempt, name, runner, labels):
+    def __init__(self, attempt, name, runner, labels, continue_on_error=False):
         self.attempt = attempt
         self.run = attempt.run
         self.repo = self.run.repo
@@ -28,6 +28,7 @@ class Job:
         self.head_sha = self.run.head_sha
         self.runner = runner
         self.labels = labels
+        self.continue_on_error = continue_on_error
         self.status = "queued"
         self.created_at = self.started_at = self.run.clock.now()
         self.conclusion = self.completed_at = self.log = None
@@ -75,7 +76,7 @@ class Job:
 
     def copy_into(self, attempt):
         """Copy a job that a re-run skips: new id, old times, no log and no annotations."""
-        copy = Job(attempt, self.name, self.runner, self.labels)
+        copy = Job(attempt, self.name, self.runner, self.labels, self.continue_on_error)
         copy.started_at, copy.completed_at = self.started_at, self.completed_at
         copy.conclusion, copy.steps = self.conclusion, self.steps
         copy._set_status("completed")
@@ -83,3 +84,13 @@ class Job:
     def _set_status(self, status):
         self.status = status
         self.run.emit("workflow_job", status, workflow_job=payloads.job(self))
+
+
+class OtherCheckRun(Job):
+    """A check run that a step made. It is listed as a job, with no runner, steps, log or event."""
+
+    def __init__(self, attempt, name, conclusion):
+        super().__init__(attempt, name, runner=None, labels=[])
+        self.conclusion = conclusion
+        self.status = "completed" if conclusion else "in_progress"
+        self.completed_at = conclusion and self.run.clock.now()

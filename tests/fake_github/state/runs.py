@@ -6,7 +6,7 @@ from datetime import datetime
 from tests.fake_github.clock import Clock
 from tests.fake_github.payloads import actions as payloads
 from tests.fake_github.state.artifacts import Artifact
-from tests.fake_github.state.jobs import Job
+from tests.fake_github.state.jobs import Job, OtherCheckRun
 from tests.fake_github.state.locking import locked
 
 UNSUCCESSFUL = ("failure", "timed_out", "cancelled")
@@ -35,6 +35,10 @@ class Attempt:
     status: str = "queued"
     conclusion: str | None = None
     jobs: list = field(default_factory=list)
+
+    @property
+    def workflow_jobs(self):
+        return [job for job in self.jobs if not isinstance(job, OtherCheckRun)]
 
 
 class Run:
@@ -69,11 +73,26 @@ class Run:
         return {job.name: job for job in self.latest.jobs}[name]
 
     @locked
-    def add_job(self, name, *, runner="GitHub Actions 1", labels=("ubuntu-latest",)):
+    def add_job(
+        self, name, *, runner="GitHub Actions 1", labels=("ubuntu-latest",), continue_on_error=False
+    ):
         """Add a job that is running, or with `runner=None` one that is still queued."""
-        job = Job(self.latest, name, runner, list(labels))
+        job = Job(self.latest, name, runner, list(labels), continue_on_error)
         job.start()
         return job
+
+    @locked
+    def add_check_run(self, name, conclusion):
+        """Add a check run such as a test reporter's. With no conclusion, it never ends."""
+        return OtherCheckRun(self.latest, name, conclusion)
+
+    @locked
+    def approve(self, by="maintainer"):
+        """Hold a new run for approval and give it: attempt 1 stays empty, and attempt 2 starts."""
+        assert not self.latest.jobs
+        self.finish("action_required")
+        self._start_attempt(by, self.clock.tick(SECONDS_BEFORE_RERUN))
+        return self
 
     @locked
     def add_artifact(self, name, content, **options):
@@ -86,10 +105,10 @@ class Run:
     @locked
     def finish(self, conclusion=None):
         """Jobs that are still running pass, or are cancelled along with the run."""
-        for job in self.latest.jobs:
+        for job in self.latest.workflow_jobs:
             if job.status != "completed":
                 job.finish("cancelled" if conclusion == "cancelled" else "success")
-        ends = {job.conclusion for job in self.latest.jobs}
+        ends = {job.conclusion for job in self.latest.workflow_jobs if not job.continue_on_error}
         worst = next((each for each in UNSUCCESSFUL if each in ends), "success")
         self.latest.conclusion = conclusion or worst
         self.set_status("completed")
@@ -99,7 +118,7 @@ class Run:
     def rerun(self, failed_only=True, *, only=None, by="maintainer"):
         """Start the next attempt; finish its jobs through `job(name)`. `only` is a single job."""
         assert self.latest.status == "completed", "This workflow is already running"
-        earlier = self.latest.jobs
+        earlier = self.latest.workflow_jobs
         self._start_attempt(by, self.clock.tick(SECONDS_BEFORE_RERUN))
         if not failed_only:
             for artifact in self.artifacts:
@@ -108,7 +127,7 @@ class Run:
         for job in earlier:
             again = job is only if only else not failed_only or job.conclusion in UNSUCCESSFUL
             if again:
-                self.add_job(job.name, runner=job.runner, labels=job.labels)
+                Job(self.latest, job.name, job.runner, job.labels, job.continue_on_error).start()
             else:
                 job.copy_into(self.latest)
         return self
