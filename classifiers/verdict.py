@@ -67,6 +67,8 @@ class Verdict:
     """Whether the base branch has the same failure."""
     intermittent: FailureRate | None = None
     """Set if the failure comes and goes on the watched branches. That never makes it `flaky`."""
+    allowed_to_fail: bool = False
+    """Whether its job failed in a run that succeeded. This is set for display, and not stored."""
 
     @property
     def attribution(self) -> Attribution:
@@ -115,7 +117,7 @@ class AttributionRow:
     says: tuple[str, str]
     """What the opening line says about one such failure, and about several."""
     label: str = ""
-    """For an excused failure, its name in a short count such as "2 flaky, 1 infra"."""
+    """If the change is not to blame, its name in a short count such as "2 flaky, 1 infra"."""
     allows_rerun: bool = False
     """Whether the App may re-run the job without being asked."""
 
@@ -130,6 +132,12 @@ class Attribution(Enum):
     To add an answer, add a row. Within each group, a PR comment follows the order of the rows.
     """
 
+    ALLOWED = AttributionRow(
+        applies_to=lambda verdict: verdict.allowed_to_fail,
+        group="excused",
+        title="allowed to fail",
+        says=("is in a job that is allowed to fail", "are in jobs that are allowed to fail"),
+    )
     NEW = AttributionRow(
         applies_to=lambda verdict: verdict.is_new,
         group="needs a look",

@@ -6,7 +6,7 @@ from tests.support import action, github_log, pytest_run, step
 pytestmark = pytest.mark.slow
 
 TESTS = step("pytest -v", pytest_run({}, [LOAD]))
-NO_HOST = "curl: (6) Could not resolve host: example.com"
+NO_HOST = "curl: (6) Could not resolve host: huggingface.co"
 UPLOAD = action(
     "actions/upload-artifact@v4",
     "##[error]Failed to CreateArtifact: Unable to make request: ECONNRESET",

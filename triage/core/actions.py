@@ -26,6 +26,7 @@ class WorkflowRun:
     branch: str
     fork_owner: str | None
     created: datetime
+    """When the run was created, which is the same for all its attempts."""
     started: datetime
     conclusion: str | None
     """None while it is running."""
@@ -69,6 +70,14 @@ class WorkflowJob:
     @property
     def is_red(self) -> bool:
         return self.conclusion in ("failure", "timed_out", "cancelled")
+
+    @property
+    def may_be_other_check_run(self) -> bool:
+        """Whether it looks like a check run that a step made, such as a test reporter's.
+
+        GitHub lists those among the jobs. They neither ask for a runner nor get one.
+        """
+        return not (self.labels or self.runner or self.conclusion in ("skipped", "cancelled"))
 
     @property
     def seconds(self) -> float | None:

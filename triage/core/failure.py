@@ -85,7 +85,7 @@ class ParsedJob:
     passed_tests: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     finished_sessions: int = 0
-    """How many times it ran a test runner, if all ran to their end and nothing but tests failed.
+    """How often it ran a test runner, if all ran to their end and only tests or uploads failed.
 
     Otherwise 0, also if that is unknown. Only a job that is recorded has this.
     """

@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from datetime import datetime, timedelta
 from email.message import Message
 from itertools import islice
@@ -81,7 +82,13 @@ class RepositoryClient:
     def run(self, run_id: int, attempt: int | None = None) -> WorkflowRun:
         """Return an attempt of a workflow run, by default the latest."""
         run = self._repo.get_workflow_run(run_id)
-        return payloads.to_run(run.get_attempt(attempt) if attempt else run)
+        if attempt == 1:
+            return payloads.to_run(run.get_attempt(1))
+        latest = payloads.to_run(run)
+        if not attempt or attempt == latest.attempt:
+            return latest
+        # An attempt's `created_at` is the time of the re-run. Commits are ordered by the run's.
+        return replace(payloads.to_run(run.get_attempt(attempt)), created=latest.created)
 
     def runs(self, **filters: Any) -> Iterator[WorkflowRun]:
         """Yield the latest attempt of each matching run, newest first, up to GitHub's limit."""
@@ -109,10 +116,18 @@ class RepositoryClient:
         return payloads.to_job(self._repo.get_workflow_job(job_id))
 
     def jobs(self, run: WorkflowRun) -> list[WorkflowJob]:
+        """Return an attempt's jobs, without the other check runs that GitHub lists among them."""
         # PyGithub's `jobs()` and `get_artifacts()` would first fetch the run, to learn the path.
         path = f"{self.path}/actions/runs/{run.id}/attempts/{run.attempt}/jobs"
         listed = PaginatedList(PyGithubJob, self.api.requester, path, list_item="jobs")
-        return list(map(payloads.to_job, listed))
+        jobs = []
+        for item in listed:
+            job = payloads.to_job(item)
+            # A job that waits for a runner group has no labels, runner or steps either.
+            may_be_waiting = not (job.conclusion or run.conclusion)
+            if not job.may_be_other_check_run or item.steps or may_be_waiting:
+                jobs.append(job)
+        return jobs
 
     def artifacts(self, run: WorkflowRun) -> list[Artifact]:
         path = f"{self.path}/actions/runs/{run.id}/artifacts"

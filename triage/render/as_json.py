@@ -75,6 +75,7 @@ def _job_json(result: JobResult, explain: bool, finding_of: dict[int, Finding]) 
         "cause": worst.verdict.cause if worst else None,
         "headline": (worst.shown.line or None) if worst else None,
         "swallowed": result.job.swallowed,
+        "allowed_to_fail": any(each.verdict.allowed_to_fail for each in result.failures),
         "caused_by": result.caused_by.job.name if result.caused_by else None,
         "warnings": result.job.warnings,
         "failures": failures,

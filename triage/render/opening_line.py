@@ -25,14 +25,14 @@ def opening_line(summary: Summary) -> str:
     """Return a sentence such as "1 real failure needs your attention; others: 2 infra."."""
     phrases: Counter[_Phrase] = Counter()
     for attribution, findings in summary.by_attribution.items():
-        if findings and attribution not in EXCUSED:
+        if findings and not attribution.value.label:
             phrases[attribution.value.says] += len(findings)
     clauses = []
     for phrase, number in phrases.items():
         noun = "real failure" if phrase == Attribution.NEW.value.says else "failure"
         clauses.append(_clause(number, noun, phrase))
     attributions = (finding.example.verdict.attribution for finding in summary.findings)
-    if labels := Counter(each.value.label for each in attributions if each in EXCUSED):
+    if labels := Counter(each.value.label for each in attributions if each.value.label):
         counts = ", ".join(f"{number:,} {label}" for label, number in labels.items())
         clauses.append(f"{'others' if clauses else 'No sign of a new real failure'}: {counts}")
     classification = summary.classification

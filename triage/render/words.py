@@ -127,8 +127,10 @@ def cause_label(verdict: Verdict) -> str:
 
 
 def cause_heading(verdict: Verdict) -> str:
-    """Return `cause_label`, and for an intermittent failure what that means for the change."""
+    """Return `cause_label`, with a note if the failure is allowed or intermittent."""
     label = cause_label(verdict)
+    if verdict.allowed_to_fail:
+        return f"{label} (allowed to fail)"
     return f"{label} (probably not this change)" if verdict.intermittent else label
 
 

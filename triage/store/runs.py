@@ -16,6 +16,8 @@ from triage.store import repositories
 from triage.store.app_schema import pulls, run_jobs, runs
 from triage.store.database import as_record, insert_or_update
 
+_HAS_FAILED = run_jobs.c.conclusion.in_(("failure", "timed_out"))
+
 
 def get_run(
     connection: Connection, repo: Repository, run_id: int, attempt: int
@@ -76,6 +78,57 @@ def last_successful_run_id(
     query = query.where(runs.c.conclusion == "success", runs.c.is_read)
     of_same_event: int | None = connection.scalar(query.where(runs.c.event == run.event))
     return of_same_event or connection.scalar(query)
+
+
+def successful_runs(
+    connection: Connection,
+    repo: Repository,
+    workflow: str,
+    limit: int,
+    *,
+    branch: str | None,
+    event: str | None = None,
+    before: datetime | None = None,
+    after: datetime | None = None,
+) -> list[WorkflowRun]:
+    """Return a workflow's latest read attempts that succeeded, newest first. None is a fork's."""
+    query = select(runs).where(runs.c.repo_id == repo.id, runs.c.workflow == workflow)
+    query = query.where(runs.c.conclusion == "success", runs.c.is_read, runs.c.fork_owner.is_(None))
+    if branch:
+        query = query.where(runs.c.branch == branch)
+    if event:
+        query = query.where(runs.c.event == event)
+    if before:
+        query = query.where(runs.c.created < before)
+    if after:
+        query = query.where(runs.c.created > after)
+    rows = connection.execute(query.order_by(runs.c.id.desc()).limit(limit))
+    return [as_record(WorkflowRun, row) for row in rows]
+
+
+def failed_in_successful_attempt(connection: Connection, repo: Repository, run_id: int) -> set[str]:
+    """Return the names of the run's jobs that failed although their attempt succeeded."""
+    successful = select(runs.c.attempt).filter_by(repo_id=repo.id, id=run_id, conclusion="success")
+    query = select(run_jobs.c.name).filter_by(repo_id=repo.id, run_id=run_id)
+    return set(connection.scalars(query.where(_HAS_FAILED, run_jobs.c.attempt.in_(successful))))
+
+
+def workflows_with_allowed_failures(connection: Connection, repo: Repository) -> set[str]:
+    """Return the workflows that have succeeded although one of their jobs failed."""
+    same = (run_jobs.c.repo_id == runs.c.repo_id) & (run_jobs.c.run_id == runs.c.id)
+    query = select(runs.c.workflow).join(run_jobs, same & (run_jobs.c.attempt == runs.c.attempt))
+    query = query.where(runs.c.repo_id == repo.id, runs.c.conclusion == "success", _HAS_FAILED)
+    return set(connection.scalars(query.distinct()))
+
+
+def is_rerun(connection: Connection, repo: Repository, run_id: int, attempt: int) -> bool:
+    """Return whether an earlier attempt ran jobs.
+
+    A run that had to be approved begins with attempt 2, since attempt 1 only waited for that.
+    """
+    if attempt == 2 and (first := get_run(connection, repo, run_id, 1)):
+        return first.conclusion != "action_required"
+    return attempt > 1
 
 
 def has_run_since(connection: Connection, repo: Repository, time: datetime) -> bool:

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from triage.analysis.diagnose import link_downstream
 from triage.analysis.results import Classification, JobResult
@@ -10,6 +10,7 @@ from triage.core.actions import PullRequest, WorkflowJob, WorkflowRun
 from triage.core.context import Repository
 from triage.core.failure import ParsedJob
 from triage.core.names import JobName
+from triage.history.allowed_to_fail import AllowedToFail
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
 from triage.history.last_green_log import compare_with_green_log
@@ -27,6 +28,13 @@ class _Check:
     job: WorkflowJob
     result: JobResult
     has_since_passed: bool
+    may_prove_allowed: bool = False
+    """Whether its run is still going, and the job has lately been allowed to fail."""
+
+    @property
+    def is_allowed(self) -> bool:
+        """Whether it failed in a run that succeeded, as a job with `continue-on-error` can."""
+        return any(each.verdict.allowed_to_fail for each in self.result.failures)
 
 
 @dataclass(slots=True)
@@ -106,6 +114,7 @@ class _Workflow:
         stored = (job for run_id in run_ids for job in runs.jobs_of(connection, repo, run_id))
         self.jobs = [job for job in stored if (job.run_id, job.attempt) in self._attempts]
         self._verdicts = failure_search.verdicts_of_failed_jobs(connection, repo, run_ids)
+        self._allowed = AllowedToFail(connection, repo)
 
     def add_to(self, checks: Checks, ambiguous_names: set[str]) -> None:
         """Add its jobs to `checks`. `ambiguous_names` are job names that several workflows use."""
@@ -120,7 +129,8 @@ class _Workflow:
         current = self._current_jobs()
         unread = [label(job) for job in self._jobs_of(run) if not job.is_read]
         if run.is_read:
-            checks.not_run += [*unread, *map(label, self._skipped_after_failure(current))]
+            skipped = [] if run.conclusion == "success" else self._skipped_after_failure(current)
+            checks.not_run += [*unread, *map(label, skipped)]
             has_job_to_blame = unread or any(job.is_red for job in current)
             if run.conclusion not in _NOT_FAILED and not has_job_to_blame:
                 checks.not_run.append(run.title)
@@ -133,7 +143,7 @@ class _Workflow:
         failed = [(job, self._result(job, label(job))) for job in current if self._verdict(job)]
         link_downstream([result for _, result in failed])
         for job, result in failed:
-            checks.add_failed(self._attempts[job.run_id, job.attempt], job, result)
+            checks.failed.append(self._failed_check(job, result))
 
         # A job that passed on a re-run is still shown with its latest flaky failure.
         passed_names = {job.name for job in passed}
@@ -141,6 +151,14 @@ class _Workflow:
         for job in {job.name: job for job in flaky if job.name in passed_names}.values():
             attempt, result = self._attempts[job.run_id, job.attempt], self._result(job, label(job))
             checks.add_failed(attempt, job, result, has_since_passed=True)
+
+    def _failed_check(self, job: WorkflowJob, result: JobResult) -> _Check:
+        run, allowed = self._attempts[job.run_id, job.attempt], self._allowed
+        if job.is_red and job.name in allowed.in_run(run.id):
+            for each in result.failures:
+                each.verdict = replace(each.verdict, allowed_to_fail=True)
+        lately = () if run.conclusion else allowed.lately(run, self._history.repo.default_branch)
+        return _Check(run, job, result, False, may_prove_allowed=job.name in lately)
 
     def _jobs_of(self, run: WorkflowRun) -> list[WorkflowJob]:
         return [job for job in self.jobs if (job.run_id, job.attempt) == (run.id, run.attempt)]

@@ -150,7 +150,7 @@ def _cause_key(diagnosis: Diagnosis) -> Hashable:
     error = rule or diagnosis.cluster or diagnosis.shown.line
     # A new failure must not hide among those with its error that are intermittent or on the base.
     attribution = verdict.attribution if verdict.outcome == "real" else None
-    return verdict.outcome, verdict.cause, attribution, error
+    return verdict.outcome, verdict.cause, attribution, verdict.allowed_to_fail, error
 
 
 def _join_by_update(findings: list[Finding]) -> list[Finding]:
@@ -203,6 +203,7 @@ def _set_only_on(findings: list[Finding], results: list[JobResult]) -> None:
             finding.only_on = only_on(frozenset(failed))
 
 
-def _rank(finding: Finding) -> tuple[tuple[int, ...], float]:
+def _rank(finding: Finding) -> tuple[bool, tuple[int, ...], float]:
     distance = min((each.distance for each in finding.related_changes), default=math.inf)
-    return finding.example.verdict.worst_first, distance
+    verdict = finding.example.verdict
+    return verdict.allowed_to_fail, verdict.worst_first, distance

@@ -22,7 +22,7 @@ class PullRequestSummary(Summary):
         self.untested = [
             check.result.job.name or ""
             for check in checks.failed
-            if not check.has_since_passed and self._is_untested(check.result)
+            if not (check.has_since_passed or check.is_allowed) and self._is_untested(check.result)
         ]
         # The list keeps a PR from looking safe to merge, and one with a new failure never does.
         if not new:
@@ -97,6 +97,8 @@ class PullRequestSummary(Summary):
 
     def _is_worth_a_comment(self, diagnosis: Diagnosis) -> bool:
         check, verdict = self._check_of[id(diagnosis)], diagnosis.verdict
+        if check.is_allowed or check.may_prove_allowed:
+            return False
         if not check.job.is_red:
             return verdict.attribution is Attribution.NEW
         # GitHub withholds secrets from forks, so nothing is wrong.

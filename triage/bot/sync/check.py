@@ -27,7 +27,9 @@ def check_link(importer: RunImporter, link: GitHubLink, on_job: _OnJob) -> Check
         run_id, attempt = link.run or 0, link.attempt
         if link.job:
             job = client.job(link.job)
-            run_id, attempt, job_names = job.run_id, job.attempt, {job.name}
+            run_id, attempt = job.run_id, job.attempt
+            # A test reporter has no log: what it reports is in the logs of its run.
+            job_names = None if job.may_be_other_check_run else {job.name}
         latest = client.run(run_id)
         if attempt and attempt != latest.attempt:
             client.run(run_id, attempt)  # Raises if there is no such attempt.

@@ -24,6 +24,8 @@ _LINES = re.compile(
 _COUNT = re.compile(r"(\d{1,9}) ([a-z]+)")
 _FAILED = ("failed", "error", "errors")
 _RESULTS = (*_FAILED, "passed", "skipped", "deselected", "xfailed")
+# The title of a step that only sends results away: its action, script or command is named so.
+_UPLOAD = re.compile(r"(?i)(?:(?:python3?|bash|sh) )?\S*(?<![a-z_])(?:upload|codecov|coveralls)")
 
 
 class SessionReader:
@@ -47,8 +49,9 @@ class SessionReader:
         """Return how many sessions ran, or 0 unless they ran to their end and have all `failures`.
 
         A crash, a time-out or an error outside the tests may have kept other tests from running.
+        A failed upload is taken to come after the last of them.
         """
-        failed = [each for each in failures if not each.passed_on_retry]
+        failed = [each for each in failures if not (each.passed_on_retry or _is_of_upload(each))]
         are_tests = all(each.test and each.kind == "test" for each in failed)
         are_counted = len({each.test for each in failed}) <= self._failed_tests
         is_whole = not (self._is_running or self._stopped_early)
@@ -67,3 +70,7 @@ class SessionReader:
         self._finished += 1
         self._failed_tests += sum(number for name, number in counts if name in _FAILED)
         self._is_running = False
+
+
+def _is_of_upload(failure: Failure) -> bool:
+    return failure.test is None and _UPLOAD.match(failure.step or "") is not None

@@ -52,7 +52,8 @@ def _icon(summary: PullRequestSummary) -> str:
 
 def _job_counts(checks: Checks) -> str:
     """Return a line such as "Commit 1a2b3c4: 2 jobs failed, 5 passed. Still running: `docs`."."""
-    current = [check for check in checks.failed if not check.has_since_passed]
+    allowed = sum(check.is_allowed for check in checks.failed)
+    current = [check for check in checks.failed if not (check.has_since_passed or check.is_allowed)]
     red = sum(check.job.is_red for check in current)
     cancelled = sum(
         check.job.conclusion == "cancelled" and _has_no_error(check.result) for check in current
@@ -61,6 +62,7 @@ def _job_counts(checks: Checks) -> str:
         "failed": red - cancelled + len(checks.ignored),
         "cancelled": cancelled,
         "passed": len(checks.passed) + len(current) - red,
+        "allowed to fail": allowed,
     }
     counts: list[str] = []
     for state, number in numbers.items():

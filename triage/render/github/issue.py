@@ -168,6 +168,10 @@ def _title(problems: list[ProblemDetails]) -> str:
 
 def _opening(problems: list[ProblemDetails]) -> str:
     problem, occurrences = problems[0].problem, _occurrences(problems)
+    if problem.ended and problem.ending == "removed":
+        return "What failed has since been removed or renamed."
+    if problem.ended and problem.ending == "allowed":
+        return "This failed in a job that is allowed to fail."
     if problem.kind == "runner":
         jobs = count(len({each.job_id for each in occurrences}), "job")
         return f"{jobs} in a row met an infra fault on the runner {parts.name(problem.scope)}."

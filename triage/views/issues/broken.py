@@ -1,7 +1,7 @@
 """Find real failures on watched branches and in scheduled runs. Each branch is judged apart."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from classifiers.flakes import FLAKE_WINDOW
@@ -29,10 +29,8 @@ class _BranchFailures:
     fingerprints: list[str]
     since: datetime
     """All of its failures from this time on have been read."""
-
-    @property
-    def real(self) -> list[Occurrence]:
-        return [each for each in self.occurrences if each.verdict == "real"]
+    real: list[Occurrence]
+    """The real ones among them, in jobs that are not allowed to fail."""
 
     def tags(self, kind: str) -> set[str]:
         return fingerprint_tags(kind, self.occurrences[0].branch, self.fingerprints)
@@ -56,6 +54,9 @@ def _branch_failures(history: RecentHistory, settings: Settings) -> Iterator[_Br
     def watched(failures: list[Occurrence]) -> Iterator[Occurrence]:
         return (each for each in failures if settings.watches(repo, each.branch, each.event))
 
+    def real(failures: list[Occurrence]) -> list[Occurrence]:
+        return [o for o in failures if o.verdict == "real" and not history.is_allowed_to_fail(o)]
+
     issues = posted.all_issues(connection, repo)
     open_issues = [issue for issue in issues if issue.state == "open"]
     filed_tags = {each for issue in issues for each in issue.tags}
@@ -73,9 +74,9 @@ def _branch_failures(history: RecentHistory, settings: Settings) -> Iterator[_Br
             lately = [each for each in occurrences if each.time >= history.since]
             if tags & open_tags or (lately and tags & filed_tags):
                 since = min(history.since, occurrences[0].time - FLAKE_WINDOW)
-                yield _BranchFailures(occurrences, fingerprints, since)
+                yield _BranchFailures(occurrences, fingerprints, since, real(occurrences))
             elif lately:
-                yield _BranchFailures(lately, fingerprints, history.since)
+                yield _BranchFailures(lately, fingerprints, history.since, real(lately))
 
 
 def _problems(
@@ -83,10 +84,10 @@ def _problems(
 ) -> Iterator[Problem]:
     real, last = failures.real, failures.occurrences[-1]
     if not real:
-        # All have since been corrected or shown to be flaky, so any issue should close.
-        yield _problem(
-            history, "broken", [Streak(failures.occurrences, passed=last.time)], failures
-        )
+        # All have since been corrected, or shown to be flaky or allowed, so any issue should close.
+        streak = Streak(failures.occurrences, passed=last.time)
+        problem = _problem(history, "broken", [streak], failures)
+        yield replace(problem, ending="allowed") if last.verdict == "real" else problem
         return
     by_test = group_by(real, lambda each: (each.leg, each.test)).values()
     # A test that has not failed for long is only history, even if no pass of it was seen.
@@ -139,6 +140,7 @@ def _problem(
         failures.tags(kind),
         deserves_issue=history.is_confirmed,
         ended=None if ongoing else max(streak.ended for streak in streaks if streak.ended),
+        ending="passed" if any(streak.passed for streak in shown) else "removed",
         last_green=_commit(earliest.last_green),
         earlier_shas={o.sha for o in failures.occurrences if o.order < occurrences[0].order},
         history=_failure_history(history, failures) if has_history else None,

@@ -1,7 +1,7 @@
 """Find flaky tests, recurring infra faults and failing runners."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 from itertools import groupby
 from operator import itemgetter
 
@@ -34,7 +34,7 @@ def flaky_problems(history: RecentHistory, settings: IssueSettings) -> Iterator[
         )
 
     def deserves_issue(occurrences: list[Occurrence]) -> bool:
-        proven = (as_flake(each) for each in occurrences if each.proves_flake)
+        proven = (as_flake(each) for each in _required(history, occurrences) if each.proves_flake)
         return is_enough_for_issue(proven, settings.flaky_commits)
 
     flaky = history.queries.flaky_failures()
@@ -49,6 +49,7 @@ def infra_problems(history: RecentHistory, settings: IssueSettings) -> Iterator[
     """Yield a problem for each failing runner, then one for each infra rule in the other jobs."""
 
     def deserves_issue(occurrences: list[Occurrence]) -> bool:
+        occurrences = _required(history, occurrences)
         recent = [o for o in occurrences if occurrences[-1].time - o.time <= _INFRA_RECURS_WITHIN]
         is_frequent = len({each.run for each in recent}) >= settings.infra_runs
         return is_frequent and not _is_confined_to_one_change(history.repo, recent)
@@ -71,6 +72,7 @@ def _runner_problems(
     """Yield each runner's latest streak of `streak_length` or more jobs with an infra fault."""
 
     def deserves_issue(occurrences: list[Occurrence]) -> bool:
+        occurrences = _required(history, occurrences)
         is_long = len({each.job_id for each in occurrences}) >= streak_length
         return is_long and not _is_confined_to_one_change(history.repo, occurrences)
 
@@ -94,6 +96,11 @@ def _runner_problems(
                 yield Problem("runner", runner, streak, tags, deserves_issue, ended, streak_length)
                 break
             later_green += [job for job in in_a_row if job.state == "green"]
+
+
+def _required(history: RecentHistory, occurrences: list[Occurrence]) -> list[Occurrence]:
+    """Return the failures in jobs that are not allowed to fail."""
+    return [each for each in occurrences if not history.is_allowed_to_fail(each)]
 
 
 def _is_expected(fault: Occurrence) -> bool:
@@ -128,7 +135,8 @@ def _with_end(history: RecentHistory, problem: Problem) -> Problem:
     failed_jobs = {each.job_id for each in problem.occurrences}
     tries = len(failed_jobs)
     later_passes = []
-    for leg, occurrences in group_by(problem.occurrences, lambda each: each.leg).items():
+    by_leg = group_by(problem.occurrences, lambda each: each.leg)
+    for leg, occurrences in by_leg.items():
         # Jobs come newest first, so the passes in a row are those before the first failure.
         has_failed = False
         for job in history.jobs_of_leg(leg):
@@ -145,4 +153,16 @@ def _with_end(history: RecentHistory, problem: Problem) -> Problem:
     # Two tries are added, so that failing 2 times out of 2 is not read as always failing.
     problem.passes_needed = passes_to_rule_out_luck(len(failed_jobs), tries + 2)
     problem.ended = max(later_passes) if len(later_passes) >= problem.passes_needed else None
+    if not problem.ended and (removed := _all_removed(history, by_leg)):
+        problem.ended, problem.ending = removed, "removed"
     return problem
+
+
+def _all_removed(history: RecentHistory, by_leg: dict[str, list[Occurrence]]) -> datetime | None:
+    """Return when the last of these jobs was seen to be gone, or None if one still exists."""
+    times = []
+    for leg, occurrences in by_leg.items():
+        if not (time := history.removed_jobs.time_of(occurrences[-1], history.jobs_of_leg(leg))):
+            return None
+        times.append(time)
+    return max(times)

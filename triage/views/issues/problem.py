@@ -53,6 +53,8 @@ class Problem:
     """The time of a pass that shows it has ended, or None if it is ongoing."""
     passes_needed: int = 1
     """How many passes in a row end it."""
+    ending: Literal["passed", "removed", "allowed"] = "passed"
+    """Why it has ended: a pass, its test or job is gone, or its job proved allowed to fail."""
     last_green: GreenCommit | None = None
     earlier_shas: set[str] = field(default_factory=set)
     """Commits on which the same error occurred before the first of `occurrences`."""

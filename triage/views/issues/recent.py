@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 from functools import cache
 from typing import TypeVar
 
+from triage.history.allowed_to_fail import AllowedToFail
 from triage.history.cache import HistoryCache
 from triage.history.outcomes import OutcomeInJob, outcome_in_job
 from triage.store.occurrences import Occurrence, OccurrenceQueries, RecentJob
-from triage.store.runs import unread_runs
+from triage.store.runs import unread_runs, workflows_with_allowed_failures
+from triage.views.issues.removed_jobs import RemovedJobs
 
 _LOOK_BACK = timedelta(days=90)
 # A run counts only once all its jobs are read. But one job may run for hours or never get a
@@ -32,7 +34,16 @@ class RecentHistory:
         self.queries = OccurrenceQueries(self.connection, self.repo, self.since, awaited)
         self.jobs_of_leg = cache(self.queries.jobs_of_leg)
         self.jobs_on_branch = cache(self.queries.jobs_on_branch)
-        self.green_matrix_jobs = cache(self.queries.green_matrix_jobs)
+        self.removed_jobs = RemovedJobs(self.connection, self.repo, self.queries)
+        self._tolerant_workflows = workflows_with_allowed_failures(self.connection, self.repo)
+        self._allowed_jobs = cache(AllowedToFail(self.connection, self.repo).probably)
+
+    def is_allowed_to_fail(self, failure: Occurrence) -> bool:
+        """Return whether the failure's job has `continue-on-error`, as far as its runs show."""
+        workflow = failure.workflow.removeprefix(f"{failure.event}:")
+        if not (workflow in self._tolerant_workflows and failure.run.isdecimal()):
+            return False
+        return failure.name in self._allowed_jobs(int(failure.run), failure.attempt)
 
     def is_confirmed(self, occurrences: list[Occurrence]) -> bool:
         """Return whether no unread run could still show that these failures need no issue."""

@@ -4,14 +4,12 @@ from dataclasses import dataclass
 from datetime import datetime
 from itertools import islice, takewhile
 
-from triage.core.names import JobName
 from triage.history.outcomes import PASSING
 from triage.store.occurrences import Occurrence, RecentJob
 from triage.views.issues.recent import RecentHistory
+from triage.views.issues.removed_jobs import GREEN_RUNS_TO_BE_REMOVED
 
 _MAX_JOBS_SEARCHED = 200
-# After this many green runs without a test, or without a job of a matrix, it counts as removed.
-_GREEN_RUNS_TO_BE_REMOVED = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +42,7 @@ def latest_streak(history: RecentHistory, failures: list[Occurrence], since: dat
     streak = since_pass or [last]
 
     events = {each.event for each in failures}
-    passed, removed = None, _removed_from_matrix(history, last, jobs)
+    passed, removed = None, None
     green_without_test: list[datetime] = []
     for job in islice(takewhile(lambda job: job.order > last.order, jobs), _MAX_JOBS_SEARCHED):
         if shows_pass(history, job, last, events):
@@ -52,9 +50,11 @@ def latest_streak(history: RecentHistory, failures: list[Occurrence], since: dat
             break
         if _is_green(job, last, events):
             green_without_test.append(job.time)
-        if len(green_without_test) == _GREEN_RUNS_TO_BE_REMOVED:
+        if len(green_without_test) == GREEN_RUNS_TO_BE_REMOVED:
             removed = green_without_test[0]
             break
+    if not (passed or removed):
+        removed = history.removed_jobs.time_of(last, jobs)
     return Streak(streak, last_green, passed, removed)
 
 
@@ -90,14 +90,3 @@ def _is_green(job: RecentJob, failure: Occurrence, events: set[str | None]) -> b
 def _is_comparable(job: RecentJob, events: set[str | None]) -> bool:
     # A push may run fewer tests than a schedule does, so it may be green without this one.
     return job.event in events or job.event != "push"
-
-
-def _removed_from_matrix(
-    history: RecentHistory, last: Occurrence, own_jobs: list[RecentJob]
-) -> datetime | None:
-    """Return when the job's matrix last passed, if it has done so often enough without this job."""
-    last_run = max(last.time, own_jobs[0].time) if own_jobs else last.time
-    matrix = JobName.parse(last.name).base
-    siblings = history.green_matrix_jobs(last.workflow, last.branch, last.event, matrix, last_run)
-    time_of_run = {job.run: job.time for job in siblings}
-    return max(time_of_run.values()) if len(time_of_run) >= _GREEN_RUNS_TO_BE_REMOVED else None
