@@ -137,3 +137,30 @@ def test_a_model_excuses_only_what_a_rule_could(after, verdict):
 )
 def test_a_failed_check_just_before_an_exception_stands(line, verdict):
     assert failed_step(f"{line}\n{traceback(OOM)}").outcome == verdict
+
+
+@pytest.mark.parametrize(
+    "result",
+    [
+        "3 examples, 1 failure",
+        "Failed!  - Failed:     1, Passed:    10, Skipped:     0, Total:    11",
+        "Some tests did not pass: 3 passed, 1 failed, 0 errored, 0 broken.",
+        "@@ -1 +1 @@\n-a\n+b",
+    ],
+)
+@pytest.mark.parametrize("shape", ["{result}\n{infra}", "{infra}\nrunning\n{result}"])
+def test_the_result_of_an_unknown_runner_is_not_excused(result, shape):
+    assert failed_step(shape.format(result=result, infra=DNS)).outcome == "real"
+
+
+@pytest.mark.parametrize(
+    ("earlier", "verdict"),
+    [
+        ("ERROR: loss diverged", "real"),
+        ("ERROR: could not download the weights", "infra"),
+        ("3 examples, 0 failures", "infra"),
+        ("attempt 3 failed, waiting", "infra"),
+    ],
+)
+def test_a_later_infra_line_explains_only_an_error_that_leads_to_it(earlier, verdict):
+    assert failed_step(f"{earlier}\n{DNS}").outcome == verdict

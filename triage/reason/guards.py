@@ -25,6 +25,11 @@ _FAILED_CHECK = Phrases(
     r"(?i)\b(accuracy|coverage|out of date|up.to.date|not formatted|violations?)\b",
     rf"(?i:\b[1-9]\d* (tests?|checks?|cases?) failed)|({'|'.join(sorted(BUG_EXCEPTIONS))}): ",
 )
+# The verdict of a test runner that no format reads, or the diff of a check on generated files.
+_RESULT_OF_CHECK = Phrases(
+    r"(?i)\b\d+ \w+, [1-9]\d* fail|\b[1-9]\d* fail\w+, \d|\bfail(ed|ures): +[1-9]\d*, \w+:",
+    r"^ *[1-9]\d* failing$|^not ok \d+ [^#]*$|^@@ -[\d,]+ \+[\d,]+ @@",
+)
 # C and C++ programs assert that a call succeeded, after the callee has logged why it did not.
 _ASSERTS_STATUS = Pattern(r"(?i)assert.*(failed with|status|error)( status| code)?:? 0x[0-9a-f]")
 _FINDS_NOTHING = Phrases(
@@ -92,7 +97,12 @@ class Guards:
             precedes_clean_up = start - _AFTER_FATAL < match.last_line < start
             if is_fault or (precedes_clean_up and not is_wrapper(match.failure.line)):
                 return match.failure
-        line = self._failed_check(error) or self._error_before(start) or self._next_error(error)
+        line = (
+            self._failed_check(error)
+            or self._error_before(start)
+            or self._next_error(error)
+            or self._beside_single_line(error)
+        )
         return self._lines.match(line).failure if line else None
 
     def _failed_check(self, error: LogMatch) -> OutputLine | None:
@@ -103,6 +113,24 @@ class Guards:
             below = [] if self._is_referred_to(error) else checks[len(above) :]
             checks = [line for line in above if not FOLLOW_UP.found_in(line.text)] + below
         return checks[0] if checks else None
+
+    def _beside_single_line(self, error: LogMatch) -> OutputLine | None:
+        """Return a check's result near an error of one line, or an earlier error of another kind.
+
+        Nothing shows that such a line ended a process, and it cannot cause what came before it.
+        """
+        if error.role is not MatchRole.LINE:
+            return None
+        for line in self._lines.after(error.first_line - TOGETHER):
+            is_earlier_error = line.number < error.first_line and line.level is Level.ERROR
+            if _RESULT_OF_CHECK.found_in(line.text) or (
+                is_earlier_error
+                and not FOLLOW_UP.found_in(line.text)
+                # A tool that reports one fault in several lines starts them alike, as in "E: ".
+                and line.text.partition(" ")[0] != error.failure.line.partition(" ")[0]
+            ):
+                return line
+        return None
 
     def _error_before(self, number: int) -> OutputLine | None:
         lines = takewhile(lambda line: line.number < number, self._lines.after(number - TOGETHER))
