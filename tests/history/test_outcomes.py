@@ -2,7 +2,8 @@ import pytest
 
 from tests.past import ERROR, TEST, died, green, red
 from tests.support import document
-from triage.history.outcomes import ExecutedTests, JobOutcomes
+from triage.history.cache import HistoryCache
+from triage.history.outcomes import ExecutedTests
 
 OTHER = "tests/test_io.py::test_save"
 RETRIED = (
@@ -26,7 +27,7 @@ RETRIED = (
 )
 def test_outcome_of_a_test(past, log, junit, expected):
     job_id = past.add(log, "a", 1, artifacts=[document(junit, "junit.xml")] if junit else [])
-    assert past.edit(lambda *store: JobOutcomes(*store, job_id).outcome_of(TEST)) == expected
+    assert past.edit(lambda *store: HistoryCache(*store).job(job_id).outcome_of(TEST)) == expected
 
 
 def test_a_test_set_knows_other_spellings_of_a_name():

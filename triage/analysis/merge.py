@@ -8,7 +8,7 @@ from triage.analysis import annotations as job_annotations
 from triage.analysis.log import LogOutcome, read_log
 from triage.core.document import JobFiles
 from triage.core.failure import Conclusion, Failure, InputError, ParsedJob
-from triage.core.names import name_parts, same_test
+from triage.core.names import NameIndex
 from triage.core.safe_text import make_safe, safe_line
 from triage.readers.log.scan import StepScan
 from triage.readers.results import read_results
@@ -86,20 +86,8 @@ def _read_artifacts(files: JobFiles) -> Results:
         return results
 
 
-class _TestIndex:
-    """Finds the failures of a test in a list, however its name is spelled there."""
-
-    def __init__(self, failures: list[Failure]) -> None:
-        self._by_function: dict[str, list[tuple[tuple[str, ...], int]]] = defaultdict(list)
-        for index, failure in enumerate(failures):
-            if failure.test:
-                parts = name_parts(failure.test)
-                self._by_function[parts[-1]].append((parts, index))
-
-    def find(self, test: str | None, last_parts: int = 0) -> list[int]:
-        """Return the failures' indexes. `last_parts` compares only the end of the name."""
-        parts = name_parts(test or "")[-last_parts:]
-        return [n for other, n in self._by_function.get(parts[-1], ()) if same_test(parts, other)]
+def _positions_by_test(failures: list[Failure]) -> NameIndex[int]:
+    return NameIndex((each.test, position) for position, each in enumerate(failures) if each.test)
 
 
 def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
@@ -109,7 +97,7 @@ def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
     merged = [failure for failure in log.failures if failure.frames or failure.test not in models]
     if not results:
         return merged
-    tests = _TestIndex(merged)
+    tests = _positions_by_test(merged)
     for result in _with_model_errors(results, log.model_errors):
         indexes = [n for n in tests.find(result.test) if _may_be_same(merged[n], result)]
         if not indexes:
@@ -177,7 +165,7 @@ def _with_error_of(failure: Failure, fuller: Failure) -> Failure:
 
 def _add_report_details(failures: list[Failure], reports: list[Failure]) -> None:
     """Add the details in error reports, such as a command to reproduce, to their tests."""
-    tests = _TestIndex(failures)
+    tests = _positions_by_test(failures)
     for report in reports:
         # A report's module varies with how the tests were started, so go by class and method.
         for index in tests.find(report.test, last_parts=2):

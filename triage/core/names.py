@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Generic, TypeVar
 
+_Value = TypeVar("_Value")
 _MATRIX_GROUP = re.compile(r"\(([^()]*)(\)|$)")
 _SEPARATOR = re.compile(r"\.py::|::|[./\\]| [>›] ")
 _DEVICE_AND_TYPE = re.compile(r"_(?:cpu|cuda|xpu|mps|meta)(?:_(?:b?float|u?int|complex|bool)\w*)?$")
@@ -61,6 +65,74 @@ def same_test(one: tuple[str, ...], other: tuple[str, ...]) -> bool:
     """Return whether one split name ends with the other. Formats give more or less of the path."""
     shared = min(len(one), len(other))
     return one[-shared:] == other[-shared:]
+
+
+class NameIndex(Generic[_Value]):
+    """Finds values by a test's name, as `same_test` would, however many names end alike.
+
+    None, for "outside any test", finds only the values that were added under None.
+    """
+
+    def __init__(self, items: Iterable[tuple[str | None, _Value]] = ()) -> None:
+        self._values: list[_Value] = []
+        self._root = _NameEnd()
+        self._outside_tests: list[_Value] = []
+        for test, value in items:
+            self.add(test, value)
+
+    def add(self, test: str | None, value: _Value) -> None:
+        if not test:
+            self._outside_tests.append(value)
+            return
+        self._root.unsorted.append((name_parts(test), len(self._values)))
+        self._values.append(value)
+
+    def find(self, test: str | None, last_parts: int = 0) -> list[_Value]:
+        """Return the values in the order added. `last_parts` compares only the end of `test`."""
+        if not test:
+            return list(self._outside_tests)
+        positions: list[int] = []
+        end = self._root
+        for depth, part in enumerate(reversed(name_parts(test)[-last_parts:])):
+            if end.unsorted:
+                end.sort(depth)
+            positions += end.whole
+            if part not in end.longer:
+                break
+            end = end.longer[part]
+        else:
+            positions += end.all_positions()
+        return [self._values[position] for position in sorted(positions)]
+
+
+class _NameEnd:
+    """The names that share their last parts: a node of a tree that grows only where it is read."""
+
+    __slots__ = ("longer", "unsorted", "whole")
+
+    def __init__(self) -> None:
+        self.unsorted: list[tuple[tuple[str, ...], int]] = []
+        self.whole: list[int] = []
+        """The positions of the names that have no more parts."""
+        self.longer: dict[str, _NameEnd] = defaultdict(_NameEnd)
+        """The other names, by the part before the shared ones."""
+
+    def sort(self, shared: int) -> None:
+        """Move `unsorted`, whose names have that many parts in common, to the other two."""
+        for parts, position in self.unsorted:
+            if len(parts) == shared:
+                self.whole.append(position)
+            else:
+                self.longer[parts[-shared - 1]].unsorted.append((parts, position))
+        self.unsorted = []
+
+    def all_positions(self) -> list[int]:
+        positions, ends = [], [self]
+        while ends:
+            end = ends.pop()
+            positions += [*end.whole, *(position for _, position in end.unsorted)]
+            ends += end.longer.values()
+        return positions
 
 
 def function_of_test(test: str) -> str:

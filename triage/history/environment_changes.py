@@ -24,8 +24,7 @@ def add_environment_changes(history_cache: HistoryCache, job_id: int, result: Jo
     """
     if not result.failures:
         return
-    connection, repo = history_cache.connection, history_cache.repo
-    context = jobs.load_context(connection, job_id)
+    context = history_cache.context(job_id)
     changed_files = ChangedFiles(context.changed_files)
     for diagnosis in result.failures:
         diagnosis.related_changes = changed_files.related_to(diagnosis.failure)
@@ -36,7 +35,7 @@ def add_environment_changes(history_cache: HistoryCache, job_id: int, result: Jo
         return
     _ChangeFinder(history_cache, job_id, context).explain(real)
     result.green_legs = history_cache.related_jobs.green_names_in_run(context)
-    red_legs = past_failures.job_names_by_cluster(connection, repo, context)
+    red_legs = history_cache.job_names_by_cluster(context)
     for diagnosis in result.failures:
         diagnosis.red_legs = red_legs.get(diagnosis.cluster, ())
 

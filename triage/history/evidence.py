@@ -12,16 +12,17 @@ from classifiers.flakes import FLAKE_WINDOW, flakes_that_excuse
 from triage.analysis.results import Diagnosis
 from triage.blame.relevance import ChangedFiles
 from triage.core.context import JobContext
-from triage.environment.difference import changed_versions, relevant_changes
+from triage.core.names import NameIndex
+from triage.environment.difference import VersionChange, changed_versions, relevant_changes
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import VERSION
 from triage.fingerprint.version_1 import current_signature
 from triage.history.cache import HistoryCache
 from triage.history.flips import LegFlips
-from triage.history.outcomes import JobOutcomes, is_same_test
-from triage.history.timeline import default_branch_streak
+from triage.history.outcomes import JobOutcomes
+from triage.history.timeline import DefaultBranchStreaks
 from triage.store import past_failures, repositories
-from triage.store.jobs import subject_of
+from triage.store.jobs import count_subjects, subject_of
 from triage.store.old_signatures import times_of_same_failure
 
 BASE_FIX_WINDOW = timedelta(days=14)
@@ -39,6 +40,12 @@ class EvidenceCollector:
         self._context = self._job.context
         self._base_branch = self._context.base_branch or self._repo.default_branch
         self._changed_files = ChangedFiles(self._context.changed_files)
+        self._tests = [each.failure.test for each in self._job.result.failures]
+        history_cache.clusters.load(
+            {each.cluster for each in self._job.result.failures if each.cluster}
+        )
+        self._corrected_tests: dict[int, NameIndex[str]] = {}
+        self._changed_versions: dict[int, list[VersionChange]] = {}
 
     def history_of(self, diagnosis: Diagnosis) -> History:
         context, infra_cause = self._context, diagnosis.infra_cause
@@ -71,18 +78,17 @@ class EvidenceCollector:
         # The streak costs queries, and matters only if something could excuse the failure.
         is_intermittent = (past := history.on_watched_branches) and past.is_intermittent
         if history.flakes or history.correction or diagnosis.evidence.suggestion or is_intermittent:
-            test = diagnosis.failure.test
-            streak = default_branch_streak(self._cache, test, context.leg, context.time)
+            streak = self._streaks.of(diagnosis.failure.test)
             history = replace(history, default_branch_streak=streak)
         return history
 
     def _correction(self, diagnosis: Diagnosis) -> Correction | None:
         """Return the latest correction that covers this test and leg. `real` covers them all."""
-        leg, test = self._context.leg, diagnosis.failure.test or ""
+        leg, test = self._context.leg, diagnosis.failure.test
         for row in self._cache.corrections(diagnosis.cluster or ""):
-            covers = leg in row.legs and (
-                test in row.subjects or any(is_same_test(test, each) for each in row.subjects)
-            )
+            if row.id not in self._corrected_tests:
+                self._corrected_tests[row.id] = NameIndex((each, each) for each in row.subjects)
+            covers = leg in row.legs and bool(self._corrected_tests[row.id].find(test))
             if covers or row.verdict == "real":
                 is_later = self._job.id > row.last_job_id
                 return Correction(row.verdict, row.cause, row.who, row.time, covers, is_later)
@@ -94,11 +100,17 @@ class EvidenceCollector:
         passes = []
         for job in self._others_on_commit:
             if _is_rerun(job.context, self._context) and job.has_passed(failure.test, trust_green):
-                changes = changed_versions(self._job.packages, job.stored.packages)
+                changes = self._versions_changed_in(job)
                 named = tuple(map(str, relevant_changes(changes, failure)[:_MAX_PACKAGES_NAMED]))
                 same_run = job.context.run == self._context.run
                 passes.append(LaterPass(job.context.attempt, same_run, named))
         return min(passes, key=lambda each: bool(each.changed_packages), default=None)
+
+    def _versions_changed_in(self, job: JobOutcomes) -> list[VersionChange]:
+        other = job.stored
+        if other.id not in self._changed_versions:
+            self._changed_versions[other.id] = changed_versions(self._job.packages, other.packages)
+        return self._changed_versions[other.id]
 
     def _attempts_in_a_row(self, diagnosis: Diagnosis) -> int:
         """Return how many consecutive attempts, including this one, have the same failure."""
@@ -114,19 +126,13 @@ class EvidenceCollector:
         """Return the recent flakes of the same test with a matching error."""
         if diagnosis.signature.is_generic or diagnosis.failure.passed_on_retry:
             return ()
-        test, time = diagnosis.failure.test, self._context.time
-        subject = subject_of(test, self._context.leg)
-        candidates = past_failures.flakes_of_subject(
-            self._cache.connection, self._repo, subject, time - FLAKE_WINDOW, time
-        )
+        test = diagnosis.failure.test
         flakes, current = [], current_signature(diagnosis)
-        for (name, signature_id), group in candidates.items():
-            if not is_same_test(test, name):
-                continue
+        for signature_id, group in self._flakes.find(test):
             other = self._cache.signature(signature_id)
             if other.version != VERSION:
                 # An old signature may stand for several assertions, so each flake is compared.
-                connection = self._cache.connection
+                connection, subject = self._cache.connection, subject_of(test, self._context.leg)
                 times = times_of_same_failure(connection, diagnosis, signature_id, other, subject)
                 flakes += [flake for flake in group if flake.time in times.values()]
             elif match(current, other):
@@ -186,15 +192,31 @@ class EvidenceCollector:
         if self._context.pr is None:
             return []
         own, attempts = self._context.attempt, self._other_attempts
-        ids = self._related.adjacent_on_pr(self._job.id, self._context)
+        ids = self._related.adjacent_on_pr(self._context)
         adjacent_attempts = [attempts[n] for n in (own - 1, own + 1) if n in attempts]
         return [*adjacent_attempts, *map(self._cache.job, ids)]
 
     @cached_property
     def _flips(self) -> LegFlips:
         flips = LegFlips(self._cache, self._context.leg, self._context.time)
-        flips.load(each.failure.test for each in self._job.result.failures)
+        flips.load(self._tests)
         return flips
+
+    @cached_property
+    def _streaks(self) -> DefaultBranchStreaks:
+        return DefaultBranchStreaks(self._cache, self._tests, self._context.leg, self._context.time)
+
+    @cached_property
+    def _flakes(self) -> NameIndex[tuple[int, list[Flake]]]:
+        """The recent flakes of its failed tests, in groups that share a signature id."""
+        subjects, time = count_subjects(self._tests, self._context.leg), self._context.time
+        groups = past_failures.latest_flakes(
+            self._cache.connection, self._repo, subjects, time - FLAKE_WINDOW, time
+        )
+        self._cache.load_signatures(signature_id for _, signature_id in groups)
+        return NameIndex(
+            (name, (signature_id, group)) for (name, signature_id), group in groups.items()
+        )
 
     @cached_property
     def _has_base(self) -> bool:

@@ -15,11 +15,12 @@ from typing import NamedTuple
 from classifiers.flakes import FLAKE_WINDOW, INCIDENT_SIZE, FlipCounts, is_intermittent
 from classifiers.guards import BROKEN_STREAK
 from triage.analysis.results import Diagnosis
+from triage.core.names import NameIndex
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import VERSION
 from triage.fingerprint.version_1 import current_signature
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import PASSING, is_same_test, outcome_in_job, suggests_a_pass
+from triage.history.outcomes import PASSING, outcome_in_job, suggests_a_pass
 from triage.store import watched_runs
 from triage.store.jobs import subject_of
 from triage.store.old_signatures import times_of_same_failure
@@ -59,24 +60,31 @@ class LegFlips:
     ) -> None:
         self._cache, self._leg = history_cache, leg
         self._since, self._until = until - window, until
-        self._failures_by_subject: dict[str, list[WatchedFailure]] = {}
+        self._loaded_tests: set[str | None] = {None}
+        self._loaded_subjects: set[str] = set()
+        self._failures: NameIndex[WatchedFailure] = NameIndex()
+        self._signature_ids: set[int] = set()
+        """Those of `_failures` that are not loaded yet. Only `matching` needs them."""
         self._failed_tests = cache(self._load_failed_tests)
+        self._are_incident = cache(self._fail_together)
 
     def load(self, tests: Iterable[str | None]) -> None:
         """Read the failures of these tests in one query, instead of one for each call of `of`."""
-        subjects = {subject_of(test, self._leg) for test in tests if test}
-        found: dict[str, list[WatchedFailure]] = {
-            each: [] for each in subjects if each not in self._failures_by_subject
-        }
-        if found:
-            connection, repo = self._cache.connection, self._cache.repo
-            subject_of_test = cache(subject_of)
-            for failure in watched_runs.failures_of_leg(
-                connection, repo, self._leg, found.keys(), self._since, self._until
-            ):
-                if (subject := subject_of_test(failure.test, self._leg)) in found:
-                    found[subject].append(failure)
-        self._failures_by_subject |= found
+        new_tests = set(tests) - self._loaded_tests
+        self._loaded_tests |= new_tests
+        subjects = {subject_of(test, self._leg) for test in new_tests} - self._loaded_subjects
+        if not subjects:
+            return
+        self._loaded_subjects |= subjects
+        rows = watched_runs.failures_of_leg(
+            self._cache.connection, self._cache.repo, self._leg, subjects, self._since, self._until
+        )
+        subject_of_test = cache(subject_of)
+        failures = [each for each in rows if subject_of_test(each.test, self._leg) in subjects]
+        for failure in failures:
+            self._failures.add(failure.test, failure)
+        self._signature_ids.update(each.signature_id for each in failures)
+        self._cache.clusters.load({each.cluster for each in failures if each.cluster})
 
     def of(self, test: str | None, cluster: str | None, branch: str | None = None) -> Flips | None:
         """Return the history of a test's failure, or None if these runs do not have it.
@@ -91,6 +99,10 @@ class LegFlips:
         A verdict cannot go by clusters, which depend on the order in which jobs were recorded.
         """
         own, stored = current_signature(diagnosis), self._cache.signature
+        if not self._failures_of(diagnosis.failure.test):
+            return None
+        self._cache.load_signatures(self._signature_ids)
+        self._signature_ids.clear()
         matches = cache(lambda other: match(own, stored(other)))
         same_in_jobs = cache(partial(times_of_same_failure, self._cache.connection, diagnosis))
 
@@ -146,10 +158,10 @@ class LegFlips:
         connection, repo = self._cache.connection, self._cache.repo
         return watched_runs.runs_of_leg(connection, repo, self._leg, self._since, self._until)
 
-    def _failures_of(self, test: str) -> list[WatchedFailure]:
-        self.load([test])
-        alike = self._failures_by_subject[subject_of(test, self._leg)]
-        return [each for each in alike if is_same_test(test, each.test)]
+    def _failures_of(self, test: str | None) -> list[WatchedFailure]:
+        if test not in self._loaded_tests:
+            self.load([test])
+        return self._failures.find(test)
 
     def _time_of_fix(self, cluster: str | None) -> datetime:
         """Return when a maintainer marked the cluster as fixed, or else the window's start."""
@@ -182,8 +194,11 @@ class LegFlips:
         return outcome_in_job(job_is_green=run.state == "green", in_test_set=in_test_set) in PASSING
 
     def _is_incident(self, episode: _Episode) -> bool:
-        together = set(self._failed_tests(episode.runs[0]))
-        for run in filter(None, (episode.pass_before, episode.pass_after)):
+        return self._are_incident(episode.runs[0], episode.pass_before, episode.pass_after)
+
+    def _fail_together(self, first_failure: WatchedRun, *passes: WatchedRun | None) -> bool:
+        together = set(self._failed_tests(first_failure))
+        for run in filter(None, passes):
             together.difference_update(self._failed_tests(run))
         return len(together) >= INCIDENT_SIZE
 

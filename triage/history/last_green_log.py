@@ -7,7 +7,6 @@ from triage.analysis.green_log import can_be_weakened, weaken_shared_lines
 from triage.analysis.results import JobResult
 from triage.core.failure import InputError
 from triage.history.cache import HistoryCache
-from triage.store import inputs, jobs
 
 # This runs whenever a job is shown, so larger logs, of about 10 MB unpacked, are not compared.
 _MAX_COMPRESSED_BYTES = 1 << 20
@@ -19,8 +18,7 @@ def compare_with_green_log(history_cache: HistoryCache, job_id: int, result: Job
     """Weaken the candidates that the green log has too. Only `headline` changes."""
     if not any(len(each.candidates) > 1 and can_be_weakened(each) for each in result.failures):
         return
-    connection, related = history_cache.connection, history_cache.related_jobs
-    context = jobs.load_context(connection, job_id)
+    related, context = history_cache.related_jobs, history_cache.context(job_id)
     base = context.base_branch or history_cache.repo.default_branch
     own, on_base = (
         related.pages_before(context),
@@ -28,8 +26,8 @@ def compare_with_green_log(history_cache: HistoryCache, job_id: int, result: Job
     )
     earlier = chain.from_iterable(chain(islice(own, _PAGES), islice(on_base, _PAGES)))
     green_ids = (each.id for each in earlier if each.state == "green")
-    logs = (inputs.load_log(connection, each, _MAX_COMPRESSED_BYTES) for each in green_ids)
+    logs = (history_cache.log(each, _MAX_COMPRESSED_BYTES) for each in green_ids)
     green = next(filter(None, logs), None)
-    if green and (red := inputs.load_log(connection, job_id, _MAX_COMPRESSED_BYTES)):
+    if green and (red := history_cache.log(job_id, _MAX_COMPRESSED_BYTES)):
         with suppress(InputError):
             weaken_shared_lines(result, red, green)

@@ -2,15 +2,14 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
 from classifiers.flakes import FLAKE_WINDOW, counts_for_repository, is_enough_to_quarantine
 from classifiers.guards import BROKEN_STREAK
+from triage.core.names import NameIndex
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import is_same_test
-from triage.history.timeline import default_branch_streak
+from triage.history.timeline import DefaultBranchStreaks
 from triage.store import past_failures, test_sets
 from triage.store.past_failures import StoredFlake
 
@@ -30,7 +29,9 @@ def proven_flaky_tests(history_cache: HistoryCache, until: datetime) -> list[Pro
     connection, repo = history_cache.connection, history_cache.repo
     recent = past_failures.flakes_of_tests(connection, repo, until - FLAKE_WINDOW, until)
     found = []
-    for test, flakes in _by_test([each for each in recent if counts_for_repository(each.flake)]):
+    tests = _by_test([each for each in recent if counts_for_repository(each.flake)])
+    streaks = DefaultBranchStreaks(history_cache, tests, "", until)
+    for test, flakes in tests.items():
         by_cluster = defaultdict(list)
         for each in flakes:
             cluster = history_cache.cluster(each.cluster)
@@ -40,7 +41,7 @@ def proven_flaky_tests(history_cache: HistoryCache, until: datetime) -> list[Pro
         for same_error in by_cluster.values():
             if is_enough_to_quarantine([each.flake for each in same_error]):
                 proven += same_error
-        if proven and default_branch_streak(history_cache, test, "", until) < BROKEN_STREAK:
+        if proven and streaks.of(test) < BROKEN_STREAK:
             commits = len({each.flake.sha for each in proven})
             last_seen = max(each.flake.time for each in proven)
             clusters = tuple(sorted({each.cluster for each in proven}))
@@ -66,15 +67,18 @@ def longer_names(history_cache: HistoryCache, tests: list[str], until: datetime)
     return longer
 
 
-def _by_test(flakes: list[StoredFlake]) -> Iterator[tuple[str, list[StoredFlake]]]:
+def _by_test(flakes: list[StoredFlake]) -> dict[str, list[StoredFlake]]:
     """Group flakes by test, however it is spelled, under its pytest node id or its longest name."""
-    by_subject: dict[str, dict[str, list[StoredFlake]]] = defaultdict(lambda: defaultdict(list))
+    by_name: dict[str, list[StoredFlake]] = defaultdict(list)
     for each in flakes:
-        by_subject[each.subject][each.test].append(each)
-    for by_name in by_subject.values():
-        tests: dict[str, list[StoredFlake]] = {}
-        for name in sorted(by_name, key=lambda name: ("::" not in name, -len(name), name)):
-            # A short name that could mean several tests is kept apart from all of them.
-            same = [test for test in tests if is_same_test(test, name)]
-            tests.setdefault(same[0] if len(same) == 1 else name, []).extend(by_name[name])
-        yield from tests.items()
+        by_name[each.test].append(each)
+    tests: dict[str, list[StoredFlake]] = {}
+    known: NameIndex[str] = NameIndex()
+    for name in sorted(by_name, key=lambda name: ("::" not in name, -len(name), name)):
+        # A short name that could mean several tests is kept apart from all of them.
+        if len(same := known.find(name)) == 1:
+            tests[same[0]] += by_name[name]
+        else:
+            tests[name] = by_name[name]
+            known.add(name, name)
+    return tests

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from itertools import compress
 
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import Diagnosis, JobResult
@@ -34,6 +35,7 @@ class PreparedJob:
     """The versions of packages, drivers and tools that its log shows."""
     tests: test_sets.PackedTests | None
     """The tests that it ran, if its files name those that passed."""
+    failures: jobs.PackedFailures
     files: list[inputs.CompressedFile] = field(default_factory=list)
 
 
@@ -72,7 +74,8 @@ def analyse(
             result.job.finished_sessions = sessions.finished_sessions(result.job.failures)
     failed = {failure.test for failure in result.job.failures if failure.test}
     tests = test_sets.pack(passed | failed) if passed else None
-    return PreparedJob(result, environment.finish(result.job.failures), tests)
+    packages = environment.finish(result.job.failures)
+    return PreparedJob(result, packages, tests, jobs.pack_failures(result))
 
 
 def record(
@@ -101,7 +104,9 @@ def record(
         context = replace(context, attempt=max(other.attempt for other in attempts) + 1)
     test_set = test_sets.save(connection, repo, prepared.tests) if prepared.tests else None
     result, packages = prepared.result, prepared.packages
-    job_id = jobs.add(connection, repo, context, result, digest, packages, test_set)
+    job_id = jobs.add(
+        connection, repo, context, result, prepared.failures, digest, packages, test_set
+    )
     inputs.save(connection, job_id, prepared.files)
     update_after_recording(connection, repo, job_id)
     return job_id, True
@@ -136,13 +141,14 @@ def replace_result(
         return
 
     old, context = stored.result.failures, stored.context
-    for diagnosis, proves_flake in zip(old, stored.proves_flake, strict=True):
-        if proves_flake:
-            subject = jobs.subject_of(diagnosis.failure.test, context.leg)
-            stale.mark(connection, repo, "subject", subject, context.time)
+    flaked = (each.failure.test for each in compress(old, stored.proves_flake))
+    stale.mark_all(
+        connection, repo, "subject", jobs.count_subjects(flaked, context.leg), context.time
+    )
     kept_clusters = _clusters_to_keep(connection, repo, old, result.failures)
     changed = replace(stored, result=result, packages=packages, test_set=test_set)
-    jobs.replace_result(connection, repo, changed, kept_clusters)
+    packed = new.failures if isinstance(new, PreparedJob) else jobs.pack_failures(result)
+    jobs.replace_result(connection, repo, changed, packed, kept_clusters)
     update_after_recording(connection, repo, job_id)
     stale.mark(connection, repo, "preexisting", context.leg, context.time - BASE_FIX_WINDOW)
 
@@ -177,10 +183,12 @@ def _clusters_to_keep(
         [(each.failure.test, each.unranked.line) for each in old],
         [(each.failure.test, each.unranked.line) for each in new],
     )
+    rows = clusters.ClusterRows(connection, repo)
+    rows.load({each.cluster for each in old if each.cluster})
     kept = {}
     for position, old_position in pairs.items():
         before = old[old_position]
-        cluster = clusters.get(connection, repo, before.cluster) if before.cluster else None
+        cluster = rows.get(before.cluster) if before.cluster else None
         if cluster and (cluster.pinned or before.unranked.line == new[position].unranked.line):
             kept[position] = cluster.id
     return kept

@@ -16,10 +16,10 @@ from triage.history.cache import HistoryCache
 from triage.history.evidence import BASE_FIX_WINDOW, EvidenceCollector
 from triage.store import jobs, repositories, stale
 from triage.store.database import Connection, Database
-from triage.store.related_jobs import RelatedJobs
 
 OpenTransaction = Callable[[], AbstractContextManager[Connection]]
-_JOBS_PER_TRANSACTION = 100
+# Other writers wait for a transaction, so it ends at whichever of these is reached first.
+_JOBS_PER_TRANSACTION, _FAILURES_PER_TRANSACTION = 100, 2000
 
 
 def refresh_verdicts(
@@ -47,10 +47,14 @@ def refresh_batch(transaction: OpenTransaction, repo: Repository) -> int:
         repo = repositories.lock(connection, repo.name)
         stale.flag_marked_jobs(connection, repo)
         history_cache = HistoryCache(connection, repo)
-        ids = stale.stale_jobs(connection, repo, _JOBS_PER_TRANSACTION)
-        for job_id in ids:
+        decided = failures = 0
+        for job_id in stale.stale_jobs(connection, repo, _JOBS_PER_TRANSACTION):
             decide_job(history_cache, job_id)
-    return len(ids)
+            decided += 1
+            failures += len(history_cache.job(job_id).stored.result.failures)
+            if failures >= _FAILURES_PER_TRANSACTION:
+                break
+    return decided
 
 
 def decide_job(history_cache: HistoryCache, job_id: int) -> None:
@@ -59,22 +63,29 @@ def decide_job(history_cache: HistoryCache, job_id: int) -> None:
     stored = history_cache.job(job_id).stored
     diagnoses, context = stored.result.failures, stored.context
     old_verdicts, proved_flake = [each.verdict for each in diagnoses], stored.proves_flake
+    decide_in_memory(history_cache, job_id)
+
+    changed, subjects = [], set()
+    for position, diagnosis in enumerate(diagnoses):
+        if stored.proves_flake[position] != proved_flake[position]:
+            # Later failures of this test have gained or lost a flake that could excuse them.
+            subjects.add(jobs.subject_of(diagnosis.failure.test, context.leg))
+            changed.append(position)
+        elif diagnosis.verdict != old_verdicts[position]:
+            changed.append(position)
+    stale.mark_all(connection, repo, "subject", subjects, context.time)
+    jobs.save_verdicts(connection, stored, changed)
+
+
+def decide_in_memory(history_cache: HistoryCache, job_id: int) -> None:
+    """Decide the failures of the cache's copy of a job with today's history."""
+    stored = history_cache.job(job_id).stored
+    diagnoses = stored.result.failures
     collector = EvidenceCollector(history_cache, job_id)
     for diagnosis in diagnoses:
         diagnosis.evidence = replace(diagnosis.evidence, history=collector.history_of(diagnosis))
     decide_again(diagnoses)
     stored.proves_flake = [proves_a_flake(each.evidence) for each in diagnoses]
-
-    changed = []
-    for position, diagnosis in enumerate(diagnoses):
-        if stored.proves_flake[position] != proved_flake[position]:
-            # Later failures of this test have gained or lost a flake that could excuse them.
-            subject = jobs.subject_of(diagnosis.failure.test, context.leg)
-            stale.mark(connection, repo, "subject", subject, context.time)
-            changed.append(position)
-        elif diagnosis.verdict != old_verdicts[position]:
-            changed.append(position)
-    jobs.save_verdicts(connection, stored, changed)
 
 
 def update_after_recording(connection: Connection, repo: Repository, job_id: int) -> None:
@@ -82,7 +93,7 @@ def update_after_recording(connection: Connection, repo: Repository, job_id: int
     history_cache = HistoryCache(connection, repo)
     related, stored = history_cache.related_jobs, history_cache.job(job_id).stored
     context, leg = stored.context, stored.context.leg
-    adjacent = related.adjacent_on_pr(job_id, context) if context.pr else []
+    adjacent = related.adjacent_on_pr(context) if context.pr else []
     for each in dict.fromkeys([job_id, *related.on_commit(leg, context.sha), *adjacent]):
         if history_cache.job(each).stored.result.failures:
             decide_job(history_cache, each)
@@ -105,10 +116,15 @@ def update_after_recording(connection: Connection, repo: Repository, job_id: int
 
 def load_job_result(connection: Connection, repo: Repository, job_id: int) -> JobResult:
     """Load a job's result. If another job of its run made it fail, it takes that job's verdict."""
-    stored = jobs.load(connection, job_id)
+    return job_result(HistoryCache(connection, repo), job_id)
+
+
+def job_result(history_cache: HistoryCache, job_id: int) -> JobResult:
+    """Return the same as `load_job_result`, but by changing the cache's copy of the job."""
+    stored = history_cache.job(job_id).stored
     if stored.result.is_downstream:
-        ids = RelatedJobs(connection, repo).with_failures_in_attempt(stored.context)
-        others = [jobs.load(connection, each) for each in ids if each != job_id]
-        others.sort(key=lambda each: each.context.name)
-        link_downstream([stored.result, *(each.result for each in others)])
+        ids = history_cache.related_jobs.with_failures_in_attempt(stored.context)
+        others = sorted(map(history_cache.job, ids), key=lambda each: each.context.name)
+        results = (each.stored.result for each in others)
+        link_downstream([stored.result, *(each for each in results if not each.is_downstream)])
     return stored.result

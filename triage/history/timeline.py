@@ -1,15 +1,18 @@
 """Walks back through the earlier runs of a leg (one job of a matrix), to date a failure."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import cache
 
 from classifiers.guards import BROKEN_STREAK
 from triage.analysis.results import Diagnosis
+from triage.core.names import NameIndex
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import PASSING, is_same_test, outcome_in_job
+from triage.history.outcomes import PASSING, outcome_in_job
 from triage.store import past_failures
-from triage.store.jobs import subject_of
+from triage.store.jobs import count_subjects, subject_of
 from triage.store.past_failures import FailureSummary
 from triage.store.related_jobs import JobSummary
 
@@ -17,32 +20,45 @@ from triage.store.related_jobs import JobSummary
 _MAX_RUNS_WITHOUT_TEST = 10
 
 
-def default_branch_streak(
-    history_cache: HistoryCache, test: str | None, leg: str, until: datetime
-) -> int:
-    """Return how many times in a row the test has just failed on the default branch.
+class DefaultBranchStreaks:
+    """Tells how many times in a row each of these tests has just failed on the default branch.
 
-    This is the longest streak on any leg, up to `BROKEN_STREAK`. Legs with fewer failures than
-    that in all are skipped. `leg` matters only for a failure outside any test.
+    `leg` matters only for a failure outside any test.
     """
-    repo = history_cache.repo
-    failing_legs = past_failures.legs_failing_on_default_branch(
-        history_cache.connection, repo, subject_of(test, leg), until, at_least=BROKEN_STREAK
-    )
-    longest = 0
-    for failing_leg in failing_legs:
-        streak = 0
-        for job_id in history_cache.related_jobs.on_branch(failing_leg, repo.default_branch, until):
-            job = history_cache.job(job_id)
-            if test and job.stored.state == "failed":
-                continue  # It failed before its tests ran, so it does not end the streak.
-            if not job.failures_of(test):
-                break
-            streak += 1
-            if streak == BROKEN_STREAK:
-                return streak
-        longest = max(longest, streak)
-    return longest
+
+    def __init__(
+        self, history_cache: HistoryCache, tests: Iterable[str | None], leg: str, until: datetime
+    ) -> None:
+        self._cache, self._leg, self._until = history_cache, leg, until
+        self._failing_legs = history_cache.failing_legs(count_subjects(tests, leg), until)
+        self._legs_to_check = cache(self._find_legs_to_check)
+        self._latest_jobs = cache(self._load_latest_jobs)
+
+    def of(self, test: str | None) -> int:
+        """Return the test's longest streak on any leg, up to `BROKEN_STREAK`.
+
+        Legs with fewer failures than that in all are skipped.
+        """
+        longest = 0
+        for leg in self._legs_to_check(subject_of(test, self._leg)):
+            streak = 0
+            for job in map(self._cache.job, self._latest_jobs(leg)):
+                if test and job.stored.state == "failed":
+                    continue  # It failed before its tests ran, so it does not end the streak.
+                if not job.failures_of(test):
+                    break
+                streak += 1
+                if streak == BROKEN_STREAK:
+                    return streak
+            longest = max(longest, streak)
+        return longest
+
+    def _find_legs_to_check(self, subject: str) -> list[str]:
+        counts = Counter(self._failing_legs(subject))
+        return [leg for leg, count in counts.items() if count >= BROKEN_STREAK]
+
+    def _load_latest_jobs(self, leg: str) -> list[int]:
+        return self._cache.related_jobs.on_branch(leg, self._cache.repo.default_branch, self._until)
 
 
 @dataclass(slots=True)
@@ -75,11 +91,13 @@ def trace_back(
     unfinished = [(each, subject_of(each.diagnosis.failure.test, leg)) for each in timelines]
     for page in pages:
         subjects = {subject for _, subject in unfinished}
-        failures = past_failures.by_job_and_subject(history_cache.connection, page, subjects)
+        failures = past_failures.by_job(history_cache.connection, page, subjects)
         for job in page:
+            by_test = NameIndex((each.test, each) for each in failures.get(job.id, ()))
             still_unfinished = []
             for timeline, subject in unfinished:
-                _add_job(history_cache, timeline, job, failures.get((job.id, subject), ()))
+                test = timeline.diagnosis.failure.test
+                _add_job(history_cache, timeline, job, by_test.find(test))
                 if not timeline.last_pass and timeline.runs_without_test < _MAX_RUNS_WITHOUT_TEST:
                     still_unfinished.append((timeline, subject))
             unfinished = still_unfinished
@@ -94,12 +112,10 @@ def _add_job(
     job: JobSummary,
     failures: Iterable[FailureSummary],
 ) -> None:
-    """Update the timeline with the next older job, given its failures of tests with a like name."""
+    """Update the timeline with the next older job, given its failures of the same test."""
     test = timeline.diagnosis.failure.test
     failed = passed_on_retry = False
     for failure in failures:
-        if not is_same_test(test, failure.test):
-            continue
         if failure.passed_on_retry:
             passed_on_retry = test is not None
         else:

@@ -1,74 +1,73 @@
-"""Stores the signatures of failures, and groups matching ones into clusters.
+"""Stores clusters: the groups of matching signatures that `new_signatures.py` finds.
 
 A cluster's id never changes as failures arrive. When two clusters merge, the absorbed one's row
 stays as an alias. A cluster's *founder* is the id of its first signature, so lower means older.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from sqlalchemy import Connection, Row, insert, select, update
+from sqlalchemy import Connection, Row, bindparam, insert, select, update
 
 from triage.core.context import Repository, short_key
-from triage.fingerprint.cluster import cluster_id
-from triage.fingerprint.match import match
 from triage.fingerprint.signature import Signature
-from triage.fingerprint.version_1 import HasSignature
 from triage.store import codec
-from triage.store.old_signatures import find_predecessor
-from triage.store.schema import clusters, corrections, failures, signature_keys, signatures
-from triage.store.signature_index import identity_of, latest_with_key
+from triage.store.batches import KEYS, rows_of_keys
+from triage.store.schema import clusters, corrections, failures, signatures
+
+_WITH_IDS = select(clusters).where(
+    clusters.c.repo_id == bindparam("repo_id"), clusters.c.id.in_(KEYS)
+)
+_SIGNATURES_WITH_IDS = select(*signatures.c["id", "parts"]).where(signatures.c.id.in_(KEYS))
 
 
-def save_signature(
-    connection: Connection, repo: Repository, signed: HasSignature, cluster: str | None = None
-) -> int:
-    """Store a failure's signature unless it is stored already, and return its id.
+class ClusterRows:
+    """Reads each cluster's row at most once, so it never sees later writes."""
 
-    A new one joins `cluster` if that is given, or else the one that version 1 of the fingerprint
-    made for it, or else one that it matches, or else a new one. A generic one, such as
-    "exit code 1", joins none.
-    """
-    signature = signed.signature
-    parts, identity = codec.parts_of(signature), identity_of(signature)
-    query = select(signatures.c.id).filter_by(repo_id=repo.id, identity=identity)
-    if (known := connection.scalar(query)) is not None:
-        return int(known)
-    new = insert(signatures).returning(signatures.c.id)
-    row = {"fingerprint": signature.fingerprint, "identity": identity, "parts": parts}
-    signature_id: int = connection.execute(new, row | {"repo_id": repo.id}).scalar_one()
-    if signature.is_generic:
-        return signature_id
-    keys = {signature.fingerprint, *signature.index_keys()}
-    old_cluster, old_keys = find_predecessor(connection, repo, signed)
-    cluster = (
-        cluster
-        or old_cluster
-        or _merge_into_oldest(connection, repo, _matching(connection, repo, signature, keys))
-        or create(connection, repo, cluster_id(signature), signature_id)
-    )
-    move_signatures(connection, [signature_id], cluster)
-    rows = [
-        {"repo_id": repo.id, "key": key, "signature_id": signature_id} for key in keys | old_keys
-    ]
-    connection.execute(insert(signature_keys), rows)
-    return signature_id
+    def __init__(self, connection: Connection, repo: Repository) -> None:
+        self._connection, self._repo = connection, repo
+        self._rows: dict[str, Row[Any] | None] = {}
+
+    def load(self, ids: Collection[str]) -> list[Row[Any]]:
+        """Return those of these clusters that exist, reading them together."""
+        missing = {each for each in ids if each not in self._rows}
+        rows = rows_of_keys(self._connection, _WITH_IDS, missing, repo_id=self._repo.id)
+        self._rows |= dict.fromkeys(missing) | {row.id: row for row in rows}
+        return [row for each in ids if (row := self._rows[each])]
+
+    def get(self, cluster: str) -> Row[Any] | None:
+        if cluster not in self._rows:
+            self.load([cluster])
+        return self._rows[cluster]
 
 
-def load_signature(connection: Connection, signature_id: int) -> Signature:
-    query = select(signatures.c.parts).where(signatures.c.id == signature_id)
-    return codec.signature_from(connection.execute(query).scalar_one())
+def load_signatures(connection: Connection, ids: Iterable[int]) -> dict[int, Signature]:
+    rows = rows_of_keys(connection, _SIGNATURES_WITH_IDS, ids)
+    return {signature_id: codec.signature_from(parts) for signature_id, parts in rows}
 
 
 def create(connection: Connection, repo: Repository, preferred_id: str, founder: int) -> str:
     """Create a cluster and return its id, which differs from `preferred_id` if that is taken."""
-    cluster = preferred_id
-    # After a split, the founders of two clusters can have the same fingerprint.
-    while get(connection, repo, cluster):
-        cluster = short_key(cluster)[: len(cluster)]
-    row = {"repo_id": repo.id, "id": cluster, "founder": founder, "pinned": False}
-    connection.execute(insert(clusters), row)
+    cluster = unused_id(preferred_id, lambda each: bool(get(connection, repo, each)))
+    add(connection, repo, {cluster: founder})
     return cluster
+
+
+def unused_id(preferred: str, is_taken: Callable[[str], bool]) -> str:
+    # After a split, the founders of two clusters can have the same fingerprint.
+    while is_taken(preferred):
+        preferred = short_key(preferred)[: len(preferred)]
+    return preferred
+
+
+def add(connection: Connection, repo: Repository, founders: Mapping[str, int]) -> None:
+    """Create clusters, given as their unused ids and their founders."""
+    rows = [
+        {"repo_id": repo.id, "id": cluster, "founder": founder, "pinned": False}
+        for cluster, founder in founders.items()
+    ]
+    if rows:
+        connection.execute(insert(clusters), rows)
 
 
 def get(connection: Connection, repo: Repository, cluster: str) -> Row[Any] | None:
@@ -110,12 +109,25 @@ def move_signatures(connection: Connection, signature_ids: Iterable[int], cluste
 
 def merge(connection: Connection, repo: Repository, absorbed: str, survivor: str) -> None:
     """Move a cluster's signatures, corrections and aliases to another, and make it an alias."""
-    for table in (signatures, corrections):
-        rows = update(table).where(table.c.repo_id == repo.id, table.c.cluster == absorbed)
-        connection.execute(rows.values(cluster=survivor))
-    aliases = update(clusters).filter_by(repo_id=repo.id, merged_into=absorbed)
-    connection.execute(aliases.values(merged_into=survivor))
-    set_fields(connection, repo, absorbed, merged_into=survivor)
+    merge_all(connection, repo, {absorbed: survivor})
+
+
+def merge_all(connection: Connection, repo: Repository, survivors: Mapping[str, str]) -> None:
+    """Merge each key's cluster into its value's, which must not be a key itself."""
+    if not survivors:
+        return
+    rows = [
+        {"absorbed": absorbed, "survivor": survivor} for absorbed, survivor in survivors.items()
+    ]
+    for old, new in (
+        (signatures.c.cluster, "cluster"),
+        (corrections.c.cluster, "cluster"),
+        (clusters.c.merged_into, "merged_into"),
+        (clusters.c.id, "merged_into"),
+    ):
+        is_absorbed = (old.table.c.repo_id == repo.id) & (old == bindparam("absorbed"))
+        query = update(old.table).where(is_absorbed).values({new: bindparam("survivor")})
+        connection.execute(query, rows)
 
 
 def restore_merged(
@@ -135,23 +147,3 @@ def restore_merged(
     for alias in others:
         set_fields(connection, repo, alias, merged_into=oldest)
     return oldest
-
-
-def _matching(
-    connection: Connection, repo: Repository, signature: Signature, keys: set[str]
-) -> set[str]:
-    """Return the clusters that have a matching signature among the latest under each key."""
-    rows = (row for key in keys for row in latest_with_key(connection, repo, key))
-    return {row.cluster for row in rows if match(signature, codec.signature_from(row.parts))}
-
-
-def _merge_into_oldest(connection: Connection, repo: Repository, ids: set[str]) -> str | None:
-    """Merge clusters into the oldest and return its id. One that a maintainer edited is skipped."""
-    if len(ids) <= 1:
-        return next(iter(ids), None)
-    query = select(clusters).where(clusters.c.repo_id == repo.id, clusters.c.id.in_(ids))
-    oldest, *others = connection.execute(query.order_by(clusters.c.founder)).all()
-    for other in others:
-        if not (oldest.pinned or other.pinned):
-            merge(connection, repo, other.id, oldest.id)
-    return str(oldest.id)

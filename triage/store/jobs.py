@@ -1,6 +1,7 @@
 """Stores and loads a job with its failures and their verdicts."""
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields
 from typing import Any, Literal
 
@@ -12,8 +13,9 @@ from triage.core.context import JobContext, Repository, short_key
 from triage.core.failure import ParsedJob
 from triage.core.names import name_parts
 from triage.core.safe_text import safe_line
-from triage.store import clusters, codec
+from triage.store import codec
 from triage.store.database import as_record
+from triage.store.new_signatures import ClusterAssignment, KeyedSignature, keyed_signatures
 from triage.store.schema import failures, jobs, signatures
 
 JobState = Literal["green", "tests-failed", "failed", "void"]
@@ -49,11 +51,43 @@ def subject_of(test: str | None, leg: str) -> str:
     return short_key(name_parts(test)[-1]) if test else leg
 
 
+def count_subjects(tests: Iterable[str | None], leg: str) -> Counter[str]:
+    """Return the subjects of these tests, each with the number of different tests that have it."""
+    return Counter(subject_of(test, leg) for test in set(tests))
+
+
+@dataclass(frozen=True, slots=True)
+class PackedFailures:
+    """What can be worked out for storing a job's failures before the database is locked."""
+
+    rows: list[dict[str, Any]]
+    """Each failure's columns, except those that depend on its job or on other tables."""
+    signatures: dict[int, KeyedSignature]
+
+
+def pack_failures(result: JobResult) -> PackedFailures:
+    rows = [
+        codec.verdict_columns(each.verdict)
+        | {
+            "position": position,
+            "test": each.failure.test,
+            "subject": subject_of(each.failure.test, ""),
+            "passed_on_retry": each.failure.passed_on_retry,
+            "infra_cause": each.infra_cause,
+            "proves_flake": False,
+            "facts": codec.facts_of(each),
+        }
+        for position, each in enumerate(result.failures)
+    ]
+    return PackedFailures(rows, keyed_signatures(result.failures))
+
+
 def add(
     connection: Connection,
     repo: Repository,
     context: JobContext,
     result: JobResult,
+    packed: PackedFailures,
     digest: str,
     packages: dict[str, str],
     test_set: str | None,
@@ -63,12 +97,16 @@ def add(
     row |= {"repo_id": repo.id, "leg": context.leg, "matrix": context.matrix, "stale": False}
     row |= {"digest": digest, "source": safe_line(result.job.source)}
     job_id: int = connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
-    _add_failures(connection, repo, job_id, context, result.failures, {})
+    _add_failures(connection, repo, job_id, context, result.failures, packed, {})
     return job_id
 
 
 def replace_result(
-    connection: Connection, repo: Repository, job: StoredJob, kept_clusters: Mapping[int, str]
+    connection: Connection,
+    repo: Repository,
+    job: StoredJob,
+    packed: PackedFailures,
+    kept_clusters: Mapping[int, str],
 ) -> None:
     """Replace the stored failures, package versions and test set with those of `job`.
 
@@ -77,7 +115,7 @@ def replace_result(
     connection.execute(delete(failures).where(failures.c.job_id == job.id))
     values = _result_columns(job.result, job.packages, job.test_set)
     connection.execute(update(jobs).where(jobs.c.id == job.id), values)
-    _add_failures(connection, repo, job.id, job.context, job.result.failures, kept_clusters)
+    _add_failures(connection, repo, job.id, job.context, job.result.failures, packed, kept_clusters)
 
 
 def attach_to_pull(
@@ -143,31 +181,23 @@ def _add_failures(
     job_id: int,
     context: JobContext,
     diagnoses: list[Diagnosis],
+    packed: PackedFailures,
     kept_clusters: Mapping[int, str],
 ) -> None:
-    signature_ids = {}
-    rows = []
-    for position, diagnosis in enumerate(diagnoses):
-        failure, signature = diagnosis.failure, diagnosis.signature
-        if signature not in signature_ids:
-            cluster = kept_clusters.get(position)
-            signature_ids[signature] = clusters.save_signature(connection, repo, diagnosis, cluster)
-        row = {
-            "job_id": job_id,
-            "position": position,
-            "repo_id": repo.id,
-            "time": context.time,
-            "test": failure.test,
-            "subject": subject_of(failure.test, context.leg),
-            "signature_id": signature_ids[signature],
-            "passed_on_retry": failure.passed_on_retry,
-            "infra_cause": diagnosis.infra_cause,
-            "proves_flake": False,
-            "facts": codec.facts_of(diagnosis),
+    if not diagnoses:
+        return
+    signature_ids = ClusterAssignment(connection, repo, packed.signatures, kept_clusters).save()
+    of_job, leg = {"job_id": job_id, "repo_id": repo.id, "time": context.time}, context.leg
+    rows = [
+        {
+            **row,
+            **of_job,
+            "subject": row["subject"] or leg,
+            "signature_id": signature_ids[each.signature],
         }
-        rows.append(row | codec.verdict_columns(diagnosis.verdict))
-    if rows:
-        connection.execute(insert(failures), rows)
+        for row, each in zip(packed.rows, diagnoses, strict=True)
+    ]
+    connection.execute(insert(failures), rows)
 
 
 def _result_columns(

@@ -5,19 +5,21 @@ A *leg* is one job of a workflow with one set of matrix values, across all runs.
 """
 
 from collections import defaultdict
+from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Row, func, select
+from sqlalchemy import Connection, Row, bindparam, false, select, true
 
 from classifiers.evidence import Flake
 from classifiers.flakes import NEVER_KNOWN_FLAKY
 from triage.core.context import JobContext, Repository
+from triage.store.batches import LatestRowsQuery
 from triage.store.related_jobs import JobSummary
 from triage.store.schema import failures, jobs, merged_pulls, signatures
 
 # Only the latest are read, so that a test that fails all the time costs no more than this.
-_MAX_FAILURES_OF_SUBJECT = 300
+_MAX_FAILURES_OF_TEST = 300
 # With more subjects than this, all failures of the jobs are read, to keep the query short.
 _MAX_SUBJECTS_IN_QUERY = 500
 
@@ -30,6 +32,25 @@ _FLAKES = (
     .select_from(failures)
     .join(jobs, _HAS_JOB)
     .outerjoin(merged_pulls, _IS_MERGED)
+)
+# Their second arguments, with the subject, are the columns of the index `failures_by_subject`.
+_IN_REPO_UNTIL = (failures.c.repo_id == bindparam("repo_id")) & (
+    failures.c.time <= bindparam("until")
+)
+_LATEST_FLAKES = LatestRowsQuery(
+    _FLAKES.add_columns(failures.c.signature_id),
+    _IN_REPO_UNTIL & (failures.c.proves_flake == true()) & (failures.c.time >= bindparam("since")),
+    failures.c.subject,
+    failures.c.time,
+)
+_LATEST_ON_BRANCH = LatestRowsQuery(
+    select(jobs.c.leg)
+    .select_from(failures)
+    .join(jobs, _HAS_JOB)
+    .where(jobs.c.branch == bindparam("branch"), jobs.c.pr.is_(None)),
+    _IN_REPO_UNTIL & (failures.c.proves_flake == false()),
+    failures.c.subject,
+    failures.c.time,
 )
 
 
@@ -47,20 +68,20 @@ class FailureSummary(NamedTuple):
     cluster: str | None
 
 
-def flakes_of_subject(
-    connection: Connection, repo: Repository, subject: str, since: datetime, until: datetime
+def latest_flakes(
+    connection: Connection,
+    repo: Repository,
+    subjects: Mapping[str, int],
+    since: datetime,
+    until: datetime,
 ) -> dict[tuple[str | None, int], list[Flake]]:
-    """Return the subject's latest flakes, by test name and signature id."""
-    query = (
-        _FLAKES.add_columns(failures.c.signature_id)
-        .where(_has_subject(repo, subject, proves_flake=True))
-        .where(failures.c.time.between(since, until))
-        .order_by(failures.c.time.desc())
-        .limit(_MAX_FAILURES_OF_SUBJECT)
-    )
+    """Return the latest flakes of `jobs.count_subjects`' subjects, by test and signature id."""
+    parameters = {"repo_id": repo.id, "since": since, "until": until}
+    rows_of = _LATEST_FLAKES.reader(connection, _limits(subjects), **parameters)
     found = defaultdict(list)
-    for row in connection.execute(query):
-        found[row.test, row.signature_id].append(_flake(repo, row))
+    for subject in subjects:
+        for row in rows_of(subject):
+            found[row.test, row.signature_id].append(_flake(repo, row))
     return found
 
 
@@ -81,38 +102,31 @@ def flakes_of_tests(
 
 
 def legs_failing_on_default_branch(
-    connection: Connection, repo: Repository, subject: str, until: datetime, at_least: int
-) -> list[str]:
-    """Return the legs with `at_least` recent failures of the subject there that are not flakes."""
-    latest = (
-        select(jobs.c.leg)
-        .select_from(failures)
-        .join(jobs, _HAS_JOB)
-        .where(_has_subject(repo, subject, proves_flake=False), failures.c.time <= until)
-        .where(jobs.c.branch == repo.default_branch, jobs.c.pr.is_(None))
-        .order_by(failures.c.time.desc())
-        .limit(_MAX_FAILURES_OF_SUBJECT)
-        .subquery()
-    )
-    query = select(latest.c.leg).group_by(latest.c.leg).having(func.count() >= at_least)
-    return list(connection.scalars(query))
+    connection: Connection, repo: Repository, subjects: Mapping[str, int], until: datetime
+) -> Callable[[str], list[str]]:
+    """Return a function from a subject to the leg of each of its latest failures there.
+
+    Flakes are left out. `subjects` is as for `latest_flakes`.
+    """
+    parameters = {"repo_id": repo.id, "branch": repo.default_branch, "until": until}
+    rows_of = _LATEST_ON_BRANCH.reader(connection, _limits(subjects), **parameters)
+    return lambda subject: [row[0] for row in rows_of(subject)]
 
 
-def by_job_and_subject(
+def by_job(
     connection: Connection, in_jobs: list[JobSummary], subjects: set[str]
-) -> dict[tuple[int, str], list[FailureSummary]]:
+) -> dict[int, list[FailureSummary]]:
     """Return the failures of these subjects, and maybe of others, in the jobs that are red."""
     query = (
-        select(failures.c.job_id, failures.c.subject)
-        .add_columns(failures.c.test, failures.c.passed_on_retry, signatures.c.cluster)
+        select(failures.c.job_id, failures.c.test, failures.c.passed_on_retry, signatures.c.cluster)
         .join(signatures, _HAS_SIGNATURE)
         .where(failures.c.job_id.in_([job.id for job in in_jobs if job.state != "green"]))
     )
     if len(subjects) <= _MAX_SUBJECTS_IN_QUERY:
         query = query.where(failures.c.subject.in_(subjects))
     found = defaultdict(list)
-    for job_id, subject, test, passed_on_retry, cluster in connection.execute(query):
-        found[job_id, subject].append(FailureSummary(test, passed_on_retry, cluster))
+    for job_id, test, passed_on_retry, cluster in connection.execute(query):
+        found[job_id].append(FailureSummary(test, passed_on_retry, cluster))
     return found
 
 
@@ -156,10 +170,8 @@ def jobs_of_other_pulls(
     return found
 
 
-def _has_subject(repo: Repository, subject: str, proves_flake: bool) -> ColumnElement[bool]:
-    """Return a condition on the first three columns of the index `failures_by_subject`."""
-    is_wanted = failures.c.proves_flake.in_([proves_flake])
-    return (failures.c.repo_id == repo.id) & (failures.c.subject == subject) & is_wanted
+def _limits(subjects: Mapping[str, int]) -> dict[str, int]:
+    return {subject: tests * _MAX_FAILURES_OF_TEST for subject, tests in subjects.items()}
 
 
 def _flake(repo: Repository, row: Row[Any]) -> Flake:

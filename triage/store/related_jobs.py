@@ -37,6 +37,11 @@ class JobSummary(NamedTuple):
 _SUMMARY_COLUMNS = [jobs.c[name] for name in JobSummary._fields]
 
 
+def order_of(context: JobContext) -> tuple[datetime, int, str]:
+    """Return the key that sorts a leg's jobs oldest first, as the queries here do."""
+    return context.time, context.attempt, context.run
+
+
 class RelatedJobs:
     """The queries for one repository. Those that return `list[int]` return job ids."""
 
@@ -61,12 +66,14 @@ class RelatedJobs:
         query = query.order_by(*_NEWEST_FIRST).limit(MAX_JOBS_ON_BRANCH)
         return list(self._connection.scalars(query))
 
-    def adjacent_on_pr(self, job_id: int, context: JobContext) -> list[int]:
+    def adjacent_on_pr(self, context: JobContext) -> list[int]:
         """Return the leg's jobs on this pull request just before and just after this one."""
         query = self._ids.where(jobs.c.leg == context.leg, jobs.c.pr == context.pr)
-        ids = list(self._connection.scalars(query.order_by(*_OLDEST_FIRST)))
-        position = ids.index(job_id)
-        return ids[max(0, position - 1) : position] + ids[position + 1 : position + 2]
+        rows = self._connection.execute(query.add_columns(*_OLDEST_FIRST))
+        others, own = sorted((tuple(row[1:]), row.id) for row in rows), order_of(context)
+        earlier = [job_id for order, job_id in others if order < own]
+        later = [job_id for order, job_id in others if order > own]
+        return earlier[-1:] + later[:1]
 
     def pages_before(self, context: JobContext) -> Iterator[list[JobSummary]]:
         """Yield the leg's earlier jobs on the same pull request or branch, newest first."""

@@ -4,12 +4,25 @@ When facts change, a *mark* is written that describes the affected verdicts. Tha
 however many there are. Later, `flag_marked_jobs` finds the jobs and sets their `stale` column.
 """
 
+from collections import defaultdict
+from collections.abc import Collection
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, Select, case, delete, func, select, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Select,
+    bindparam,
+    case,
+    delete,
+    func,
+    select,
+    update,
+)
 
 from triage.core.context import Repository
+from triage.store.batches import KEYS, batches
 from triage.store.database import upsert
 from triage.store.related_jobs import IS_NOT_ON_PR, MAX_JOBS_ON_BRANCH
 from triage.store.schema import EPOCH, failures, jobs, signatures, stale_marks
@@ -24,17 +37,35 @@ MarkKind = Literal[
     "cluster",  # A cluster id: jobs with a failure in it.
     "merged",  # The number of a merged pull request: jobs that fail a test that it failed.
 ]
+_FAILING_SUBJECTS = select(failures.c.job_id).where(
+    failures.c.repo_id == bindparam("repo"),
+    failures.c.subject.in_(KEYS),
+    # With this, all columns of the index `failures_by_subject` are used.
+    failures.c.proves_flake.in_([False, True]),
+    failures.c.time >= bindparam("since"),
+)
+_FLAG_BY_SUBJECT = update(jobs).where(jobs.c.id.in_(_FAILING_SUBJECTS)).values(stale=True)
 
 
 def mark(
     connection: Connection, repo: Repository, kind: MarkKind, key: str, since: datetime = EPOCH
 ) -> None:
     """Mark verdicts as stale from `since` on. If the mark exists, it keeps the earlier time."""
+    mark_all(connection, repo, kind, [key], since)
+
+
+def mark_all(
+    connection: Connection, repo: Repository, kind: MarkKind, keys: Collection[str], since: datetime
+) -> None:
+    """Do what `mark` does, for several keys in one statement."""
+    if not keys:
+        return
     insert = upsert(connection, stale_marks)
     old, new = stale_marks.c.since, insert.excluded.since
-    keys, earlier = list(stale_marks.primary_key), case((new < old, new), else_=old)
-    row = {"repo_id": repo.id, "kind": kind, "key": key, "since": since}
-    connection.execute(insert.on_conflict_do_update(index_elements=keys, set_={old: earlier}), row)
+    columns, earlier = list(stale_marks.primary_key), case((new < old, new), else_=old)
+    rows = [{"repo_id": repo.id, "kind": kind, "key": key, "since": since} for key in keys]
+    query = insert.on_conflict_do_update(index_elements=columns, set_={old: earlier})
+    connection.execute(query, rows)
 
 
 def is_pending(connection: Connection, repo: Repository) -> bool:
@@ -51,9 +82,17 @@ def stale_jobs(connection: Connection, repo: Repository, limit: int) -> list[int
 def flag_marked_jobs(connection: Connection, repo: Repository) -> None:
     """Delete the repository's marks, and set `stale` on the jobs that they affect."""
     marks = delete(stale_marks).where(stale_marks.c.repo_id == repo.id)
+    # One job can mark thousands of subjects, all with its own time.
+    subjects = defaultdict(list)
     for kind, key, since in connection.execute(marks.returning(*stale_marks.c[1:])).all():
-        affected = update(jobs).where(_affects(repo, kind, key, since))
-        connection.execute(affected, {"stale": True})
+        if kind == "subject":
+            subjects[since].append(key)
+        else:
+            affected = update(jobs).where(_affects(repo, kind, key, since))
+            connection.execute(affected, {"stale": True})
+    for since, keys in subjects.items():
+        for batch in batches(keys):
+            connection.execute(_FLAG_BY_SUBJECT, {"repo": repo.id, "keys": batch, "since": since})
 
 
 def _affects(repo: Repository, kind: MarkKind, key: str, since: datetime) -> ColumnElement[bool]:
@@ -83,8 +122,6 @@ def _affects(repo: Repository, kind: MarkKind, key: str, since: datetime) -> Col
             is_recent = jobs.c.time >= func.coalesce(oldest.scalar_subquery(), 0)
             has_subject = failures.c.subject.in_(subjects_in(*on_branch, is_recent))
             return jobs.c.id.in_(failed.where(has_subject, failures.c.time >= since))
-        case "subject":
-            return jobs.c.id.in_(failed.where(failures.c.subject == key, failures.c.time >= since))
         case "cluster":
             members = select(signatures.c.id).filter_by(repo_id=repo.id, cluster=key)
             in_cluster = select(failures.c.job_id).where(failures.c.signature_id.in_(members))
@@ -92,3 +129,4 @@ def _affects(repo: Repository, kind: MarkKind, key: str, since: datetime) -> Col
         case "merged":
             has_subject = failures.c.subject.in_(subjects_in(jobs.c.pr == int(key)))
             return jobs.c.id.in_(failed.where(has_subject))
+    raise ValueError(kind)

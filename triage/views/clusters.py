@@ -11,7 +11,6 @@ from triage.blame.culprit import Suspects
 from triage.core.context import Repository
 from triage.environment.matrix import platforms
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import JobOutcomes
 from triage.store import clusters, corrections, failure_search, jobs
 from triage.store.database import Connection, StoreError
 from triage.store.failure_search import FoundFailure
@@ -138,11 +137,12 @@ def _recent_results(
     verdicts = {each.job_id: each.verdict for each in worst_last}
     tests = {each.test for each in failures}
     job_ids = failure_search.latest_job_ids(connection, repo, failures[0].leg, _RESULTS_PER_JOB)
+    history_cache = HistoryCache(connection, repo)
     results: list[RecentResult] = []
     for job_id in reversed(job_ids):
         if verdict := verdicts.get(job_id):
             results.append(verdict if verdict in ("flaky", "infra") else "failed")
         else:
-            passed = any(map(JobOutcomes(connection, repo, job_id).has_passed, tests))
+            passed = any(map(history_cache.job(job_id).has_passed, tests))
             results.append("passed" if passed else "not-run")
     return results

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from triage.core.names import name_parts, same_test
+from triage.core.names import NameIndex, name_parts
 from triage.history.outcomes import PASSING, outcome_in_job, suggests_a_pass
 from triage.store import test_sets
 from triage.views.weekly.data import ReportData, rows
@@ -34,7 +34,7 @@ class FailedTestIds:
 
     def __init__(self, failures: pd.DataFrame) -> None:
         self.names: list[str | None] = []
-        self._by_last_part: dict[str, list[tuple[tuple[str, ...], int]]] = defaultdict(list)
+        self._ids: NameIndex[int] = NameIndex()
         # Caches for `matching`. Most names recur in many test sets, and parsing them is slow.
         self._matches: dict[str, list[int]] = {}
         self._unmatched: set[str] = set()
@@ -54,24 +54,19 @@ class FailedTestIds:
             self._unmatched.clear()
         found: set[int] = set()
         for name in filterfalse(self._unmatched.__contains__, names):
-            if test_ids := self._matches.get(name) or self._match(name_parts(name)):
+            if test_ids := self._matches.get(name) or self._ids.find(name):
                 self._matches[name] = test_ids
                 found.update(test_ids)
             else:
                 self._unmatched.add(name)
         return found
 
-    def _match(self, parts: tuple[str, ...]) -> list[int]:
-        candidates = self._by_last_part.get(parts[-1], ())
-        return [test_id for known, test_id in candidates if same_test(parts, known)]
-
     def _assign_id(self, name: str) -> int:
-        parts = name_parts(name)
-        matches = self._match(parts)
+        matches = self._ids.find(name)
         # A short name that could mean several tests gets an id of its own.
         if len(matches) == 1:
             return matches[0]
-        self._by_last_part[parts[-1]].append((parts, len(self.names)))
+        self._ids.add(name, len(self.names))
         self.names.append(name)
         return len(self.names) - 1
 
