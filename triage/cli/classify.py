@@ -92,7 +92,7 @@ def _classify_with_history(
 ) -> Classification:
     """Classify as `triage ingest` does, but without keeping the job."""
     from triage.core.context import JobContext
-    from triage.history.ingest import IngestOptions, ingest
+    from triage.history.ingest import IngestOptions, classify_with_history
     from triage.store import repositories
     from triage.store.database import Database
 
@@ -100,12 +100,14 @@ def _classify_with_history(
     fields["time"] = datetime.now(UTC)
     fields |= {name: value for name, value in job.items() if value and name != "repo"}
     context = JobContext(run=fields["sha"], **fields)
-    with Database(db) as database, reading_progress() as progress:
+    with Database(db, read_only=True) as database, reading_progress() as progress:
         with database.reading() as connection:
-            repo = only_repository(repositories.find(connection, job["repo"]))
+            repo = only_repository(
+                repositories.find(connection, job["repo"]) if database.version else []
+            )
         if context.pr is None and not repo.watches(context.branch):
             # Treat the job as that of an unknown PR. Flakes seen on open PRs then excuse nothing,
             # since one of those PRs could be this one.
             context = replace(context, pr=MAX_NUMBER)
-        ingest_options = IngestOptions(repo.name, next_attempt=not job["attempt"], keep=False)
-        return ingest(database, paths, ingest_options, context, classifier, progress)
+        ingest_options = IngestOptions(repo.name, next_attempt=not job["attempt"])
+        return classify_with_history(database, paths, ingest_options, context, classifier, progress)

@@ -50,7 +50,7 @@ def reclassify(
     from triage.store.database import Database
 
     classifier = load_classifier(rule_files, model)
-    with Database(db) as database, status_line() as update:
+    with Database(db, read_only=dry_run) as database, status_line() as update:
         if cluster:
             with database.reading() as connection:
                 repository, cluster = cluster_edits.find_cluster(connection, repo, cluster)

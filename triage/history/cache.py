@@ -26,7 +26,7 @@ class HistoryCache:
         self.test_set = test_set = cache(
             lambda digest: ExecutedTests(test_sets.load(connection, repo, digest))
         )
-        self.packages = cache(partial(jobs.load_packages, connection))
+        self._load_packages = cache(partial(jobs.load_packages, connection))
         self.corrections = cache(partial(corrections.in_force, connection, repo))
         self.clusters = clusters.ClusterRows(connection, repo)
         self.cluster = self.clusters.get
@@ -48,6 +48,9 @@ class HistoryCache:
 
     def context(self, job_id: int) -> JobContext:
         return jobs.load_context(self.connection, job_id)
+
+    def packages(self, job_id: int) -> dict[str, str]:
+        return self._load_packages(job_id)
 
     def log(self, job_id: int, max_bytes: int) -> Document | None:
         """Return the job's log, unless it is not stored or is larger than this when compressed."""

@@ -6,18 +6,20 @@ from contextlib import ExitStack
 from dataclasses import dataclass, replace
 
 from triage.analysis.pipeline import Classifier, PathProgress, refusal, with_progress
-from triage.analysis.results import Classification
+from triage.analysis.results import Classification, JobResult
 from triage.core.context import JobContext
 from triage.core.document import JobFiles
 from triage.core.safe_text import safe_line
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
 from triage.history.last_green_log import compare_with_green_log
+from triage.history.preview import Preview
 from triage.history.record import PreparedJob, prepare, record
-from triage.history.refresh import decide_job, load_job_result
+from triage.history.refresh import decide_in_memory, job_result
 from triage.inputs import open_source
 from triage.store import repositories
 from triage.store.database import Database
+from triage.store.temporary_copy import temporary_copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,8 +32,6 @@ class IngestOptions:
     """The job's pull request has been merged."""
     next_attempt: bool = False
     """Record the job as the attempt after the last stored one."""
-    keep: bool = True
-    """If false, the jobs are decided as if recorded, and the transaction is rolled back."""
 
 
 def ingest(
@@ -47,6 +47,50 @@ def ingest(
     If any path cannot be opened, nothing is recorded: a job that lacks one of its files could
     look better than it is.
     """
+    prepared_jobs, classification = _prepare_jobs(paths, context, classifier, progress)
+    if not prepared_jobs:
+        return classification
+    with database.writing() as connection:
+        repo = repositories.lock(connection, options.repo)
+        repo = repositories.set_branches(connection, repo, options.default_branch, options.watched)
+        if options.merged and context.pr:
+            repositories.mark_merged(connection, repo, context.pr)
+        recorded = [
+            record(connection, repo, job_context, prepared, options.next_attempt)
+            for job_context, prepared in prepared_jobs
+        ]
+    with database.reading() as connection:
+        classification.jobs = _results(HistoryCache(connection, repo), recorded, prepared_jobs)
+    return classification
+
+
+def classify_with_history(
+    database: Database,
+    paths: Sequence[str],
+    options: IngestOptions,
+    context: JobContext,
+    classifier: Classifier,
+    progress: PathProgress | None = None,
+) -> Classification:
+    """Return what `ingest` would with the stored branches, but only read the database."""
+    prepared_jobs, classification = _prepare_jobs(paths, context, classifier, progress)
+    if not prepared_jobs:
+        return classification
+    with ExitStack() as stack:
+        connection = logs = stack.enter_context(database.reading())
+        if not database.has_current_schema:
+            copy = stack.enter_context(temporary_copy(database, options.repo))
+            connection = stack.enter_context(copy.reading())
+        (repo,) = repositories.find(connection, options.repo)
+        preview = Preview(connection, logs, repo, prepared_jobs, options.next_attempt)
+        classification.jobs = _results(preview, preview.recorded, prepared_jobs)
+    return classification
+
+
+def _prepare_jobs(
+    paths: Sequence[str], context: JobContext, classifier: Classifier, progress: PathProgress | None
+) -> tuple[list[tuple[JobContext, PreparedJob]], Classification]:
+    """Return the jobs in these paths, and a classification that has only the refusals."""
     classification = Classification()
     prepared_jobs: list[tuple[JobContext, PreparedJob]] = []
     with ExitStack() as stack:
@@ -57,7 +101,7 @@ def ingest(
             except Exception as error:
                 classification.refusals.append(refusal(path, error))
         if classification.refusals:
-            return classification
+            return [], classification
         for path, files, job_context in _group_into_jobs(opened, context):
             try:
                 tracked = with_progress(files, path, progress)
@@ -66,32 +110,27 @@ def ingest(
                 prepared_jobs.append((replace(job_context, name=name), prepared))
             except Exception as error:
                 classification.refusals.append(refusal(path, error))
-    if not prepared_jobs:
-        return classification
+    return prepared_jobs, classification
 
-    with database.writing(commit=options.keep) as connection:
-        repo = repositories.lock(connection, options.repo)
-        repo = repositories.set_branches(connection, repo, options.default_branch, options.watched)
-        if options.merged and context.pr:
-            repositories.mark_merged(connection, repo, context.pr)
-        recorded = [
-            record(connection, repo, job_context, prepared, options.next_attempt)
-            for job_context, prepared in prepared_jobs
-        ]
-        for job_id, _ in recorded:
-            # A job that was already stored may have a stale verdict.
-            decide_job(HistoryCache(connection, repo), job_id)
-        for (job_id, has_this_content), (_, prepared) in zip(recorded, prepared_jobs, strict=True):
-            result = load_job_result(connection, repo, job_id)
-            history_cache = HistoryCache(connection, repo)
-            add_environment_changes(history_cache, job_id, result)
-            compare_with_green_log(history_cache, job_id, result)
-            result.job.source = prepared.result.job.source
-            if not has_this_content:
-                warning = "this attempt is recorded with other content, which stays"
-                result.job.warnings.append(warning)
-            classification.jobs.append(result)
-    return classification
+
+def _results(
+    history_cache: HistoryCache,
+    recorded: list[tuple[int, bool]],
+    prepared_jobs: list[tuple[JobContext, PreparedJob]],
+) -> list[JobResult]:
+    for job_id, _ in recorded:
+        # A job that was already stored may have a stale verdict.
+        decide_in_memory(history_cache, job_id)
+    results = []
+    for (job_id, has_this_content), (_, prepared) in zip(recorded, prepared_jobs, strict=True):
+        result = job_result(history_cache, job_id)
+        add_environment_changes(history_cache, job_id, result)
+        compare_with_green_log(history_cache, job_id, result)
+        result.job.source = prepared.result.job.source
+        if not has_this_content:
+            result.job.warnings.append("this attempt is recorded with other content, which stays")
+        results.append(result)
+    return results
 
 
 def _group_into_jobs(

@@ -1,7 +1,7 @@
 """Runs the current readers, rules and model over stored jobs, and lists the changed verdicts."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
@@ -15,11 +15,12 @@ from triage.analysis.results import JobResult
 from triage.core.context import JobContext, Repository
 from triage.core.failure import Failure, InputError
 from triage.history.record import PreparedJob, analyse, pair_failures, replace_result
-from triage.history.refresh import OpenTransaction, refresh_batch, refresh_verdicts
+from triage.history.refresh import refresh_verdicts
 from triage.store import inputs, jobs, repositories
 from triage.store.database import Database
 from triage.store.jobs import StoredJob
 from triage.store.related_jobs import RelatedJobs
+from triage.store.temporary_copy import temporary_copy
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,20 +62,23 @@ def reclassify(
     dry_run: bool = False,
     progress: Callable[[int, int], None] | None = None,
 ) -> Reclassification:
-    """Reclassify each job in its own transaction, so that a second run resumes after a stop."""
+    """Reclassify each job in its own transaction, so that a second run resumes after a stop.
+
+    A dry run does that to a temporary copy, and only reads `database`.
+    """
     summary = Reclassification()
     filters = (selection.since, selection.until, selection.verdict, selection.cluster)
-    for repo in refresh_verdicts(database, selection.repo):
-        with _transactions(database, dry_run) as transaction:
-            with transaction() as connection:
+    with temporary_copy(database, selection.repo) if dry_run else nullcontext(database) as target:
+        for repo in refresh_verdicts(target, selection.repo):
+            with target.reading() as connection:
                 ids = RelatedJobs(connection, repo).matching(*filters)
                 # Saved first, because reclassifying one job can change the verdicts of a later one.
                 before = {job_id: _verdicts(jobs.load(connection, job_id)) for job_id in ids}
             for done, job_id in enumerate(ids, 1):
-                with transaction() as connection:
-                    stored, files = jobs.load(connection, job_id), inputs.load(connection, job_id)
+                with target.reading() as connection, database.reading() as with_files:
+                    stored, files = jobs.load(connection, job_id), inputs.load(with_files, job_id)
                 new = _analyse_again(stored, files, classifier)
-                with transaction() as connection:
+                with target.writing() as connection:
                     locked = repositories.lock(connection, repo.name)
                     replace_result(connection, locked, job_id, new)
                 summary.jobs += 1
@@ -82,22 +86,11 @@ def reclassify(
                     summary.without_files += 1
                 if progress:
                     progress(done, len(ids))
-            while refresh_batch(transaction, repo):
-                pass
-            with transaction() as connection:
+            refresh_verdicts(target, repo.name)
+            with target.reading() as connection:
                 for job_id, old in before.items():
                     summary.revisions += _revisions(repo, jobs.load(connection, job_id), old)
     return summary
-
-
-@contextmanager
-def _transactions(database: Database, dry_run: bool) -> Iterator[OpenTransaction]:
-    """Yield a function that opens a transaction. A dry run reuses one, and rolls it back."""
-    if dry_run:
-        with database.writing(commit=False) as connection:
-            yield lambda: nullcontext(connection)
-    else:
-        yield database.writing
 
 
 def _analyse_again(

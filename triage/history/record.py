@@ -90,18 +90,10 @@ def record(
     Return the job's id, and whether the job with that id has this content. With `next_attempt`,
     new content becomes the attempt after the last stored one, whatever `context` says.
     """
-    digest = f"{inputs.digest_of(prepared.files)} {context.conclusion}"
-    attempts = jobs.attempts(connection, repo, context)
-    for other in attempts:
-        is_same = other.digest == digest if next_attempt else other.attempt == context.attempt
-        if is_same:
-            return other.id, other.digest == digest
-    if next_attempt and attempts:
-        if any(other.time > context.time for other in attempts):
-            raise InputError(
-                "a later attempt of this job is recorded: say which this is with --attempt"
-            )
-        context = replace(context, attempt=max(other.attempt for other in attempts) + 1)
+    context, stored = find_attempt(connection, repo, context, prepared, next_attempt)
+    if stored:
+        return stored
+    digest = _digest(context, prepared)
     test_set = test_sets.save(connection, repo, prepared.tests) if prepared.tests else None
     result, packages = prepared.result, prepared.packages
     job_id = jobs.add(
@@ -110,6 +102,32 @@ def record(
     inputs.save(connection, job_id, prepared.files)
     update_after_recording(connection, repo, job_id)
     return job_id, True
+
+
+def find_attempt(
+    connection: Connection,
+    repo: Repository,
+    context: JobContext,
+    prepared: PreparedJob,
+    next_attempt: bool,
+) -> tuple[JobContext, tuple[int, bool] | None]:
+    """Return the context to record the job with and, if it is stored, what `record` returns."""
+    digest, attempts = _digest(context, prepared), jobs.attempts(connection, repo, context)
+    for other in attempts:
+        is_same = other.digest == digest if next_attempt else other.attempt == context.attempt
+        if is_same:
+            return context, (other.id, other.digest == digest)
+    if next_attempt and attempts:
+        if any(other.time > context.time for other in attempts):
+            raise InputError(
+                "a later attempt of this job is recorded: say which this is with --attempt"
+            )
+        context = replace(context, attempt=max(other.attempt for other in attempts) + 1)
+    return context, None
+
+
+def _digest(context: JobContext, prepared: PreparedJob) -> str:
+    return f"{inputs.digest_of(prepared.files)} {context.conclusion}"
 
 
 def replace_files(

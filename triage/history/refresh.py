@@ -5,7 +5,6 @@ marked as stale, and `refresh_verdicts` decides them again before they are read.
 """
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from classifiers.decide import proves_a_flake
@@ -17,7 +16,6 @@ from triage.history.evidence import BASE_FIX_WINDOW, EvidenceCollector
 from triage.store import jobs, repositories, stale
 from triage.store.database import Connection, Database
 
-OpenTransaction = Callable[[], AbstractContextManager[Connection]]
 # Other writers wait for a transaction, so it ends at whichever of these is reached first.
 _JOBS_PER_TRANSACTION, _FAILURES_PER_TRANSACTION = 100, 2000
 
@@ -34,16 +32,16 @@ def refresh_verdicts(
         pending = [repo for repo in repos if stale.is_pending(connection, repo)]
     total = 0
     for repo in pending:
-        while count := refresh_batch(database.writing, repo):
+        while count := _refresh_batch(database, repo):
             total += count
             if progress:
                 progress(total)
     return repos
 
 
-def refresh_batch(transaction: OpenTransaction, repo: Repository) -> int:
+def _refresh_batch(database: Database, repo: Repository) -> int:
     """Decide some stale jobs in one transaction and return how many. Zero means none is left."""
-    with transaction() as connection:
+    with database.writing() as connection:
         repo = repositories.lock(connection, repo.name)
         stale.flag_marked_jobs(connection, repo)
         history_cache = HistoryCache(connection, repo)

@@ -5,9 +5,20 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Row, Select, bindparam, func, select
+from sqlalchemy import (
+    BindParameter,
+    ColumnElement,
+    Connection,
+    Executable,
+    Row,
+    Select,
+    bindparam,
+    func,
+    select,
+)
 
-KEYS = bindparam("keys", expanding=True)
+AnyRow = Row[*tuple[Any, ...]]
+KEYS: BindParameter[Any] = bindparam("keys", expanding=True)
 """Stands for the keys in a statement."""
 # Databases limit the number of a statement's parameters.
 _KEYS_IN_QUERY = 500
@@ -23,8 +34,8 @@ def batches(keys: Iterable[Any]) -> Iterator[list[Any]]:
 
 
 def rows_of_keys(
-    connection: Connection, query: Select[Any], keys: Iterable[Any], **parameters: object
-) -> Iterator[Row[Any]]:
+    connection: Connection, query: Executable, keys: Iterable[Any], **parameters: object
+) -> Iterator[AnyRow]:
     """Yield the rows of a query that has `KEYS`, however many keys there are."""
     for batch in batches(keys):
         yield from connection.execute(query, {"keys": batch, **parameters}).all()
@@ -53,7 +64,7 @@ class LatestRowsQuery:
 
     def reader(
         self, connection: Connection, limits: Mapping[str, int], **parameters: object
-    ) -> Callable[[str], Sequence[Row[Any]]]:
+    ) -> Callable[[str], Sequence[AnyRow]]:
         """Return a function from one of the keys in `limits` to its rows, newest first."""
         alone, together = set(limits), defaultdict(list)
         if len(limits) > _FEW_KEYS:
@@ -64,7 +75,7 @@ class LatestRowsQuery:
                 together[row[-1]].append(row)
 
         @cache
-        def rows_of(key: str) -> Sequence[Row[Any]]:
+        def rows_of(key: str) -> Sequence[AnyRow]:
             if key not in alone:
                 return together.get(key, ())
             values = {"key": key, "limit": limits[key], **parameters}

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import os
 import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import fields
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -64,23 +66,43 @@ def database_url(location: str) -> URL:
 
 
 class Database:
-    """An open database. Opening it brings its schema up to date."""
+    """An open database. Opening it brings its schema up to date, unless it is `read_only`.
 
-    def __init__(self, location: str, create: bool = False) -> None:
+    With `read_only`, nothing is written, no writer waits, and permission to read is enough.
+    """
+
+    def __init__(
+        self, location: str, create: bool = False, read_only: bool = False, migrate: bool = True
+    ) -> None:
         self.url = database_url(location)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.label = str(self.url.database if self.is_sqlite else self.url)
         if self.is_sqlite and not create and not Path(self.label).exists():
             raise StoreError(f"{self.label}: no such database; `triage ingest` creates one")
+        url = _url_for_reading(self.url) if read_only and self.is_sqlite else self.url
         try:
             self.engine = create_engine(
-                self.url, pool_pre_ping=not self.is_sqlite, hide_parameters=True, max_overflow=25
+                url, pool_pre_ping=not self.is_sqlite, hide_parameters=True, max_overflow=25
             )
         except ImportError:
             raise StoreError("PostgreSQL needs a driver: install ci-triage[postgres]") from None
         if self.is_sqlite:
-            event.listen(self.engine, "connect", set_up_sqlite)
-        self._migrate()
+            event.listen(self.engine, "connect", _forbid_writes if read_only else set_up_sqlite)
+        elif read_only:
+            self.engine.update_execution_options(
+                isolation_level="REPEATABLE READ", postgresql_readonly=True
+            )
+        with self.reading() as connection:
+            self.version = self._version(connection)
+            """The number of its last migration, or None if it is empty."""
+        if self.version is not None and self.version not in _versions():
+            raise StoreError(f"{self.label} was written by a newer triage (schema {self.version})")
+        if migrate and not read_only:
+            self.migrate()
+
+    @property
+    def has_current_schema(self) -> bool:
+        return self.version == _versions()[-1]
 
     def __enter__(self) -> Database:
         return self
@@ -92,15 +114,14 @@ class Database:
         return self._transaction("BEGIN")
 
     @contextmanager
-    def writing(self, commit: bool = True) -> Iterator[Connection]:
+    def writing(self) -> Iterator[Connection]:
         """Open a transaction for writing.
 
         SQLite admits one writer at a time. On PostgreSQL, lock the repository to get the same.
         """
         with self._transaction("BEGIN IMMEDIATE") as connection:
             yield connection
-            if commit:
-                connection.commit()
+            connection.commit()
 
     def compact(self) -> None:
         """Give freed space back to the file system. PostgreSQL does so by itself."""
@@ -115,14 +136,11 @@ class Database:
                 connection.exec_driver_sql(begin)
             yield connection
 
-    def _migrate(self) -> None:
-        known = sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
-        with self.reading() as connection:
-            version = self._version(connection)
-        if version == known[-1]:
+    def migrate(self, version: str | None = None) -> None:
+        """Bring the schema up to this version, or else to the latest."""
+        version = version or _versions()[-1]
+        if self.version == version:
             return
-        if version is not None and version not in known:
-            raise StoreError(f"{self.label} was written by a newer triage (schema {version})")
         # Imported here: it is slow to load, and seldom needed.
         from alembic import command
         from alembic.config import Config
@@ -132,7 +150,8 @@ class Database:
                 connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
             config = Config(attributes={"connection": connection})
             config.set_main_option("script_location", str(_MIGRATIONS).replace("%", "%%"))
-            command.upgrade(config, "head")
+            command.upgrade(config, version)
+        self.version = version
 
     def _version(self, connection: Connection) -> str | None:
         tables = inspect(connection).get_table_names()
@@ -141,6 +160,29 @@ class Database:
         if tables and self.is_sqlite:
             raise StoreError(f"{self.label} is a database of some other program")
         return None
+
+
+@cache
+def _versions() -> list[str]:
+    return sorted(path.name[:4] for path in (_MIGRATIONS / "versions").glob("[0-9]*.py"))
+
+
+def _url_for_reading(url: URL) -> URL:
+    """Return the URL with which a SQLite file can be read, even by a user who cannot write it."""
+    path = Path(url.database or "").resolve()
+    if os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
+        return url
+    # To read in WAL mode, SQLite creates two files beside the database. Here it either cannot, or
+    # would leave files that the owner cannot write. While they are absent, no one has it open.
+    is_in_use = any(Path(f"{path}-{suffix}").exists() for suffix in ("wal", "journal"))
+    query = {"uri": "true", "mode": "ro", "immutable": "0" if is_in_use else "1"}
+    return url.set(database=path.as_uri(), query=query)
+
+
+def _forbid_writes(connection: sqlite3.Connection, _: Any) -> None:
+    connection.isolation_level = None
+    connection.execute(f"PRAGMA busy_timeout = {_BUSY_SECONDS * 1000}")
+    connection.execute("PRAGMA query_only = ON")
 
 
 def upsert(connection: Connection, table: Table) -> sqlite.Insert | postgresql.Insert:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal
 
 from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
@@ -157,6 +157,19 @@ def load(connection: Connection, job_id: int) -> StoredJob:
     context, result = as_record(JobContext, row), JobResult(job, diagnoses)
     proves_flake = [each.proves_flake for each in failure_rows]
     return StoredJob(row.id, context, row.state, row.test_set, row.packages, result, proves_flake)
+
+
+def as_if_stored(
+    job_id: int,
+    context: JobContext,
+    result: JobResult,
+    packages: dict[str, str],
+    test_set: str | None,
+) -> StoredJob:
+    """Return what `load` would after `add`, except for the clusters. It shares `result`'s parts."""
+    loaded = JobResult(replace(result.job, name=context.name), result.failures)
+    proves_flake = [False] * len(result.failures)
+    return StoredJob(job_id, context, _state(result), test_set, packages, loaded, proves_flake)
 
 
 def load_context(connection: Connection, job_id: int) -> JobContext:

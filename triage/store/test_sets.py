@@ -29,6 +29,10 @@ def pack(tests: Iterable[str]) -> PackedTests:
     return PackedTests(short_key(text), len(names), zlib.compress(text.encode()))
 
 
+def unpack(names: bytes) -> list[str]:
+    return zlib.decompress(names).decode().split("\n")
+
+
 def save(connection: Connection, repo: Repository, packed: PackedTests) -> str:
     """Store the test set unless it is stored already, and return its digest."""
     row = asdict(packed) | {"repo_id": repo.id}
@@ -38,7 +42,7 @@ def save(connection: Connection, repo: Repository, packed: PackedTests) -> str:
 
 def load(connection: Connection, repo: Repository, digest: str) -> list[str]:
     query = select(test_sets.c.names).filter_by(repo_id=repo.id, digest=digest)
-    return zlib.decompress(connection.execute(query).scalar_one()).decode().split("\n")
+    return unpack(connection.execute(query).scalar_one())
 
 
 def names_since(connection: Connection, repo: Repository, since: datetime) -> set[str]:
