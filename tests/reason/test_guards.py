@@ -3,6 +3,7 @@
 # ruff: noqa: E501 - lines of tools' output stay whole
 
 import random
+from xml.sax.saxutils import escape
 
 import pytest
 
@@ -83,6 +84,15 @@ def test_gpu_errors_after_a_kernels_assert_are_real(error):
     for output in (script, with_output(error, KERNEL_ASSERT)):
         assert summary(failed_step(output)) == ("real", "crash", KERNEL_ASSERT.strip())
     assert failed_step(traceback(error)).outcome == "infra"
+
+
+@pytest.mark.parametrize(("printed", "verdict"), [(KERNEL_ASSERT, "real"), ("loading", "infra")])
+def test_a_kernels_assert_in_a_junit_files_output_counts_too(printed, verdict):
+    error = CUBLAS.format("ALLOC_FAILED")
+    case = f"<failure message='{error}'>E   {error}</failure><system-err>{escape(printed)}</system-err>"
+    xml = f"<testsuite><testcase classname='a' name='test_b'>{case}</testcase></testsuite>"
+    files = JobFiles(artifacts=[document(xml, "junit.xml")])
+    assert Classifier().diagnose("job", files).outcome == verdict
 
 
 def test_a_later_tests_kernel_assert_is_not_given_to_an_earlier_test():

@@ -9,7 +9,8 @@ from itertools import takewhile
 
 from triage.core.failure import Failure
 from triage.core.patterns import Pattern, Phrases
-from triage.readers.error_text import BUG_EXCEPTIONS, shorten
+from triage.readers.error_text import BUG_EXCEPTIONS
+from triage.readers.kernel_faults import find_kernel_fault, may_follow_kernel_fault
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.wording import CARRIES_ON, REFERS_BACK, is_wrapper
@@ -50,11 +51,6 @@ _GAVE_UP = Phrases(
 _SUCCEEDED = Phrases(r"^\W*(pass|PASS|PASSED|OK|SUCCESS)\W*$|\bsaved \[\d+/\d+\]")
 _CLEAN_UP = Phrases(r"(?i)^\s*(\++ .*(upload|codecov|notify|clean)|(upload|send|post|clean)ing )")
 _UPLOAD = Pattern(r"(?i)upload|telemetry|codecov|report|artifact|clean")
-_KERNEL_FAULT = Pattern(
-    r"thread: \[[\d, ]+\] Assertion |Device-side assertion .* failed|Memory access fault by GPU"
-    r"|MEMORY_APERTURE_VIOLATION|(rror|ailure).*(device-side assert trig|illegal memory access)"
-)
-_GPU_ERROR = Phrases(r"(?i)\b(cuda|hip|nccl) ?(\w+ )?(error|failure|out of)|[a-z]_STATUS_|Aborted")
 
 
 class Guards:
@@ -176,21 +172,19 @@ class Guards:
 
 def after_kernel_fault(failures: list[Failure], scan: StepScan) -> list[Failure]:
     """Give a kernel's fault to the GPU errors that follow it, since it breaks every later call."""
-    on_gpu = [any(map(_GPU_ERROR.found_in, each.errors)) for each in failures]
-    text = scan.text[-(4 << 20) :].decode(errors="replace") if any(on_gpu) else ""
-    if not (fault := _KERNEL_FAULT.search(text)):
+    if not any(map(may_follow_kernel_fault, failures)):
         return failures
-    number = scan.last_number - text.count("\n", fault.start())
-    line = shorten(text[text.rfind("\n", 0, fault.start()) + 1 :].partition("\n")[0].strip())
+    text = scan.text[-(4 << 20) :].decode(errors="replace")
+    if not (fault := find_kernel_fault(text)):
+        return failures
+    number = scan.last_number - text.count("\n", fault.offset)
     # pytest prints a test's output below its error.
     start = min([number, *(m.first_line for m in scan.matches if m.last_line >= number)])
     return [
-        replace(each, line=line, line_number=number, errors=(line, *each.errors), error_numbers=())
-        if is_on_gpu
-        and (each.line_number or 0) >= start
-        and not _KERNEL_FAULT.search("\n".join(each.errors))
+        replace(fault.blame_for(each), line_number=number)
+        if may_follow_kernel_fault(each) and (each.line_number or 0) >= start
         else each
-        for each, is_on_gpu in zip(failures, on_gpu, strict=True)
+        for each in failures
     ]
 
 

@@ -11,6 +11,7 @@ from junitparser.xunit2 import InterimResult, TestCase
 
 from triage.core.failure import Failure
 from triage.readers.error_text import parse_error_text
+from triage.readers.kernel_faults import find_kernel_fault, may_follow_kernel_fault
 from triage.readers.results.junit.elements import OUTPUT_TAGS, JunitCase, LocatedElement
 
 AttemptOutcome = Literal["passed", "failed", "flaky", "skipped", "expected failure", "unknown"]
@@ -102,12 +103,19 @@ def _failed_attempt(
     is_jvm_junit = bool(_JVM_FRAME.search(stack)) and "org.testng." not in stack
     if explained := [error for error in errors if _has_reason(error)]:
         failures = distinct_failures(_from_element(e, _element(e).line) for e in explained)
+        failures = [_after_kernel_fault(failure, test) for failure in failures]
         return CaseAttempt(outcome, failures, is_jvm_junit=is_jvm_junit)
     # Output also holds errors that the test caught, so it is used only when there is nothing else.
     output = _output(test) or (_output(first) if isinstance(first, InterimResult) else "")
     failure = failure_from_output(output) if output else _from_element(first, case.element.line)
-    failures = [replace(failure, line_number=case.element.line)]
+    failures = [replace(_after_kernel_fault(failure, test), line_number=case.element.line)]
     return CaseAttempt(outcome, failures, not output, is_jvm_junit)
+
+
+def _after_kernel_fault(failure: Failure, test: TestCase) -> Failure:
+    """Give a GPU error to the kernel's fault that the test printed, if there is one."""
+    fault = find_kernel_fault(_output(test)) if may_follow_kernel_fault(failure) else None
+    return fault.blame_for(failure) if fault else failure
 
 
 def distinct_failures(failures: Iterable[Failure]) -> list[Failure]:
