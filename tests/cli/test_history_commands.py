@@ -66,7 +66,8 @@ def test_clusters_and_show(ingest, db):
         shown = run_json("show", name, "--db", db)
         assert (shown["first_seen"][:10], shown["last_seen"][:10]) == ("2026-03-02", "2026-03-05")
         assert (shown["tests"], shown["platforms"]) == ({TEST: 2}, ["cuda"])
-        assert ".f.-X  tests (cuda)" in run("show", name, "--db", db).stdout
+        assert shown["results"]["tests (cuda)"][3] == "not-run"
+        assert ".f.?X  tests (cuda)" in run("show", name, "--db", db).stdout
 
 
 def test_label_records_who_and_can_be_undone(ingest, db):

@@ -1,13 +1,14 @@
 from tests.past import REPO, TEST, Past, green, red
+from triage.history.lookup import ClusterOrTest
 from triage.history.refresh import refresh_verdicts
 from triage.render.suspects import suspect_lines
-from triage.views.clusters import overview_of_test
+from triage.views.failure_history import failure_history
 
 
 def last_break(past):
     [repo] = refresh_verdicts(past, REPO)
     with past.reading() as connection:
-        return overview_of_test(connection, repo, TEST).suspects
+        return failure_history(connection, ClusterOrTest(repo, TEST, is_cluster=False)).suspects
 
 
 def test_without_commits_the_related_files_of_the_range_are_shown(db):

@@ -1,21 +1,14 @@
 """`triage clusters` and `triage show`: look at the failures in a database."""
 
-from __future__ import annotations
-
-import json
 from datetime import datetime
-from typing import TYPE_CHECKING
 
 import click
 
 from classifiers.verdict import WORST_FIRST
 from triage.cli import options
 from triage.cli.load import refreshed_history
-from triage.cli.output import CommandError, table_width
-
-if TYPE_CHECKING:
-    from triage.core.context import Repository
-    from triage.store.database import Connection
+from triage.cli.output import table_width
+from triage.cli.paging_options import paging_options
 
 
 @click.command(short_help="List clusters of failures.")
@@ -34,9 +27,9 @@ def clusters(
     as_json: bool,
 ) -> None:
     """List clusters, which are groups of matching failures, the most recently seen first."""
-    from triage.render.as_json import SCHEMA
     from triage.render.history import clusters_text, overview_json
-    from triage.views.clusters import list_clusters
+    from triage.render.listing import to_json
+    from triage.views.failure_history import list_clusters
 
     overviews = []
     with refreshed_history(db, repo) as (connection, repos):
@@ -44,50 +37,29 @@ def clusters(
             overviews += list_clusters(connection, repository, since, verdict, limit)
     overviews = sorted(overviews, key=lambda each: each.last_seen, reverse=True)[:limit]
     if as_json:
-        print(json.dumps({"schema": SCHEMA, "clusters": list(map(overview_json, overviews))}))
+        print(to_json({"clusters": list(map(overview_json, overviews))}))
     else:
         print(clusters_text(overviews, table_width()))
 
 
 @click.command(short_help="Show the history of a cluster or a test.")
-@click.argument("name", metavar="CLUSTER|TEST")
+@click.argument("name", metavar="CLUSTER|TEST", type=options.parse_name)
 @options.db
 @options.repo
+@paging_options(20, "PRs and, in JSON, failures")
 @options.as_json
-def show(name: str, db: str, repo: str | None, as_json: bool) -> None:
-    """Show the history of a cluster or a test.
+def show(name: str, db: str, repo: str | None, limit: int, offset: int, as_json: bool) -> None:
+    """Show the history of a cluster or a test, and the pull requests that it hit.
 
     The start of a cluster's id, or a part of a test's name, is enough.
     """
-    from triage.history import cluster_edits
-    from triage.render.as_json import SCHEMA
-    from triage.render.history import overview_json, overview_text
-    from triage.views.clusters import overview_of_cluster, overview_of_test
+    from triage.history.lookup import find_cluster_or_test
+    from triage.render.history import history_json, history_text
+    from triage.render.listing import to_json
+    from triage.views.failure_history import failure_history
+    from triage.views.paging import Paging
 
-    with refreshed_history(db, repo) as (connection, repos):
-        if cluster_edits.clusters_with_prefix(connection, repo, name):
-            repository, cluster = cluster_edits.find_cluster(connection, repo, name)
-            overview = overview_of_cluster(connection, repository, cluster)
-        else:
-            overview = overview_of_test(connection, *_find_test(connection, repos, name))
-    if as_json:
-        print(json.dumps({"schema": SCHEMA, **overview_json(overview)}))
-    else:
-        print(overview_text(overview))
-
-
-def _find_test(
-    connection: Connection, repos: list[Repository], name: str
-) -> tuple[Repository, str]:
-    """Return the repository and the full name of the one failed test that `name` matches."""
-    from triage.store.failure_search import failed_tests_matching
-
-    found = [
-        (repo, test) for repo in repos for test in failed_tests_matching(connection, repo, name)
-    ]
-    if not found:
-        raise CommandError(f"no cluster has the id {name}, and no test of that name has failed")
-    if len(found) > 1:
-        names = ", ".join(f"{test} in {repo.name}" for repo, test in found[:5])
-        raise CommandError(f"{name} may mean {names}: give more of the name, or --repo")
-    return found[0]
+    with refreshed_history(db, repo) as (connection, _):
+        named, paging = find_cluster_or_test(connection, repo, name), Paging(limit, offset)
+        history = failure_history(connection, named, occurrences=paging, pulls=paging)
+    print(to_json(history_json(history)) if as_json else history_text(history))

@@ -21,17 +21,17 @@ if TYPE_CHECKING:
 
 @contextmanager
 def _editing_cluster(
-    db: str, repo: str | None, prefix: str
+    db: str, repo: str | None, name: str
 ) -> Iterator[tuple[Connection, Repository, str]]:
-    """Yield a write transaction, the locked repository and the id that starts with `prefix`."""
-    from triage.history.cluster_edits import find_cluster
+    """Yield a write transaction, the locked repository and the id of the named cluster."""
+    from triage.history.lookup import find_cluster
     from triage.store import repositories
     from triage.store.database import Database
 
     with Database(db) as database, database.writing() as connection:
-        repository = repositories.lock(connection, find_cluster(connection, repo, prefix)[0].name)
+        repository = repositories.lock(connection, find_cluster(connection, repo, name)[0].name)
         # Look it up again under the lock: another writer may have merged it in the meantime.
-        yield connection, repository, find_cluster(connection, repository.name, prefix)[1]
+        yield connection, repository, find_cluster(connection, repository.name, name)[1]
 
 
 @click.command(short_help="Correct a cluster's verdict.")
@@ -57,7 +57,7 @@ def label(
     who: str | None,
     time: datetime | None,
 ) -> None:
-    """Correct a cluster's verdict.
+    """Correct a cluster's verdict. A test's name will do for CLUSTER if it has only one.
 
     `real` never expires. `flaky` and `infra` last 30 days, and cover the tests and jobs that the
     cluster has now. `fixed` says that a flaky test has been fixed: its earlier flakes then no
@@ -98,10 +98,11 @@ def label(
 def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> None:
     """Merge the OTHER clusters into CLUSTER. Their ids keep working, as aliases."""
     from triage.history import cluster_edits
+    from triage.history.lookup import find_cluster
 
     with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
         for other in others:
-            _, other_id = cluster_edits.find_cluster(connection, repository.name, other)
+            _, other_id = find_cluster(connection, repository.name, other)
             cluster_edits.merge(connection, repository, cluster, other_id)
     print(f"Merged into cluster {cluster}.")
 

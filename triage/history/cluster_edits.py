@@ -4,34 +4,8 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from triage.core.context import Repository
-from triage.store import clusters, corrections, repositories, stale
+from triage.store import clusters, corrections, stale
 from triage.store.database import Connection, StoreError
-
-_SHORTEST_PREFIX = 4
-
-
-def clusters_with_prefix(
-    connection: Connection, repo: str | None, prefix: str
-) -> list[tuple[Repository, str]]:
-    """Return the clusters whose id or alias starts so, in the named repository or else in all."""
-    if len(prefix) < _SHORTEST_PREFIX:
-        return []
-    return [
-        (each, cluster)
-        for each in repositories.find(connection, repo)
-        for cluster in sorted(clusters.starting_with(connection, each, prefix))
-    ]
-
-
-def find_cluster(connection: Connection, repo: str | None, prefix: str) -> tuple[Repository, str]:
-    """Return the one cluster whose id or alias starts so, or raise `StoreError`."""
-    found = clusters_with_prefix(connection, repo, prefix)
-    if not found:
-        raise StoreError(f"there is no cluster {prefix}; `triage clusters` lists them")
-    if len(found) > 1:
-        names = ", ".join(f"{cluster} in {each.name}" for each, cluster in found[:5])
-        raise StoreError(f"{prefix} may mean {names}: give more of the id, or --repo")
-    return found[0]
 
 
 def label(

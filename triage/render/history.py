@@ -1,22 +1,28 @@
 """The output of `triage clusters`, `triage show` and `triage reclassify`, as text and as JSON."""
 
 from collections import Counter
-from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
 from classifiers.verdict import Verdict
 from triage.render import words
 from triage.render.as_json import SCHEMA, failure_json
+from triage.render.listing import issue_text, labelled, more_pages, table, time_text
 from triage.render.suspects import suspect_lines
-from triage.render.terminal import escape_commands
-from triage.views.clusters import Overview, PastCorrection
+from triage.views.failure_history import AffectedPull, FailureHistory, Overview, PastCorrection
 from triage.views.records import Reclassification
+from triage.views.results import LegResults, ResultKind
 
-_SYMBOLS = {"passed": ".", "failed": "X", "flaky": "f", "infra": "i", "not-run": "-"}
-_LEGEND = ". passed  X failed  f flaky  i infra  - not run; oldest first"
-_MAX_CHANGES = 200
-_MAX_COLUMN_WIDTH, _MIN_LAST_COLUMN_WIDTH = 44, 30
+_SYMBOLS: dict[ResultKind, str] = {
+    "passed": ".",
+    "failed": "X",
+    "flaky": "f",
+    "infra": "i",
+    "other-error": "o",
+    "not-run": "-",
+    "unknown": "?",
+}
+_LEGEND = ". passed  X failed  f flaky  i infra  o other error  - not run  ? unknown; oldest first"
+_MAX_CHANGES, _MERGED_RESULTS = 200, 40
 
 
 def clusters_text(overviews: list[Overview], width: int) -> str:
@@ -38,39 +44,62 @@ def clusters_text(overviews: list[Overview], width: int) -> str:
     if len({each.repo for each in overviews}) == 1:
         for row in rows:
             del row["REPOSITORY"]
-    return _table(rows, width)
+    return table(rows, width)
 
 
-def overview_text(overview: Overview) -> str:
-    latest = overview.latest
-    is_cluster = overview.name in overview.clusters
-    results = [
-        f"{''.join(_SYMBOLS[result] for result in recent)}  {job}"
-        for job, recent in overview.recent_results.items()
+def history_text(history: FailureHistory) -> str:
+    overview, legs, pulls = history.overview, history.legs.items, history.pulls
+    latest, is_cluster = overview.latest, overview.is_cluster
+    places = [
+        f"{overview.on_default_branch:,} on {overview.default_branch}",
+        f"{overview.on_pulls:,} on PRs",
     ]
-    rows = {
-        "first seen": [_time_text(overview.first_seen)],
-        "last seen": [_time_text(overview.last_seen)],
-        "failures": [", ".join(_most_common(overview.verdicts))],
-        "tests": _most_common(overview.tests) if is_cluster else [],
-        "clusters": [] if is_cluster else _most_common(overview.clusters),
-        "fingerprints": _most_common(overview.fingerprints) if is_cluster else [],
-        "jobs": _most_common(overview.jobs),
-        "platforms": [", ".join(overview.platforms)] if overview.platforms else [],
-        "results": [*results, _LEGEND],
-        "corrections": [_correction_text(each) for each in overview.corrections],
-        "marked fixed": [_time_text(overview.fixed_at)] if overview.fixed_at else [],
-        "last break": suspect_lines(overview.suspects) if overview.suspects else [],
-        "latest": [_verdict_text(latest.verdict), *words.reasons(latest.verdict)],
-        "example": (latest.shown.excerpt or latest.shown.line).split("\n"),
+    if elsewhere := overview.verdicts.total() - overview.on_default_branch - overview.on_pulls:
+        places.append(f"{elsewhere:,} on other branches")
+    results = {
+        f"on {overview.default_branch}": [(leg.job, leg.default_branch) for leg in legs],
+        "on PRs": [(leg.job, leg.pulls) for leg in legs],
+        "elsewhere": [(leg.job, leg.other_branches) for leg in legs],
     }
-    if overview.url:
-        rows["latest"].append(overview.url)
-    lines = [f"{'Cluster' if is_cluster else 'Test'} {overview.name} in {overview.repo}"]
-    for label, values in rows.items():
-        for index, value in enumerate(values):
-            lines.append(f"  {label if index == 0 else '':<14}{escape_commands(value)}")
-    return "\n".join(lines)
+    rows = [
+        ("first seen", [time_text(overview.first_seen)]),
+        ("last seen", [time_text(overview.last_seen)]),
+        ("failures", [", ".join(_most_common(overview.verdicts)), ", ".join(places)]),
+        ("tests", _most_common(overview.tests) if is_cluster else []),
+        ("clusters", [] if is_cluster else _most_common(overview.clusters)),
+        ("fingerprints", _most_common(overview.fingerprints) if is_cluster else []),
+        ("issues", list(dict.fromkeys(map(issue_text, history.issues.values())))),
+        ("jobs", _most_common(overview.jobs)),
+        ("platforms", [", ".join(overview.platforms)] if overview.platforms else []),
+    ]
+    for place, of_jobs in results.items():
+        symbols = [("".join(_SYMBOLS[run.result] for run in runs), job) for job, runs in of_jobs]
+        width = max((len(text) for text, _ in symbols), default=0)
+        rows.append((place, [f"{text:>{width}}  {job}" for text, job in symbols if text]))
+    rows += [
+        ("", [_LEGEND]),
+        ("PRs hit", [*map(_pull_text, pulls.items), *more_pages(pulls)]),
+        ("corrections", [_correction_text(each) for each in overview.corrections]),
+        ("marked fixed", [time_text(overview.fixed_at)] if overview.fixed_at else []),
+        ("last break", suspect_lines(history.suspects) if history.suspects else []),
+        ("latest", [_verdict_text(latest.verdict), *words.reasons(latest.verdict)]),
+        ("", [overview.url] if overview.url else []),
+        ("example", (latest.shown.excerpt or latest.shown.line).split("\n")),
+    ]
+    title = f"{'Cluster' if is_cluster else 'Test'} {overview.name} in {overview.repo}"
+    return labelled(title, rows)
+
+
+def history_json(history: FailureHistory) -> dict[str, Any]:
+    """Return values for `to_json`."""
+    return overview_json(history.overview) | {
+        "results": {leg.job: _merged_results(leg) for leg in history.legs.items},
+        "suspects": history.suspects,
+        "legs": history.legs,
+        "occurrences": history.occurrences,
+        "pulls": history.pulls,
+        "issues": history.issues,
+    }
 
 
 def overview_json(overview: Overview) -> dict[str, Any]:
@@ -86,7 +115,10 @@ def overview_json(overview: Overview) -> dict[str, Any]:
         "clusters": overview.clusters,
         "fingerprints": overview.fingerprints,
         "platforms": overview.platforms,
-        "results": overview.recent_results,
+        "default_branch": overview.default_branch,
+        "on_default_branch": overview.on_default_branch,
+        "on_pulls": overview.on_pulls,
+        "results": {},
         "corrections": [
             {
                 "verdict": each.verdict,
@@ -98,7 +130,7 @@ def overview_json(overview: Overview) -> dict[str, Any]:
             for each in overview.corrections
         ],
         "fixed_at": overview.fixed_at and overview.fixed_at.isoformat(),
-        "suspects": overview.suspects and asdict(overview.suspects),
+        "suspects": None,
         "example": failure_json(overview.latest),
     }
 
@@ -121,7 +153,7 @@ def reclassified_text(result: Reclassification, dry_run: bool, width: int) -> st
         for each in result.revisions
     ]
     if rows:
-        lines += ["", _table(rows[:_MAX_CHANGES], width)]
+        lines += ["", table(rows[:_MAX_CHANGES], width)]
     if len(rows) > _MAX_CHANGES:
         lines.append(f"and {len(rows) - _MAX_CHANGES:,} more; --json lists all.")
     return "\n".join(lines)
@@ -150,14 +182,18 @@ def reclassified_json(result: Reclassification, dry_run: bool) -> dict[str, Any]
     }
 
 
-def _table(rows: list[dict[str, str]], width: int) -> str:
-    """Lay out rows that are keyed by column title. The last column gets what is left of `width`."""
-    lines = [list(rows[0]), *(list(row.values()) for row in rows)]
-    columns = list(zip(*lines, strict=True))
-    widths = [min(_MAX_COLUMN_WIDTH, max(map(len, column))) for column in columns[:-1]]
-    widths.append(max(_MIN_LAST_COLUMN_WIDTH, width - sum(widths) - 2 * len(widths)))
-    padded = (map(str.ljust, map(words.cut, cells, widths), widths) for cells in lines)
-    return "\n".join(escape_commands("  ".join(cells).rstrip()) for cells in padded)
+def _merged_results(leg: LegResults) -> list[str]:
+    """Return the JSON's `results`, which mixes all branches and has only five values."""
+    runs = [*leg.default_branch, *leg.pulls, *leg.other_branches]
+    runs.sort(key=lambda run: (run.time, run.attempt))
+    results = ("not-run" if e.result in ("unknown", "other-error") else e.result for e in runs)
+    return list(results)[-_MERGED_RESULTS:]
+
+
+def _pull_text(pull: AffectedPull) -> str:
+    facts = (pull.state, words.count(pull.jobs, "job"), f"last on {time_text(pull.last_seen)}")
+    author = f" by {pull.author}" if pull.author else ""
+    return f"#{pull.number}{author}: {', '.join(filter(None, facts))}"
 
 
 def _verdict_text(verdict: Verdict | None) -> str:
@@ -173,11 +209,7 @@ def _most_common(counts: Counter[str]) -> list[str]:
 
 
 def _correction_text(correction: PastCorrection) -> str:
-    text = f"{correction.verdict}, by {correction.who} on {_time_text(correction.time)}"
+    text = f"{correction.verdict}, by {correction.who} on {time_text(correction.time)}"
     if correction.undone_at:
-        text += f"; undone by {correction.undone_by} on {_time_text(correction.undone_at)}"
+        text += f"; undone by {correction.undone_by} on {time_text(correction.undone_at)}"
     return text
-
-
-def _time_text(time: datetime) -> str:
-    return f"{time:%Y-%m-%d %H:%M} UTC"

@@ -1,0 +1,110 @@
+"""Finds the cluster or the test that a person means by an id or a name."""
+
+from dataclasses import dataclass
+
+from triage.core.context import Repository
+from triage.store import clusters, repositories
+from triage.store.database import Connection, StoreError
+from triage.store.failure_search import FailureQueries, failed_tests_matching, load_diagnosis
+
+_SHORTEST_PREFIX = 4
+_MAX_CHOICES = 10
+
+
+@dataclass(frozen=True, slots=True)
+class ClusterOrTest:
+    repo: Repository
+    name: str
+    """The cluster's whole id, or the test's whole name."""
+    is_cluster: bool
+
+    def failures(self, connection: Connection) -> FailureQueries:
+        select = FailureQueries.of_cluster if self.is_cluster else FailureQueries.of_test
+        return select(connection, self.repo, self.name)
+
+
+def find_cluster_or_test(connection: Connection, repo: str | None, name: str) -> ClusterOrTest:
+    """Return the one cluster whose id starts so, or else the one failed test that `name` is in.
+
+    It looks in the named repository, or else in all, and raises `StoreError` unless there is one.
+    """
+    repos = repositories.find(connection, repo)
+    found = _clusters_with_prefix(connection, repos, name) or _tests(connection, repos, name)
+    if not found:
+        raise StoreError(f"no cluster has the id {name}, and no test of that name has failed")
+    if len(found) > 1:
+        names = ", ".join(f"{each.name} in {each.repo.name}" for each in found[:5])
+        part = "id" if found[0].is_cluster else "name"
+        raise StoreError(f"{name} may mean {names}: give more of the {part}, or --repo")
+    return found[0]
+
+
+def clusters_named(connection: Connection, repo: str | None, name: str) -> list[ClusterOrTest]:
+    """Return the clusters whose id or alias starts so, or else those of the test of that name.
+
+    A test's path and parameters may be left out. Any other part of a name is not enough, because
+    the caller is about to change something, and a mistyped id could be part of some test's name.
+    """
+    repos = repositories.find(connection, repo)
+    if found := _clusters_with_prefix(connection, repos, name):
+        return found
+    of_tests = (
+        ClusterOrTest(test.repo, cluster, is_cluster=True)
+        for test in _tests(connection, repos, name)
+        if _is_whole_name(name, test.name)
+        for cluster in test.failures(connection).clusters()
+    )
+    return list(dict.fromkeys(of_tests))
+
+
+def find_cluster(connection: Connection, repo: str | None, name: str) -> tuple[Repository, str]:
+    """Return the only one of `clusters_named`, or raise a `StoreError` that lists them."""
+    found = clusters_named(connection, repo, name)
+    if not found:
+        raise StoreError(
+            f"there is no cluster {name}, and no test of that name has one; "
+            "`triage clusters` lists them"
+        )
+    if len(found) > 1:
+        shown = "; ".join(_describe(connection, each) for each in found[:_MAX_CHOICES])
+        raise StoreError(
+            f"{name} may mean {len(found):,} clusters, so nothing was changed. "
+            f"Give the id of one{'' if repo else ', or --repo'}: {shown}"
+        )
+    return found[0].repo, found[0].name
+
+
+def _clusters_with_prefix(
+    connection: Connection, repos: list[Repository], prefix: str
+) -> list[ClusterOrTest]:
+    if len(prefix) < _SHORTEST_PREFIX or not prefix.isalnum():
+        return []
+    return [
+        ClusterOrTest(repo, cluster, is_cluster=True)
+        for repo in repos
+        for cluster in sorted(clusters.starting_with(connection, repo, prefix))
+    ]
+
+
+def _tests(connection: Connection, repos: list[Repository], name: str) -> list[ClusterOrTest]:
+    return [
+        ClusterOrTest(repo, test, is_cluster=False)
+        for repo in repos
+        for test in failed_tests_matching(connection, repo, name)
+    ]
+
+
+def _is_whole_name(name: str, test: str) -> bool:
+    for spelling in (test, test.partition("[")[0]):
+        before = spelling.removesuffix(name)
+        if before != spelling and not (before[-1:].isalnum() or before.endswith("_")):
+            return True
+    return False
+
+
+def _describe(connection: Connection, cluster: ClusterOrTest) -> str:
+    text = f"{cluster.name} in {cluster.repo.name}"
+    for last in cluster.failures(connection).latest(1):
+        line = load_diagnosis(connection, last.job_id, last.position).shown.line
+        text += f" (last on {last.time:%Y-%m-%d}: {line[-80:]})"
+    return text

@@ -1,0 +1,176 @@
+"""Finds the clusters whose error is like some words, a pasted traceback or a log."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
+
+from rapidfuzz import fuzz, process
+
+from triage.analysis.pipeline import Classifier
+from triage.core.clean_log import clean
+from triage.core.context import Repository
+from triage.core.document import Document, JobFiles
+from triage.core.safe_text import safe_line
+from triage.fingerprint.mask import mask
+from triage.fingerprint.match import match
+from triage.fingerprint.signature import Signature
+from triage.store import codec
+from triage.store.database import Connection
+from triage.store.failure_search import FailureQueries, FoundFailure, error_texts, load_diagnosis
+from triage.store.posted import IssueLink
+from triage.store.signature_index import latest_with_key
+from triage.views.failure_history import issues_of
+from triage.views.paging import FIRST_PAGE, Page, Paging
+
+_PLACEHOLDER = re.compile(r"<[a-z]+>")
+_WORD = re.compile(r"[^\W_]{2,}")
+_MAX_SIGNATURES, _MAX_TEXTS, _MAX_WORDS, _MAX_RANKED = 20, 3, 12, 500
+_MAX_PASTED_BYTES = 1 << 16
+# A match must have this share of the query's words, where rare words count more.
+_MIN_SHARE = 0.5
+# How alike, out of 100, a stored word must be to stand for one that is stored nowhere.
+_MIN_WORD_SIMILARITY, _MIN_WORD_TO_CORRECT, _MAX_CORRECTED = 80, 4, 4
+
+
+@dataclass(frozen=True, slots=True)
+class SearchQuery:
+    texts: tuple[str, ...]
+    """The errors to look for by their words."""
+    signatures: tuple[Signature, ...] = ()
+    """Those of a pasted log's failures, which are also matched as if they were being recorded."""
+
+    @classmethod
+    def of_text(cls, text: str) -> "SearchQuery":
+        """Take one line as words to look for, and several lines as a traceback or a log."""
+        if "\n" not in text.strip():
+            return cls((safe_line(text),))
+        content = text.encode(errors="replace")
+        return cls.of_jobs([JobFiles(log=Document("search", lambda: iter([content])))])
+
+    @classmethod
+    def of_jobs(cls, jobs: Sequence[JobFiles]) -> "SearchQuery":
+        """Look for the jobs' failures or, if none is recognised, for the words of a short log."""
+        classifier = Classifier()
+        results = [classifier.diagnose("search", files) for files in jobs]
+        found = [each for job in results for each in (job.worst, *job.failures) if each]
+        signatures = dict.fromkeys(e.signature for e in found if not e.signature.is_generic)
+        texts = [f"{each.error_type} {each.message}".strip() for each in signatures]
+        if not texts:
+            heads = (files.log.head(_MAX_PASTED_BYTES) for files in jobs if files.log)
+            texts = [safe_line(clean(b"\n" + head).decode(errors="replace")) for head in heads]
+        return cls(tuple(dict.fromkeys(texts))[:_MAX_TEXTS], tuple(signatures)[:_MAX_SIGNATURES])
+
+
+@dataclass(frozen=True, slots=True)
+class SearchMatch:
+    """The field names are JSON keys."""
+
+    repo: str
+    cluster: str
+    score: int
+    """100 if a pasted failure would join the cluster. Otherwise up to 99, by the words."""
+    line: str
+    count: int
+    first_seen: datetime
+    last_seen: datetime
+    issue: IssueLink | None
+    latest: FoundFailure
+
+
+@dataclass(frozen=True, slots=True)
+class SearchResults:
+    searched_for: tuple[str, ...]
+    matches: Page[SearchMatch]
+    """Best first."""
+
+
+def search(
+    connection: Connection,
+    repos: Iterable[Repository],
+    query: SearchQuery,
+    paging: Paging = FIRST_PAGE,
+) -> SearchResults:
+    scored = [
+        (score, repo, cluster)
+        for repo in repos
+        for cluster, score in _scores(connection, repo, query).items()
+    ]
+    scored.sort(key=lambda each: (-each[0], each[1].name, each[2]))
+    shown, matches = paging.slice(scored), []
+    issues = cache(lambda repo: issues_of(connection, repo, (each[2] for each in shown)))
+    for score, repo, cluster in shown:
+        failures = FailureQueries.of_cluster(connection, repo, cluster)
+        # A cluster has no failures if reclassifying took them all away.
+        if seen := failures.seen():
+            [latest] = failures.latest(1)
+            line = load_diagnosis(connection, latest.job_id, latest.position).shown.line
+            issue = issues(repo).get(cluster)
+            matches.append(SearchMatch(repo.name, cluster, int(score), line, *seen, issue, latest))
+    page = Page(matches, paging.offset, paging.limit, has_more=len(scored) > paging.end)
+    return SearchResults(query.texts, page)
+
+
+def _scores(connection: Connection, repo: Repository, query: SearchQuery) -> dict[str, float]:
+    errors = _StoredErrors(error_texts(connection, repo))
+    scores: dict[str, float] = {}
+    for text in query.texts:
+        for cluster, score in errors.like(text):
+            scores[cluster] = max(score, scores.get(cluster, 0))
+    for signature in query.signatures:
+        for key in (signature.fingerprint, *signature.index_keys()):
+            for row in latest_with_key(connection, repo, key):
+                if row.cluster and match(signature, codec.signature_from(row.parts)):
+                    scores[row.cluster] = 100
+    return scores
+
+
+class _StoredErrors:
+    """A repository's error messages, searched by their words."""
+
+    def __init__(self, rows: Sequence[tuple[str, str]]) -> None:
+        self._rows = rows
+        self._texts = [text.lower() for _, text in rows]
+        self._containing = cache(self._find)
+
+    def like(self, text: str) -> list[tuple[str, float]]:
+        """Return the clusters whose error has enough of the text's words, with scores below 100."""
+        # Stored messages are masked, so numbers and paths could never match.
+        masked = mask(text).lower()
+        words = sorted(set(_WORD.findall(_PLACEHOLDER.sub(" ", masked))), key=lambda w: (-len(w), w))
+        found: dict[int, float] = defaultdict(float)
+        total, corrected = 0.0, 0
+        for word in words[:_MAX_WORDS]:
+            rows, likeness = self._containing(word), 1.0
+            if not rows and len(word) >= _MIN_WORD_TO_CORRECT and corrected < _MAX_CORRECTED:
+                corrected += 1
+                rows, likeness = self._containing_alike(word)
+            weight = math.log(2 + len(self._texts) / max(1, len(rows)))
+            total += weight
+            for row in rows:
+                found[row] += weight * likeness
+        enough = [row for row, weight in found.items() if weight >= _MIN_SHARE * total]
+        best = sorted(enough, key=lambda row: (found[row], row), reverse=True)[:_MAX_RANKED]
+        scores = []
+        for row in best:
+            # The words decide. Then their order counts, and last how little else the error says.
+            stored = self._texts[row]
+            in_order, whole = fuzz.partial_ratio(masked, stored), fuzz.ratio(masked, stored)
+            score = 85 * found[row] / total + 0.12 * in_order + 0.02 * whole
+            scores.append((self._rows[row][0], score))
+        return scores
+
+    def _find(self, word: str) -> list[int]:
+        return [row for row, text in enumerate(self._texts) if word in text]
+
+    def _containing_alike(self, word: str) -> tuple[list[int], float]:
+        """Return the rows with the stored word that is closest to a mistyped one, and how close."""
+        # A typing error leaves one end of the word as it is.
+        size = (len(word) - 1) // 2
+        rows = {*self._containing(word[:size]), *self._containing(word[-size:])}
+        known = sorted(set(_WORD.findall(" ".join(self._texts[row] for row in rows))))
+        best = process.extractOne(word, known, scorer=fuzz.ratio, score_cutoff=_MIN_WORD_SIMILARITY)
+        return (self._containing(best[0]), best[1] / 100) if best else ([], 0)
