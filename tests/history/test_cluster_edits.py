@@ -3,7 +3,7 @@
 import pytest
 
 from tests.past import ERROR, at, died, green, red
-from triage.history import cluster_edits, lookup
+from triage.history import cluster_edits
 from triage.history.training_examples import labelled_jobs
 from triage.store.database import StoreError
 
@@ -52,7 +52,7 @@ def test_a_merge_leaves_an_alias(past):
     past.edit(cluster_edits.merge, survivor, absorbed)
     assert past.cluster(past.add(died("KeyError: 'a'"), "c", 3)) == survivor
     with past.reading() as connection:
-        assert lookup.find_cluster(connection, None, absorbed[:6])[1] == survivor
+        assert cluster_edits.find_cluster(connection, None, absorbed[:6])[1] == survivor
 
 
 def test_a_split_lasts_as_more_failures_arrive(past):

@@ -1,4 +1,4 @@
-"""Re-runs the runs that a cluster failed, for `triage rerun` and for `/triage rerun` on an issue."""
+"""Re-runs the runs that a cluster failed, for `triage rerun` and `/triage rerun` on an issue."""
 
 from triage.github.repository import RepositoryClient
 from triage.store.database import Database

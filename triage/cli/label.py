@@ -24,7 +24,7 @@ def _editing_cluster(
     db: str, repo: str | None, name: str
 ) -> Iterator[tuple[Connection, Repository, str]]:
     """Yield a write transaction, the locked repository and the id of the named cluster."""
-    from triage.history.lookup import find_cluster
+    from triage.history.cluster_edits import find_cluster
     from triage.store import repositories
     from triage.store.database import Database
 
@@ -98,11 +98,10 @@ def label(
 def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> None:
     """Merge the OTHER clusters into CLUSTER. Their ids keep working, as aliases."""
     from triage.history import cluster_edits
-    from triage.history.lookup import find_cluster
 
     with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
         for other in others:
-            _, other_id = find_cluster(connection, repository.name, other)
+            _, other_id = cluster_edits.find_cluster(connection, repository.name, other)
             cluster_edits.merge(connection, repository, cluster, other_id)
     print(f"Merged into cluster {cluster}.")
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
@@ -23,18 +22,15 @@ if TYPE_CHECKING:
 @options.repo
 @options.flag("--yes", "-y", help="Do not ask first.")
 @options.flag("--json", "as_json", help="Print JSON. Without --yes, this only lists the runs.")
-@options.env_file
-def rerun(
-    cluster: str, db: str, repo: str | None, yes: bool, as_json: bool, env_file: Path | None
-) -> None:
+def rerun(cluster: str, db: str, repo: str | None, yes: bool, as_json: bool) -> None:
     """List the open PRs whose latest commit CLUSTER failed, ask, and re-run their failed jobs.
 
-    It logs in as the App if that is set up, and otherwise with GH_TOKEN or the `gh` login.
-    Either needs write access to Actions.
+    It needs GH_TOKEN, or a login of the `gh` command, with write access to Actions. For GitHub
+    Enterprise Server, set TRIAGE_GITHUB_URL=https://HOST/api/v3.
     """
     from dataclasses import asdict
 
-    from triage.history.lookup import find_cluster
+    from triage.history.cluster_edits import find_cluster
     from triage.render.listing import to_json
     from triage.render.rerun import outcome_text, plan_text, question
     from triage.views.rerun import runs_to_rerun
@@ -47,7 +43,7 @@ def rerun(
     outcomes: dict[int, RerunOutcome] = {}
     try:
         if runs and (yes or (not as_json and _confirms(question(runs)))):
-            for run, outcome in _rerun_each(db, repository.name, runs, env_file):
+            for run, outcome in _rerun_each(db, repository.name, runs):
                 outcomes[run.run] = outcome
                 if not as_json:
                     print(f"PR #{run.pr}, {outcome_text(run, outcome)}")
@@ -71,24 +67,23 @@ def _confirms(question: str) -> bool:
 
 
 def _rerun_each(
-    db: str, repo: str, runs: list[RunToRerun], env_file: Path | None
+    db: str, repo: str, runs: list[RunToRerun]
 ) -> Iterator[tuple[RunToRerun, RerunOutcome]]:
     from triage.bot.cluster_rerun import rerun_if_current
-    from triage.cli.sync import log_in
-    from triage.github.api import GitHubError
+    from triage.github.api import GitHubError, RateLimitError
+    from triage.github.auth import personal_api
     from triage.github.repository import RepositoryClient
-    from triage.server.config import Config, load_env_file
+    from triage.server.config import github_url
     from triage.store.database import Database
 
-    load_env_file(env_file)
-    client = RepositoryClient(log_in(Config.from_environment(), repo), repo)
+    client = RepositoryClient(personal_api(github_url()), repo)
     with Database(db) as database:
         for run in runs:
             try:
                 yield run, rerun_if_current(client, database, run)
             except GitHubError as error:
                 # With an outage, a rate limit or bad credentials, every other run would fail too.
-                if error.is_transient or error.status == 401:
+                if error.is_transient or error.status == 401 or isinstance(error, RateLimitError):
                     raise
                 print_error(f"run {run.run}: {error}")
                 yield run, "refused"

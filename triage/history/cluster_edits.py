@@ -4,8 +4,36 @@ from collections.abc import Sequence
 from datetime import datetime
 
 from triage.core.context import Repository
+from triage.history.lookup import ClusterOrTest, clusters_named
 from triage.store import clusters, corrections, stale
 from triage.store.database import Connection, StoreError
+from triage.store.failure_search import load_diagnosis
+
+_MAX_CHOICES = 10
+
+
+def clusters_with_prefix(
+    connection: Connection, repo: str | None, prefix: str
+) -> list[tuple[Repository, str]]:
+    """Return the repository and the id of each of `clusters_named`."""
+    return [(each.repo, each.name) for each in clusters_named(connection, repo, prefix)]
+
+
+def find_cluster(connection: Connection, repo: str | None, name: str) -> tuple[Repository, str]:
+    """Return the only one of `clusters_named`, or raise a `StoreError` that lists them."""
+    found = clusters_named(connection, repo, name)
+    if not found:
+        raise StoreError(
+            f"there is no cluster {name}, and no test of that name has one; "
+            "`triage clusters` lists them"
+        )
+    if len(found) > 1:
+        shown = "; ".join(_describe(connection, each) for each in found[:_MAX_CHOICES])
+        raise StoreError(
+            f"{name} may mean {len(found):,} clusters, so nothing was changed. "
+            f"Give the id of one{'' if repo else ', or --repo'}: {shown}"
+        )
+    return found[0].repo, found[0].name
 
 
 def label(
@@ -89,3 +117,11 @@ def _mark_edited(connection: Connection, repo: Repository, cluster: str, **value
     """Set these columns, protect the cluster from automatic merging, and mark it as stale."""
     clusters.set_fields(connection, repo, cluster, pinned=True, **values)
     stale.mark(connection, repo, "cluster", cluster)
+
+
+def _describe(connection: Connection, cluster: ClusterOrTest) -> str:
+    text = f"{cluster.name} in {cluster.repo.name}"
+    for last in cluster.failures(connection).latest(1):
+        line = load_diagnosis(connection, last.job_id, last.position).shown.line
+        text += f" (last on {last.time:%Y-%m-%d}: {line[-80:]})"
+    return text

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from triage.core.context import Repository
 from triage.store import clusters, repositories
 from triage.store.database import Connection, StoreError
-from triage.store.failure_search import FailureQueries, failed_tests_matching, load_diagnosis
+from triage.store.failure_search import FailureQueries, failed_tests_matching
 
 _SHORTEST_PREFIX = 4
-_MAX_CHOICES = 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -57,23 +56,6 @@ def clusters_named(connection: Connection, repo: str | None, name: str) -> list[
     return list(dict.fromkeys(of_tests))
 
 
-def find_cluster(connection: Connection, repo: str | None, name: str) -> tuple[Repository, str]:
-    """Return the only one of `clusters_named`, or raise a `StoreError` that lists them."""
-    found = clusters_named(connection, repo, name)
-    if not found:
-        raise StoreError(
-            f"there is no cluster {name}, and no test of that name has one; "
-            "`triage clusters` lists them"
-        )
-    if len(found) > 1:
-        shown = "; ".join(_describe(connection, each) for each in found[:_MAX_CHOICES])
-        raise StoreError(
-            f"{name} may mean {len(found):,} clusters, so nothing was changed. "
-            f"Give the id of one{'' if repo else ', or --repo'}: {shown}"
-        )
-    return found[0].repo, found[0].name
-
-
 def _clusters_with_prefix(
     connection: Connection, repos: list[Repository], prefix: str
 ) -> list[ClusterOrTest]:
@@ -100,11 +82,3 @@ def _is_whole_name(name: str, test: str) -> bool:
         if before != spelling and not (before[-1:].isalnum() or before.endswith("_")):
             return True
     return False
-
-
-def _describe(connection: Connection, cluster: ClusterOrTest) -> str:
-    text = f"{cluster.name} in {cluster.repo.name}"
-    for last in cluster.failures(connection).latest(1):
-        line = load_diagnosis(connection, last.job_id, last.position).shown.line
-        text += f" (last on {last.time:%Y-%m-%d}: {line[-80:]})"
-    return text

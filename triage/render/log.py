@@ -14,7 +14,9 @@ def log_note(log: LogView) -> str | None:
     """Return a sentence that says why lines may be missing, if they may."""
     if log.only_excerpt:
         return _WHY_ONLY_EXCERPT[log.only_excerpt]
-    return "The log was too large to keep whole, so some lines may be blank." if log.is_cut else None
+    return (
+        "The log was too large to keep whole, so some lines may be blank." if log.is_cut else None
+    )
 
 
 def log_text(log: LogView) -> str:

@@ -41,7 +41,10 @@ def status_text(status: BranchStatus, width: int) -> str:
         ("infra", jobs_with("infra")),
         ("no result", jobs_with("unknown")),
         ("swallowed", [f"{job}, green although tests failed" for job in jobs_with("swallowed")]),
-        ("not run now", [f"{job}, failed when last run" for job in _job_lines(status.no_longer_run)]),
+        (
+            "not run now",
+            [f"{job}, failed when last run" for job in _job_lines(status.no_longer_run)],
+        ),
     ]
     parts = [labelled(status_sentence(status), rows)]
     parts += map(_break_text, status.breaks[:_MAX_BREAKS])

@@ -91,7 +91,9 @@ def log_view(
         index = max(0, (number or 0) - packed.first_line)
         paging = Paging(min(index, context) + 1 + context, max(0, index - context))
     files = inputs.unpack([packed])
-    raw = list(islice(_lines_from(files.log or files.artifacts[0], paging.offset), paging.limit + 1))
+    raw = list(
+        islice(_lines_from(files.log or files.artifacts[0], paging.offset), paging.limit + 1)
+    )
     numbered = enumerate(_readable(raw[: paging.limit]), packed.first_line + paging.offset)
     lines = [LogLine(each, text, each == number) for each, text in numbered]
     page = Page(lines, paging.offset, paging.limit, has_more=len(raw) > paging.limit)

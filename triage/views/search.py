@@ -140,7 +140,9 @@ class _StoredErrors:
         """Return the clusters whose error has enough of the text's words, with scores below 100."""
         # Stored messages are masked, so numbers and paths could never match.
         masked = mask(text).lower()
-        words = sorted(set(_WORD.findall(_PLACEHOLDER.sub(" ", masked))), key=lambda w: (-len(w), w))
+        words = sorted(
+            set(_WORD.findall(_PLACEHOLDER.sub(" ", masked))), key=lambda w: (-len(w), w)
+        )
         found: dict[int, float] = defaultdict(float)
         total, corrected = 0.0, 0
         for word in words[:_MAX_WORDS]:
