@@ -292,7 +292,7 @@ def error_texts(connection: Connection, repo: Repository) -> Sequence[tuple[str,
     query = select(signatures.c.cluster, error_type + " " + message + " " + test)
     # Nearly all rows are wanted, and reading them in the order of an index is slower.
     query = query.where(unindexed(signatures.c.repo_id) == repo.id)
-    return connection.execute(query.where(signatures.c.cluster.is_not(None))).tuples().all()
+    return connection.execute(query.where(signatures.c.cluster.is_not(None))).all()
 
 
 def verdicts_of_failed_jobs(

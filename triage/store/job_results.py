@@ -82,7 +82,7 @@ class BranchJobs:
             query = select(jobs.c.sha, first).where(*self._on_commits(lately))
             query = query.group_by(jobs.c.sha).having(first >= since)
             rows = self._connection.execute(query.order_by(first.desc(), jobs.c.sha).limit(limit))
-            found = dict(rows.tuples().all())
+            found = {sha: time for sha, time in rows}
             if len(found) == limit or since <= self._first_run:
                 return found
             window *= 3
@@ -142,7 +142,7 @@ def recent_branches(connection: Connection, repo: Repository, window: timedelta)
 def commit_titles(connection: Connection, repo: Repository, shas: list[str]) -> dict[str, str]:
     """Return the titles that are stored, which are those of the ranges in which a branch broke."""
     query = select(commits.c.sha, commits.c.title).where(commits.c.repo_id == repo.id)
-    return dict(connection.execute(query.where(commits.c.sha.in_(shas))).tuples().all())
+    return {row.sha: row.title for row in connection.execute(query.where(commits.c.sha.in_(shas)))}
 
 
 def _rows(connection: Connection, query: Select[Any]) -> list[JobRow]:

@@ -34,6 +34,8 @@ _MAX_PASTED_BYTES = 1 << 16
 _MIN_SHARE = 0.5
 # How alike, out of 100, a stored word must be to stand for one that is stored nowhere.
 _MIN_WORD_SIMILARITY, _MIN_WORD_TO_CORRECT, _MAX_CORRECTED = 80, 4, 4
+# Or else `or` would be found in every `Error`.
+_MIN_WORD_INSIDE_ANOTHER = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,7 +148,7 @@ class _StoredErrors:
         found: dict[int, float] = defaultdict(float)
         total, corrected = 0.0, 0
         for word in words[:_MAX_WORDS]:
-            rows, likeness = self._containing(word), 1.0
+            rows, likeness = self._with_word(word), 1.0
             if not rows and len(word) >= _MIN_WORD_TO_CORRECT and corrected < _MAX_CORRECTED:
                 corrected += 1
                 rows, likeness = self._containing_alike(word)
@@ -165,8 +167,16 @@ class _StoredErrors:
             scores.append((self._rows[row][0], score))
         return scores
 
-    def _find(self, word: str) -> list[int]:
-        return [row for row, text in enumerate(self._texts) if word in text]
+    def _find(self, part: str) -> list[int]:
+        return [row for row, text in enumerate(self._texts) if part in text]
+
+    def _with_word(self, word: str) -> list[int]:
+        """Return the rows with the word. It may be part of a name, as `memory` of `MemoryError`."""
+        rows = self._containing(word)
+        if len(word) >= _MIN_WORD_INSIDE_ANOTHER:
+            return rows
+        at_start = re.compile(f"(?<![a-z]){word}")
+        return [row for row in rows if at_start.search(self._texts[row])]
 
     def _containing_alike(self, word: str) -> tuple[list[int], float]:
         """Return the rows with the stored word that is closest to a mistyped one, and how close."""
