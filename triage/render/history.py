@@ -186,8 +186,8 @@ def _merged_results(leg: LegResults) -> list[str]:
     """Return the JSON's `results`, which mixes all branches and has only five values."""
     runs = [*leg.default_branch, *leg.pulls, *leg.other_branches]
     runs.sort(key=lambda run: (run.time, run.attempt))
-    results = ("not-run" if e.result in ("unknown", "other-error") else e.result for e in runs)
-    return list(results)[-_MERGED_RESULTS:]
+    latest = runs[-_MERGED_RESULTS:]
+    return ["not-run" if e.result in ("unknown", "other-error") else e.result for e in latest]
 
 
 def _pull_text(pull: AffectedPull) -> str:

@@ -7,8 +7,9 @@ from datetime import datetime
 from typing import Literal
 
 from classifiers.verdict import WORST_FIRST
+from triage.core.names import NameIndex
 from triage.history.cache import HistoryCache
-from triage.history.outcomes import PASSING, is_same_test, outcome_in_job
+from triage.history.outcomes import PASSING, outcome_in_job
 from triage.store import job_results
 from triage.store.failure_search import FailureInJob, failures_in_jobs
 from triage.store.job_results import JobRow
@@ -70,10 +71,10 @@ def leg_results(
 
     job_ids = [job.id for job in (*on_default, *elsewhere) if job.verdict != "passed"]
     subjects = {subject_of(test, leg) for test in tests}
-    failures = defaultdict(list)
+    wanted, failures = NameIndex((test, test) for test in tests), defaultdict(list)
     for failure in failures_in_jobs(connection, job_ids, subjects, cluster):
         is_in_cluster = cluster and failure.cluster == cluster
-        if is_in_cluster or any(is_same_test(test, failure.test) for test in tests):
+        if is_in_cluster or wanted.find(failure.test):
             failures[failure.job_id].append(failure)
 
     def results(jobs: list[JobRow]) -> list[RunResult]:
@@ -112,7 +113,7 @@ def _result(
 def _has_passed(
     history: HistoryCache, job: JobRow, test: str | None, failures: list[FailureInJob]
 ) -> bool:
-    own = [each for each in failures if is_same_test(test, each.test)]
+    own = NameIndex((each.test, each) for each in failures).find(test)
     outcome = outcome_in_job(
         job_is_green=job.state == "green",
         in_test_set=test in history.test_set(job.test_set) if test and job.test_set else None,

@@ -18,11 +18,10 @@ from triage.core.safe_text import safe_line
 from triage.fingerprint.mask import mask
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import Signature
-from triage.store import codec
 from triage.store.database import Connection
 from triage.store.failure_search import FailureQueries, FoundFailure, error_texts, load_diagnosis
 from triage.store.posted import IssueLink
-from triage.store.signature_index import latest_with_key
+from triage.store.signature_index import SignatureIndex
 from triage.views.failure_history import issues_of
 from triage.views.paging import FIRST_PAGE, Page, Paging
 
@@ -122,11 +121,12 @@ def _scores(connection: Connection, repo: Repository, query: SearchQuery) -> dic
     for text in query.texts:
         for cluster, score in errors.like(text):
             scores[cluster] = max(score, scores.get(cluster, 0))
-    for signature in query.signatures:
-        for key in (signature.fingerprint, *signature.index_keys()):
-            for row in latest_with_key(connection, repo, key):
-                if row.cluster and match(signature, codec.signature_from(row.parts)):
-                    scores[row.cluster] = 100
+    keys = [(s, key) for s in query.signatures for key in (s.fingerprint, *s.index_keys())]
+    index = SignatureIndex(connection, repo, (key for _, key in keys))
+    for signature, key in keys:
+        for stored in index.latest(key):
+            if stored.cluster and match(signature, stored.signature):
+                scores[stored.cluster] = 100
     return scores
 
 
