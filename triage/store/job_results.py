@@ -82,7 +82,7 @@ class BranchJobs:
             query = select(jobs.c.sha, first).where(*self._on_commits(lately))
             query = query.group_by(jobs.c.sha).having(first >= since)
             rows = self._connection.execute(query.order_by(first.desc(), jobs.c.sha).limit(limit))
-            found = {sha: time for sha, time in rows}
+            found = {row.sha: row[1] for row in rows}
             if len(found) == limit or since <= self._first_run:
                 return found
             window *= 3
