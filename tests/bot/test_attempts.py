@@ -80,3 +80,23 @@ def test_a_job_without_labels_or_a_runners_name_is_still_a_job(app, gh, repo, co
     run.finish()
     app.settle([each for each in gh.take_deliveries() if each.event != "workflow_job"])
     app.wait_for(lambda: pull.comments and "`gpu`" in comment_on(pull))
+
+
+@pytest.mark.parametrize("has_events_of_attempt_1", [True, False])
+def test_an_approved_run_is_no_rerun(app, gh, rerunning, has_events_of_attempt_1):
+    pull = rerunning.open_pr("outsider", fork=True)
+    app.settle()
+    run = rerunning.start_run(pull).approve()
+    if not has_events_of_attempt_1:
+        gh.take_deliveries()
+    docs = finish(run.add_job("docs"), GREEN)
+    finish(run.add_job("test"), NO_NETWORK)
+    run.finish()
+    app.settle()
+    assert gh.calls("GET", f"*/jobs/{docs.id}/logs") == []
+    assert len(run.attempts) == 3
+
+    finish(run.job("test"), NO_NETWORK)
+    run.finish()
+    app.settle()
+    assert len(run.attempts) == 3

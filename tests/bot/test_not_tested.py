@@ -30,3 +30,13 @@ def test_only_a_failed_upload_after_the_tests_leaves_a_job_tested(app, repo, ste
     app.settle()
     ending = "" if is_tested else "; 1 job was not tested"
     assert first_line(pull).endswith(f"1 failure is not caused by this PR{ending}")
+
+
+@pytest.mark.parametrize(("steps_after", "is_tested"), [([], True), ([TESTS], False)])
+def test_a_failed_upload_between_two_test_steps_does_not(app, repo, steps_after, is_tested):
+    ci(repo, test=github_log(TESTS, action("actions/upload-artifact@v4", ""), *steps_after))
+    app.settle()
+    pull = repo.open_pr()
+    ci(repo, pull, test=github_log(TESTS, UPLOAD))
+    app.settle()
+    assert ("not tested" not in first_line(pull)) == is_tested

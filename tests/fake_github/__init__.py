@@ -15,7 +15,8 @@ Connect   gh.api_url, gh.app.id, gh.app.private_key, gh.app.webhook_secret, gh.p
 Build     gh    add_repo, install, uninstall, expire_tokens, manifest_code
           repo  commit, add_file, open_pr, open_issue, start_run, set_permission
           pr    push, merge, close, comment          issue  comment, close, reopen, add_labels
-          run   add_job, job, add_artifact, finish, rerun          job  finish
+          run   add_job, job, add_check_run, add_artifact, approve, finish, rerun
+          job   finish
 Break     Set repo.has_issues, issue.locked, issue.deleted, job.log_misses (404 that many times),
           job.log_expired, artifact.expired, artifact.size or installation.budget.limit.
           A job without a log answers 404 for good; job.log_missing_on_blob_host moves the 404

@@ -24,7 +24,7 @@ from triage.store.schema import Timestamp
 
 # These names are stored, and the queues' names are also labels of metrics.
 QueueName = Literal["read", "write", "background"]
-_ReadKind = Literal["tick", "installation", "configure", "sweep", "job", "run"]
+_ReadKind = Literal["tick", "installation", "configure", "sweep", "job", "run", "artifacts"]
 _WriteKind = Literal["comment", "duplicates", "issues", "report", "command", "rerun"]
 _BackgroundKind = Literal["history", "past-run", "prune", "train"]
 TaskKind = _ReadKind | _WriteKind | _BackgroundKind

@@ -13,7 +13,7 @@ from triage.core.names import JobName
 from triage.history.allowed_to_fail import AllowedToFail
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
-from triage.history.last_green_log import compare_with_green_log
+from triage.history.last_green_log import compare_with_green_log, usual_sessions
 from triage.store import failure_search, jobs, runs
 from triage.store.database import Connection
 
@@ -172,6 +172,11 @@ class _Workflow:
         result = jobs.load(self._history.connection, job.job_id).result
         add_environment_changes(self._history, job.job_id, result)
         compare_with_green_log(self._history, job.job_id, result)
+        # A step that fails outside the tests, such as an upload, skips any test steps after it.
+        sessions = result.job.finished_sessions
+        may_have_skipped = sessions and not all(each.test for each in result.job.failures)
+        if may_have_skipped and sessions < usual_sessions(self._history, job.job_id):
+            result.job.finished_sessions = 0
         result.job.name = name
         return result
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
+from functools import cache, partial
 
 from triage.analysis.pipeline import Classifier, refusal
 from triage.bot.sync import job_files
@@ -19,6 +20,7 @@ from triage.core.document import JobFiles
 from triage.core.safe_text import safe_line
 from triage.core.settings import Settings, matches_any_glob, parse_settings
 from triage.github.repository import RepositoryClient
+from triage.github.urls import is_enterprise_server
 from triage.history.record import PreparedJob, prepare, record, replace_files
 from triage.store import inputs, jobs, repositories, runs
 from triage.store.database import Connection, Database
@@ -113,25 +115,31 @@ class RunImporter:
         context = self._context(run, job)
         self._store(job, context, self._prepare(JobFiles(warnings=[warning]), context))
 
-    def import_artifacts(self, run: WorkflowRun) -> None:
-        """Add each result artifact to the job that uploaded it.
+    @property
+    def may_get_late_artifacts(self) -> bool:
+        """Enterprise Server makes a run's artifacts only after its end, sometimes minutes later."""
+        return self.settings.artifacts.enabled and is_enterprise_server(self.client.api.url)
+
+    def import_artifacts(self, run: WorkflowRun, already_listed: int = 0) -> int:
+        """Add each result artifact to the job that uploaded it, and return how many the run has.
 
         Call this once the attempt has completed: only then are all possible uploaders known.
+        Nothing is downloaded if their number is still `already_listed`.
         """
         with self.database.reading() as connection:
             all_attempts = runs.jobs_of(connection, self.repo, run.id)
         recorded = [job for job in all_attempts if job.attempt == run.attempt and job.job_id]
         if not (self.settings.artifacts.enabled and recorded):
-            return
-        # A re-run lists copies of the jobs that it did not run again. Keep only the first of each.
-        originals = list({j.execution: j for j in reversed(all_attempts) if j.runner}.values())
-        by_uploader: dict[WorkflowJob | None, list[Artifact]] = defaultdict(list)
-        for artifact in self.client.artifacts(run):
-            if matches_any_glob(artifact.name, self.settings.artifacts.names):
-                by_uploader[job_files.uploader_of(artifact, originals)].append(artifact)
+            return 0
+        names = self.settings.artifacts.names
+        listed = [each for each in self.client.artifacts(run) if matches_any_glob(each.name, names)]
+        if len(listed) == already_listed:
+            return already_listed
+        by_uploader = self._by_uploader(run, listed, all_attempts)
         for job in recorded:
             if by_uploader[job]:
                 self._add_artifacts(job, by_uploader[job])
+        return len(listed)
 
     def mark_read(self, run: WorkflowRun) -> None:
         with self._writing() as (connection, repo):
@@ -184,6 +192,29 @@ class RunImporter:
         with self._writing() as (connection, repo):
             runs.upsert_pull(connection, repo, pull, paths)
 
+    def _by_uploader(
+        self, run: WorkflowRun, artifacts: list[Artifact], all_attempts: list[WorkflowJob]
+    ) -> dict[WorkflowJob | None, list[Artifact]]:
+        # A re-run lists copies of the jobs that it did not run again. Keep only the first of each.
+        originals = list({j.execution: j for j in reversed(all_attempts) if j.runner}.values())
+        ran = [job for job in originals if job.attempt == run.attempt]
+        ended = max((job.completed for job in ran if job.completed), default=run.started)
+        next_start = cache(partial(self._start_of_next_attempt, run))
+        by_uploader: dict[WorkflowJob | None, list[Artifact]] = defaultdict(list)
+        for artifact in artifacts:
+            made = artifact.created
+            if not (self.may_get_late_artifacts and made and made > ended):
+                by_uploader[job_files.uploader_of(artifact, originals)].append(artifact)
+            elif (until := next_start()) is None or made < until:
+                by_uploader[job_files.job_named_by(artifact, ran)].append(artifact)
+        return by_uploader
+
+    def _start_of_next_attempt(self, run: WorkflowRun) -> datetime | None:
+        # GitHub is asked, because that attempt's events may not have arrived.
+        if self.client.run(run.id).attempt <= run.attempt:
+            return None
+        return self.client.run(run.id, run.attempt + 1).started
+
     def _add_artifacts(self, job: WorkflowJob, artifacts: list[Artifact]) -> None:
         """Classify a recorded job again, from its stored files and these artifacts."""
         assert job.job_id
@@ -210,7 +241,9 @@ class RunImporter:
 
     def _needs_green_log(self, context: JobContext) -> bool:
         """Return whether to download a successful job's log, for its tests and package versions."""
-        if self.settings.green_logs == "all" or context.attempt > 1:
+        with self.database.reading() as connection:
+            is_rerun = runs.is_rerun(connection, self.repo, int(context.run), context.attempt)
+        if self.settings.green_logs == "all" or is_rerun:
             return True
         is_watched = self.settings.watches(self.repo, context.branch, context.event)
         if self.settings.green_logs == "watched" and is_watched and context.pr is None:

@@ -120,6 +120,14 @@ def uploader_of(artifact: Artifact, jobs: list[WorkflowJob]) -> WorkflowJob | No
     return min(filter(was_running, jobs), key=distance, default=None)
 
 
+def job_named_by(artifact: Artifact, jobs: list[WorkflowJob]) -> WorkflowJob | None:
+    """Return the only job, or the one that shares more words with the artifact than any other."""
+    shared = {job: len(_words(job.name) & _words(artifact.name)) for job in jobs}
+    most = max(shared.values(), default=0)
+    best = [job for job in jobs if shared[job] == most]
+    return best[0] if len(best) == 1 else None
+
+
 def base_sha_from_log(files: JobFiles, head_sha: str) -> str | None:
     """Return the base commit that a pull request was merged with for this job.
 

@@ -26,6 +26,7 @@ REPO_TASKS: dict[str, Callable[..., None]] = {
     "configure": installations.load_settings,
     "job": read.read_job,
     "run": read.read_run,
+    "artifacts": read.read_late_artifacts,
     "comment": comment.update_comment,
     "duplicates": comment.delete_duplicates,
     "issues": issues.review_issues,

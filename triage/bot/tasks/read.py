@@ -16,6 +16,8 @@ _FAILURES_BEFORE_SHOWN_UNREAD = 3
 _RETRIES_FOR_JOB_LIST = 6
 # A green job changes only a count, and GitHub allows 500 edits an hour, so such edits are batched.
 _DELAY_FOR_GREEN_SECONDS = 30
+# The waits before each further look for the artifacts of a run on Enterprise Server.
+_SECONDS_BEFORE_LOOKS = (60, 600)
 _UNREAD_REASON = "its log could not be fetched or read"
 
 
@@ -67,13 +69,34 @@ def read_run(task: RepoTask, id: int, attempt: int, ask_github: bool = False) ->
         if run.conclusion:
             if unread and task.attempt.failures < _RETRIES_FOR_JOB_LIST:
                 raise GitHubError("a run has ended, and a job of it is still listed as running")
-            importer.import_artifacts(run)
+            _look_again_later(task, run, importer.import_artifacts(run), look=0)
             importer.mark_read(run)
     if attempt > 1:
         previous = _stored_run(task, id, attempt - 1)
         if previous is None or not previous.is_read:
             task.enqueue("run", id=id, attempt=attempt - 1, ask_github=True)
     _enqueue_after_run(task, run)
+
+
+def read_late_artifacts(task: RepoTask, id: int, attempt: int, listed: int, look: int) -> None:
+    """Read the attempt's artifacts again, if GitHub no longer lists just `listed` of them."""
+    if (run := _stored_run(task, id, attempt)) is None:
+        return
+    now_listed = task.importer.import_artifacts(run, already_listed=listed)
+    if now_listed != listed:
+        _enqueue_after_run(task, run)
+    _look_again_later(task, run, now_listed, look + 1)
+
+
+def _look_again_later(task: RepoTask, run: WorkflowRun, listed: int, look: int) -> None:
+    """Queue a look for late artifacts, if the attempt has a failure to explain or to disprove."""
+    if look == len(_SECONDS_BEFORE_LOOKS) or not task.importer.may_get_late_artifacts:
+        return
+    with task.database.reading() as connection:
+        has_red_job = any(job.is_red for job in runs.jobs_of(connection, task.repo, run.id))
+    if has_red_job:
+        delay = _SECONDS_BEFORE_LOOKS[look]
+        task.enqueue("artifacts", delay, id=run.id, attempt=run.attempt, listed=listed, look=look)
 
 
 def skip_run(task: RepoTask, id: int, attempt: int, **_: object) -> None:
@@ -106,6 +129,9 @@ def _fetch_run(task: RepoTask, id: int, attempt: int, may_have_ended: bool = Fal
     """Return the attempt, from GitHub if need be, and load the settings that apply to it."""
     ensure_settings_loaded(task)
     run = task.importer.attempt(id, attempt, may_have_ended)
+    if attempt == 2:
+        # Only the first attempt shows whether this one is a re-run, or follows an approval.
+        task.importer.attempt(id, 1, may_have_ended=True)
     if run.event == "push" and run.branch == task.repo.default_branch:
         # The push may have changed the settings, and its own event may be late or lost.
         ensure_settings_loaded(task, run.created)
@@ -121,10 +147,11 @@ def _enqueue_after_job(task: RepoTask, job: WorkflowJob) -> None:
     with task.database.reading() as connection:
         run = runs.get_run(connection, task.repo, job.run_id, job.attempt)
         run_jobs = runs.jobs_of(connection, task.repo, job.run_id)
+        is_rerun = runs.is_rerun(connection, task.repo, job.run_id, job.attempt)
     if run is None:
         return
     if run.pr:
-        is_urgent = job.is_red or job.attempt > 1
+        is_urgent = job.is_red or is_rerun
         task.enqueue("comment", 0 if is_urgent else _DELAY_FOR_GREEN_SECONDS, number=run.pr)
     ended = (each for each in run_jobs if each.attempt == run.attempt and each.conclusion)
     if run.conclusion and all(each.is_read for each in ended):
@@ -139,14 +166,15 @@ def _enqueue_after_run(task: RepoTask, run: WorkflowRun) -> None:
         task_queue.wake_delayed(connection, repo.id, "command")
     with task.database.reading() as connection:
         has_results = any(job.job_id for job in runs.jobs_of(connection, task.repo, run.id))
+        is_rerun = runs.is_rerun(connection, task.repo, run.id, run.attempt)
     if not (run.conclusion and has_results):
         return
-    passed_at_once = run.conclusion == "success" and run.attempt == 1
+    passed_at_once = run.conclusion == "success" and not is_rerun
     task.enqueue("issues", _DELAY_FOR_GREEN_SECONDS if passed_at_once and run.pr else 0)
-    if run.attempt > 1 or task.settings.watches(task.repo, run.branch, run.event):
+    if is_rerun or task.settings.watches(task.repo, run.branch, run.event):
         # A result on a base branch, or a proven flake, revises the verdicts of other pull requests.
         task.refresh_comments(_DELAY_FOR_GREEN_SECONDS if passed_at_once else 0)
     elif run.conclusion == "failure":
         task.refresh_comments(like=run)
-    if task.settings.rerun and run.attempt == 1 and run.conclusion == "failure":
+    if task.settings.rerun and not is_rerun and run.conclusion == "failure":
         task.enqueue("rerun", id=run.id)

@@ -14,10 +14,11 @@ _MAX_AGE = timedelta(days=1)
 
 
 def rerun_if_safe(task: RepoTask, id: int) -> None:
-    """Re-run the first attempt of run `id` if it is recent and only flakes or infra failed it."""
+    """Re-run a run's first attempt with jobs, if it is recent and only flakes or infra failed."""
     refresh_verdicts(task.database, task.repo.name)
     with task.database.reading() as connection:
-        run = runs.get_run(connection, task.repo, id, 1)
+        first = 1 if runs.is_rerun(connection, task.repo, id, 2) else 2
+        run = runs.get_run(connection, task.repo, id, first)
         # A merge queue deletes the branch of a run that failed, so that run cannot be repeated.
         if not (task.settings.rerun and run and run.is_read) or run.queue:
             return
@@ -30,7 +31,7 @@ def rerun_if_safe(task: RepoTask, id: int) -> None:
     is_recent = datetime.now(UTC) - max(ends, default=run.started) < _MAX_AGE
     if is_current and is_recent and _all_failures_allow_rerun(checks):
         try:
-            rerun(task, id, 1)
+            rerun(task, id, first)
         except GitHubError as error:
             if not error.is_access_denied:
                 raise

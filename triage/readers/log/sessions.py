@@ -49,7 +49,7 @@ class SessionReader:
         """Return how many sessions ran, or 0 unless they ran to their end and have all `failures`.
 
         A crash, a time-out or an error outside the tests may have kept other tests from running.
-        A failed upload is taken to come after the last of them.
+        A failed upload is not counted as such an error.
         """
         failed = [each for each in failures if not (each.passed_on_retry or _is_of_upload(each))]
         are_tests = all(each.test and each.kind == "test" for each in failed)
