@@ -15,7 +15,7 @@ from tests.server.runs import (
     first_line,
     log_of_tests,
 )
-from tests.support import github_log, step
+from tests.support import github_log, run_json, step
 
 pytestmark = pytest.mark.slow
 
@@ -103,3 +103,12 @@ def test_an_issue_closes_when_its_run_turns_out_to_succeed(app, repo):
     app.settle()
     assert issue.state == "closed"
     assert "in a job that is allowed to fail" in issue.body
+
+
+def test_it_does_not_make_the_branch_red(app, repo):
+    start(repo, test=GREEN).finish()
+    status = run_json("status", "--db", app.settle().db)
+    results = [job["result"] for job in status["latest"]]
+    assert (status["state"], results) == ("green", ["may-fail", "passed"])
+    start(repo, may_fail=False, test=GREEN).finish()
+    assert run_json("status", "--db", app.settle().db)["state"] == "red"

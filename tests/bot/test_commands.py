@@ -88,6 +88,17 @@ def test_with_several_findings_a_bare_command_lists_them(app, gh, repo):
     assert "is not the ID of one finding" in pull.comments[-1].body
 
 
+def test_a_tests_name_means_its_failure_on_this_pull_request(app, repo):
+    pull, other = repo.open_pr(), repo.open_pr()
+    ci(repo, pull, test=RED), ci(repo, other, test=log_of_tests({LOAD: LOCK, SAVE: KEY}))
+    app.settle()
+    commands = [pull.comment("maintainer", f"/triage flaky {name}") for name in (SAVE, "test_load")]
+    app.settle()
+    assert list(map(reactions, commands)) == [["confused"], ["+1"]]
+    assert "1 failure is not caused by this PR" in first_line(pull)
+    assert "2 new failures" in first_line(other)
+
+
 def test_a_correction_on_an_issue(app, repo):
     ci(repo, test=RED)
     app.settle()
@@ -111,6 +122,44 @@ def test_rerun_happens_once_even_after_a_502(app, gh, repo):
     pull.comment("maintainer", "/triage rerun")
     app.settle()
     assert "only once the run has ended" in pull.comments[-1].body
+
+
+def outage(app, repo):
+    """Return the issue of a network fault, the three PRs that it hit, and their runs."""
+    pulls = [repo.open_pr() for _ in range(3)]
+    runs = [ci(repo, pull, test=NO_NETWORK) for pull in pulls]
+    app.settle()
+    [issue] = app.wait_for(lambda: repo.issues)
+    return issue, pulls, runs
+
+
+def test_rerun_on_an_issue_reruns_each_current_pull_request_once(app, gh, repo):
+    issue, pulls, runs = outage(app, repo)
+    runs.append(ci(repo, repo.open_pr(), test=RED))
+    pulls[0].push()
+    issue.comment("author", "/triage rerun")
+    app.settle()
+    assert [len(run.attempts) for run in runs] == [1, 1, 1, 1]
+
+    gh.faults.fail("POST", "*/rerun-failed-jobs", after=True)
+    command = issue.comment("maintainer", "/triage rerun")
+    app.settle().wait_for(lambda: command.reactions)
+    assert ([len(run.attempts) for run in runs], reactions(command)) == ([1, 2, 2, 1], ["+1"])
+
+    app.settle()
+    again = issue.comment("maintainer", "/triage rerun")
+    app.settle()
+    assert reactions(again) == ["confused"]
+    assert "Nothing was re-run" in issue.comments[-1].body
+
+
+def test_rerun_on_an_issue_goes_on_after_a_refusal(app, gh, repo):
+    issue, _, runs = outage(app, repo)
+    gh.faults.fail("POST", f"*/{runs[0].id}/rerun-failed-jobs", 403)
+    issue.comment("maintainer", "/triage rerun")
+    app.settle()
+    assert [len(run.attempts) for run in runs] == [1, 2, 2]
+    assert "Not re-run: 1 of 3 runs" in issue.comments[-1].body
 
 
 def test_automatic_reruns_are_opt_in_once_and_only_where_they_can_help(app, repo):

@@ -22,7 +22,7 @@ from triage.store.installed import InstalledRepo
 from triage.store.task_queue import NO_INSTALLATION, enqueue
 
 _MAX_COMMAND_WORDS = 3
-_COMMAND_WORD = re.compile(r"[a-z0-9]{1,64}")
+_COMMAND_WORD = re.compile(r"[\w./:\[\]-]{1,300}", re.ASCII)
 
 
 def handle_event(
@@ -47,7 +47,9 @@ def parse_command(body: str) -> list[str] | None:
     Only the first line counts, so a quoted or pasted log is never a command. A missing word, or
     one that would be unsafe to repeat in a reply, becomes "?".
     """
-    words = body.strip().partition("\n")[0].lower().split()[:_MAX_COMMAND_WORDS]
+    words = body.strip().partition("\n")[0].split()[:_MAX_COMMAND_WORDS]
+    # The third word may be a test's name, whose case matters.
+    words[:2] = map(str.lower, words[:2])
     if words[:1] != ["/triage"]:
         return None
     stripped = (word.strip("`.,:") for word in words[1:])

@@ -12,13 +12,6 @@ from triage.store.failure_search import load_diagnosis
 _MAX_CHOICES = 10
 
 
-def clusters_with_prefix(
-    connection: Connection, repo: str | None, prefix: str
-) -> list[tuple[Repository, str]]:
-    """Return the repository and the id of each of `clusters_named`."""
-    return [(each.repo, each.name) for each in clusters_named(connection, repo, prefix)]
-
-
 def find_cluster(connection: Connection, repo: str | None, name: str) -> tuple[Repository, str]:
     """Return the only one of `clusters_named`, or raise a `StoreError` that lists them."""
     found = clusters_named(connection, repo, name)

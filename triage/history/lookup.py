@@ -1,5 +1,6 @@
 """Finds the cluster or the test that a person means by an id or a name."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 
 from triage.core.context import Repository
@@ -38,11 +39,14 @@ def find_cluster_or_test(connection: Connection, repo: str | None, name: str) ->
     return found[0]
 
 
-def clusters_named(connection: Connection, repo: str | None, name: str) -> list[ClusterOrTest]:
+def clusters_named(
+    connection: Connection, repo: str | None, name: str, among: Container[str] | None = None
+) -> list[ClusterOrTest]:
     """Return the clusters whose id or alias starts so, or else those of the test of that name.
 
     A test's path and parameters may be left out. Any other part of a name is not enough, because
     the caller is about to change something, and a mistyped id could be part of some test's name.
+    With `among`, a test's name stands only for its clusters that have one of these ids.
     """
     repos = repositories.find(connection, repo)
     if found := _clusters_with_prefix(connection, repos, name):
@@ -52,6 +56,7 @@ def clusters_named(connection: Connection, repo: str | None, name: str) -> list[
         for test in _tests(connection, repos, name)
         if _is_whole_name(name, test.name)
         for cluster in test.failures(connection).clusters()
+        if among is None or cluster in among
     )
     return list(dict.fromkeys(of_tests))
 
@@ -64,7 +69,7 @@ def _clusters_with_prefix(
     return [
         ClusterOrTest(repo, cluster, is_cluster=True)
         for repo in repos
-        for cluster in sorted(clusters.starting_with(connection, repo, prefix))
+        for cluster in sorted(clusters.starting_with(connection, repo, prefix.lower()))
     ]
 
 
@@ -79,6 +84,7 @@ def _tests(connection: Connection, repos: list[Repository], name: str) -> list[C
 def _is_whole_name(name: str, test: str) -> bool:
     for spelling in (test, test.partition("[")[0]):
         before = spelling.removesuffix(name)
-        if before != spelling and not (before[-1:].isalnum() or before.endswith("_")):
+        # A name may be a sentence, and its last word is not enough.
+        if before != spelling and not (before.rstrip()[-1:].isalnum() or before.endswith("_")):
             return True
     return False

@@ -39,6 +39,7 @@ def status_text(status: BranchStatus, width: int) -> str:
         ("failed", jobs_with("failed")),
         ("flaky", jobs_with("flaky")),
         ("infra", jobs_with("infra")),
+        ("may fail", [f"{job}, failed with continue-on-error" for job in jobs_with("may-fail")]),
         ("no result", jobs_with("unknown")),
         ("swallowed", [f"{job}, green although tests failed" for job in jobs_with("swallowed")]),
         (

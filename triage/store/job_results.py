@@ -46,6 +46,10 @@ class JobRow(NamedTuple):
     url: str | None
 
     @property
+    def run_id(self) -> int | None:
+        return github_run_id(self.run)
+
+    @property
     def order(self) -> tuple[datetime, int, str]:
         return self.time, self.attempt, self.run
 
@@ -108,6 +112,11 @@ class BranchJobs:
     def _on_commits(self, shas: Collection[str] | Select[Any]) -> tuple[ColumnElement[bool], ...]:
         of_legs = jobs.c.repo_id == self._repo.id, jobs.c.leg.in_(self.last_run_of_leg)
         return *of_legs, jobs.c.sha.in_(shas), unindexed(jobs.c.branch) == self._branch, _IS_OURS
+
+
+def github_run_id(run: str) -> int | None:
+    """Return the run as a number, if it can be one of GitHub's. `triage ingest` takes any text."""
+    return int(run) if run.isascii() and run.isdigit() and len(run) < 19 else None
 
 
 def on_branch(

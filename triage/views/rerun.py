@@ -11,6 +11,7 @@ from triage.core.context import Repository
 from triage.store import runs
 from triage.store.database import Connection
 from triage.store.failure_search import FailedJob, FailureQueries
+from triage.store.job_results import github_run_id
 
 RerunOutcome = Literal[
     "started", "already-rerun", "still-running", "closed", "new-commits", "refused"
@@ -41,10 +42,9 @@ def runs_to_rerun(
     for cluster in clusters:
         failures = FailureQueries.of_cluster(connection, repo, cluster)
         for job in failures.still_failed_on_pulls(now - _MAX_AGE):
-            # `triage ingest` takes any text for a run, and a merge queue deletes its branches.
-            is_github_id = job.run.isascii() and job.run.isdigit() and len(job.run) < 19
-            if is_github_id and job.event != "merge_group":
-                by_run[job.pr, int(job.run)].append(job)
+            # A merge queue deletes its branches, so its runs cannot be repeated.
+            if (run_id := github_run_id(job.run)) and job.event != "merge_group":
+                by_run[job.pr, run_id].append(job)
     latest = {run.id: run for run in runs.attempts_of(connection, repo, [id for _, id in by_run])}
     get_pull, found = cache(partial(runs.get_pull, connection, repo)), []
     for (pr, run_id), jobs in sorted(by_run.items()):

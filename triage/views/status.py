@@ -3,10 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Literal, NamedTuple
 
 from triage.blame.culprit import Suspects, common_suspects
 from triage.core.context import Repository
+from triage.history.allowed_to_fail import AllowedToFail
 from triage.history.cache import HistoryCache
 from triage.history.timeline import trace_back
 from triage.store import job_results, jobs
@@ -19,8 +21,9 @@ from triage.views.paging import FIRST_PAGE, Page, Paging
 from triage.views.suspects import SuspectLookup
 
 BranchState = Literal["red", "flaky-or-infra", "green", "unknown"]
-JobOutcome = Literal["passed", "failed", "flaky", "infra", "swallowed", "unknown"]
+JobOutcome = Literal["passed", "failed", "flaky", "infra", "swallowed", "may-fail", "unknown"]
 """
+- may-fail: it failed, but has `continue-on-error`.
 - swallowed: the job is green although tests failed.
 - unknown: it was cancelled, or stopped because another job failed.
 """
@@ -134,7 +137,20 @@ def branch_status(
     rows = queries.on_commits({*newest, *shown})
 
     latest, removed = _latest_of_each_leg(queries, rows, newest)
-    red = [job for job in latest if _outcome(job) == "failed"]
+    allowed_to_fail = cache(AllowedToFail(connection, repo).probably)
+
+    def cell(job: JobRow) -> JobOnCommit:
+        result = _outcome(job)
+        if (
+            result == "failed"
+            and job.run_id
+            and job.name in allowed_to_fail(job.run_id, job.attempt)
+        ):
+            result = "may-fail"
+        place = job.sha, job.time, job.attempt, job.url, job.id
+        return JobOnCommit(job.name, job.workflow, result, *place)
+
+    red = [job for job in latest if cell(job).result == "failed"]
     breaks, more_failures = _breaks(HistoryCache(connection, repo), red)
 
     cells = {(job.sha, job.leg): job for job in rows if job.sha in shown}
@@ -142,18 +158,18 @@ def branch_status(
     columns = {job.leg: GridColumn(job.name, job.workflow) for job in by_name}
     titles, grid = job_results.commit_titles(connection, repo, shown), []
     for sha in shown:
-        in_row = [_cell(cells[sha, leg]) if (sha, leg) in cells else None for leg in columns]
+        in_row = [cell(cells[sha, leg]) if (sha, leg) in cells else None for leg in columns]
         grid.append(GridCommit(sha, first_tested[sha], titles.get(sha), in_row))
     return BranchStatus(
         repo.name,
         branch,
-        _state(latest),
+        _state({cell(job).result for job in latest}),
         head=shas[0] if shas else None,
         red_since=breaks[0].since if breaks else None,
         breaks=breaks,
         more_failures=more_failures,
-        latest=list(map(_cell, latest)),
-        no_longer_run=list(map(_cell, removed)),
+        latest=list(map(cell, latest)),
+        no_longer_run=list(map(cell, removed)),
         columns=list(columns.values()),
         commits=Page(grid, paging.offset, paging.limit, has_more=len(shas) > paging.end),
     )
@@ -169,13 +185,7 @@ def _outcome(job: JobRow) -> JobOutcome:
     return "flaky" if job.verdict == "flaky" else "infra" if job.verdict == "infra" else "failed"
 
 
-def _cell(job: JobRow) -> JobOnCommit:
-    place = job.sha, job.time, job.attempt, job.url, job.id
-    return JobOnCommit(job.name, job.workflow, _outcome(job), *place)
-
-
-def _state(latest: list[JobRow]) -> BranchState:
-    outcomes = set(map(_outcome, latest))
+def _state(outcomes: set[JobOutcome]) -> BranchState:
     if "failed" in outcomes:
         return "red"
     if outcomes & {"flaky", "infra"}:

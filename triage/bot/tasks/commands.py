@@ -1,19 +1,23 @@
 """Run the comment commands `/triage real|flaky|infra [cluster]` and `/triage rerun`."""
 
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta
-from typing import TypedDict
+from typing import Any, TypedDict
 
+from triage.bot.cluster_rerun import rerun_if_current
 from triage.bot.context import RepoTask, RetryLater
 from triage.bot.tasks.comment import load_summary
 from triage.bot.tasks.rerun import rerun
 from triage.github import activity
 from triage.github.api import GitHubError
 from triage.history import cluster_edits
+from triage.history.lookup import clusters_named
 from triage.render.github import replies
 from triage.store import corrections, posted, runs
 from triage.store.database import Connection
 from triage.store.workers import exclusively
 from triage.views.pull_request import PullRequestSummary
+from triage.views.rerun import RunToRerun, runs_to_rerun
 
 _VERDICTS = ("real", "flaky", "infra")
 _SECONDS_TO_WAIT_FOR_RUNS = 60
@@ -26,6 +30,8 @@ class _CommandResult(TypedDict, total=False):
     """The reply that says why the command was not carried out."""
     reruns: list[tuple[int, int]]
     """The id and attempt of each run to re-run."""
+    cluster_reruns: list[dict[str, Any]]
+    """For a command on an issue, the fields of each `RunToRerun`."""
     is_ignored: bool
     """Its author had no permission, or it was answered before this database was made."""
 
@@ -64,6 +70,8 @@ def run_command(
         if result.get("is_ignored"):
             return
         refusal = result.get("refusal") or _rerun_all(task, result.get("reruns", []))
+        if planned := result.get("cluster_reruns"):
+            refusal = _rerun_pulls(task, [RunToRerun(**each) for each in planned])
         if refusal:
             task.posts(number).reply(id, refusal)
         elif words[0] in _VERDICTS:
@@ -115,13 +123,15 @@ def _apply(
 ) -> _CommandResult:
     """Store the correction that the command makes, or choose the runs that it re-runs."""
     if words[0] == "rerun":
-        return _plan_reruns(summary, time)
+        if summary:
+            return _plan_reruns(summary, time)
+        return _plan_cluster_reruns(connection, task, number, time)
     if words[0] not in _VERDICTS:
         return {"refusal": replies.USAGE}
     choices = _choices(connection, task, summary, number)
     if words[1:]:
-        matches = cluster_edits.clusters_with_prefix(connection, task.repo.name, words[1])
-        named = [cluster for _, cluster in matches]
+        here = {cluster for each in choices for cluster in each.clusters}
+        named = [each.name for each in clusters_named(connection, task.repo.name, words[1], here)]
         if len(named) != 1:
             return {"refusal": replies.no_such_finding(words[1], choices, words[0])}
         # A row of the comment shows only its first cluster, but the correction is for all of them.
@@ -150,8 +160,8 @@ def _choices(
     return [replies.Choice([cluster], "") for issue in issues for cluster in issue.clusters]
 
 
-def _plan_reruns(summary: PullRequestSummary | None, time: datetime) -> _CommandResult:
-    latest = [run for run in summary.checks.runs if not run.queue] if summary else []
+def _plan_reruns(summary: PullRequestSummary, time: datetime) -> _CommandResult:
+    latest = [run for run in summary.checks.runs if not run.queue]
     failed = [run for run in latest if run.conclusion in ("failure", "timed_out", "cancelled")]
     if any(run.started > time for run in failed):
         return {"refusal": replies.OUTDATED}
@@ -159,6 +169,35 @@ def _plan_reruns(summary: PullRequestSummary | None, time: datetime) -> _Command
         return {"reruns": [(run.id, run.attempt) for run in failed]}
     is_running = any(run.conclusion is None for run in latest)
     return {"refusal": replies.STILL_RUNNING if is_running else replies.NOTHING_TO_RERUN}
+
+
+def _plan_cluster_reruns(
+    connection: Connection, task: RepoTask, issue: int, time: datetime
+) -> _CommandResult:
+    """Choose the runs of pull requests that the issue's clusters had failed by that time."""
+    clusters = [each.clusters[0] for each in _choices(connection, task, None, issue)]
+    planned = []
+    for each in runs_to_rerun(connection, task.repo, clusters, time):
+        run = runs.get_run(connection, task.repo, each.run, each.attempt)
+        if run is None or run.started <= time:
+            planned.append(asdict(each))
+    return {"cluster_reruns": planned} if planned else {"refusal": replies.NO_PULL_TO_RERUN}
+
+
+def _rerun_pulls(task: RepoTask, planned: list[RunToRerun]) -> str | None:
+    """Re-run those that are still current. Return a reply if none is, or if GitHub refuses any."""
+    outcomes, refusals = set(), []
+    for each in planned:
+        try:
+            outcomes.add(rerun_if_current(task.client, task.database, each))
+        except GitHubError as error:
+            if error.is_transient:
+                raise
+            refusals.append(str(error))
+    if refusals:
+        return replies.some_reruns_refused(refusals, len(planned))
+    # If this task is repeated, it finds its own re-runs.
+    return None if outcomes & {"started", "already-rerun"} else replies.NO_PULL_TO_RERUN
 
 
 def _rerun_all(task: RepoTask, attempts: list[tuple[int, int]]) -> str | None:

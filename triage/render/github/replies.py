@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from triage.render.github import parts
 from triage.render.github.finding import title_of
 from triage.render.markdown import code, join_within, paragraphs
+from triage.render.words import count
 from triage.views.pull_request import PullRequestSummary
 
 USAGE = (
@@ -12,6 +13,10 @@ USAGE = (
     "each with the ID of a finding if there are several, and `/triage rerun`."
 )
 NOTHING_TO_RERUN = "Nothing was re-run: no run of a pull request's head commit has failed here."
+NO_PULL_TO_RERUN = (
+    "Nothing was re-run: no open pull request has a finished run of its latest commit that failed "
+    "with this issue's error in the last 30 days."
+)
 STILL_RUNNING = "Nothing was re-run: GitHub allows that only once the run has ended."
 OUTDATED = (
     "Nothing was done: this command arrived late, and there are newer results. "
@@ -55,6 +60,10 @@ def no_such_finding(given: str, choices: list[Choice], verdict: str) -> str:
 def rerun_refused(error: str) -> str:
     need = "The App needs write access to Actions, and a run must be under 30 days old."
     return f"The re-run was refused: {parts.name(error, 300)}. {need}"
+
+
+def some_reruns_refused(errors: list[str], runs: int) -> str:
+    return f"Not re-run: {len(errors):,} of {count(runs, 'run')}. {rerun_refused(errors[0])}"
 
 
 def _command_list(choices: list[Choice], verdict: str) -> str:
