@@ -154,7 +154,10 @@ class _Workflow:
 
     def _failed_check(self, job: WorkflowJob, result: JobResult) -> _Check:
         run, allowed = self._attempts[job.run_id, job.attempt], self._allowed
-        if job.is_red and job.name in allowed.in_run(run.id):
+        # Matrix jobs can share a name, and only some of them may be allowed to fail.
+        has_own_name = sum(other.name == job.name for other in self._jobs_of(run)) == 1
+        is_certain = has_own_name or "success" in (run.conclusion, self._latest.conclusion)
+        if job.is_red and is_certain and job.name in allowed.in_run(run.id):
             for each in result.failures:
                 each.verdict = replace(each.verdict, allowed_to_fail=True)
         lately = () if run.conclusion else allowed.lately(run, self._history.repo.default_branch)
