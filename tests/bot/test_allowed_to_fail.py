@@ -112,3 +112,17 @@ def test_it_does_not_make_the_branch_red(app, repo):
     assert (status["state"], results) == ("green", ["may-fail", "passed"])
     start(repo, may_fail=False, test=GREEN).finish()
     assert run_json("status", "--db", app.settle().db)["state"] == "red"
+
+
+def test_a_required_job_with_the_same_name_is_not_allowed_to_fail(app, repo):
+    pull = repo.open_pr()
+    run = start(repo, pull)
+    finish(run.add_job("nightly"), GREEN)
+    run.finish()
+    app.settle()
+    allowed, required = run.rerun(failed_only=False).latest.jobs
+    finish(allowed, GREEN), finish(required, OTHER_RED)
+    run.finish()
+    app.settle()
+    assert ["test_save" in each.body for each in pull.comments] == [True]
+    assert "allowed" not in comment_on(pull)
