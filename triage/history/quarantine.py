@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from itertools import islice
 
 from classifiers.flakes import FLAKE_WINDOW, counts_for_repository, is_enough_to_quarantine
 from classifiers.guards import BROKEN_STREAK
@@ -61,9 +62,13 @@ def longer_names(history_cache: HistoryCache, tests: list[str], until: datetime)
     longer = {}
     for test in tests:
         # In sorted order, the names that start with a prefix come straight after it.
-        position = bisect_right(others, test)
-        if position < len(others) and others[position].startswith(test):
-            longer[test] = others[position]
+        for other in islice(others, bisect_right(others, test), None):
+            if not other.startswith(test):
+                break
+            # A name without parameters stands for all of them.
+            if not other.startswith(f"{test}["):
+                longer[test] = other
+                break
     return longer
 
 

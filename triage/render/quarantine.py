@@ -4,6 +4,7 @@ import json
 import re
 from dataclasses import asdict
 
+from triage.analysis.quarantine import Entry
 from triage.render.as_json import SCHEMA
 from triage.views.records import ProvenFlake
 
@@ -12,9 +13,14 @@ _PYTEST_NODE_ID = re.compile(r"[^\s:\[][^:\[]*\.\w+::.+")
 _GTEST_NAME = re.compile(r"[\w/]+\.[\w/]+", re.ASCII)
 
 
-def quarantine_json(repo: str, flakes: list[ProvenFlake]) -> str:
-    tests = [asdict(each) | {"last_seen": each.last_seen.isoformat()} for each in flakes]
-    return json.dumps({"schema": SCHEMA, "repo": repo, "tests": tests})
+def quarantine_json(repo: str | None, flakes: list[ProvenFlake], entries: list[Entry]) -> str:
+    """Return one object for each test. One that is in the quarantine file also has its fields."""
+    tests = {each.test: asdict(each) | {"last_seen": each.last_seen.isoformat()} for each in flakes}
+    for entry in entries:
+        unproven = {"test": entry.test, "commits": 0, "last_seen": None, "clusters": [], "jobs": []}
+        fields = entry.model_dump(mode="json", include={"reason", "owner", "until"})
+        tests[entry.test] = tests.get(entry.test, unproven) | fields
+    return json.dumps({"schema": SCHEMA, "repo": repo, "tests": [tests[n] for n in sorted(tests)]})
 
 
 def pytest_arguments(tests: list[str], longer_names: dict[str, str]) -> tuple[list[str], list[str]]:

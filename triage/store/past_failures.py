@@ -68,6 +68,41 @@ class FailureSummary(NamedTuple):
     cluster: str | None
 
 
+class FailedTest(NamedTuple):
+    job_id: int
+    position: int
+    test: str
+    cluster: str
+    signature_id: int
+    proves_flake: bool
+    leg: str
+    is_watched: bool
+    """It ran on a watched branch, and not for a pull request."""
+
+
+def failed_tests(
+    connection: Connection, repo: Repository, since: datetime, until: datetime
+) -> list[FailedTest]:
+    """Return the failures of tests, newest first, except those in unmerged forks."""
+    query = (
+        select(failures.c.job_id, failures.c.position, failures.c.test, signatures.c.cluster)
+        .add_columns(failures.c.signature_id, failures.c.proves_flake, jobs.c.leg)
+        .add_columns(jobs.c.branch, jobs.c.pr)
+        .select_from(failures)
+        .join(jobs, _HAS_JOB)
+        .join(signatures, _HAS_SIGNATURE)
+        .outerjoin(merged_pulls, _IS_MERGED)
+        .where(failures.c.repo_id == repo.id, failures.c.time.between(since, until))
+        .where(failures.c.test.is_not(None), signatures.c.cluster.is_not(None))
+        .where(~jobs.c.from_fork | merged_pulls.c.number.is_not(None))
+        .order_by(failures.c.time.desc(), failures.c.position)
+    )
+    return [
+        FailedTest._make([*columns, pr is None and repo.watches(branch)])
+        for *columns, branch, pr in connection.execute(query)
+    ]
+
+
 def latest_flakes(
     connection: Connection,
     repo: Repository,
