@@ -1,4 +1,4 @@
-"""How quickly the App answers and comments, and how many requests it needs.
+"""How quickly the App answers and comments, how many requests it needs, and its idle CPU.
 
     python -m benchmarks.app [--db postgresql://...]
 
@@ -6,6 +6,7 @@ It runs the real `triage serve` against the tests' fake GitHub, on loopback.
 """
 
 import argparse
+import os
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -19,7 +20,24 @@ from tests.server.processes import Server
 from tests.server.runs import LOAD, SHAPE, finish, log_of_tests
 
 BURST, CONNECTIONS, COMMENTS, FURTHER_JOBS = 2000, 10, 10, 12
+IDLE_SECONDS = 20
 RED = log_of_tests({LOAD: SHAPE})
+
+
+def idle_share_of_a_core(server: Any) -> float:
+    """Return the CPU use of the server and its worker while nothing happens. Linux only."""
+
+    def cpu_seconds() -> float:
+        stats = (Path(f"/proc/{pid}/stat").read_text() for pid in server.pids())
+        # After the command's name, the 12th and 13th fields are user and system time.
+        ticks = (each for stat in stats for each in stat.rpartition(")")[2].split()[11:13])
+        return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+    server.settle()
+    time.sleep(3)
+    before = cpu_seconds()
+    time.sleep(IDLE_SECONDS)
+    return (cpu_seconds() - before) / IDLE_SECONDS
 
 
 def seconds_to_comment(gh: Any, repo: Any, server: Any) -> float:
@@ -81,6 +99,8 @@ def main() -> None:
         repo = gh.add_repo("acme/models")
         server = Server(gh, db or Path(folder, "triage.db"), folder).start()
         try:
+            if Path("/proc").exists():
+                print(f"idle: {idle_share_of_a_core(server):.1%} of a core", flush=True)
             waits = [seconds_to_comment(gh, repo, server) for _ in range(COMMENTS)]
             calls = calls_for_further_jobs(gh, repo, server)
             percentiles = statistics.quantiles(response_times(gh, repo, server), n=100)

@@ -124,7 +124,11 @@ def fill(db: str, results: int, size: int, shares_sets: bool) -> str:
                     }
                     connection.execute(insert(schema.jobs), job)
                     if failures:
-                        copies = [row | {"job_id": job_id, "time": when} for row in failures]
+                        # A job's failures are numbered from 0, without gaps.
+                        copies = [
+                            row | {"job_id": job_id, "time": when, "position": position}
+                            for position, row in enumerate(failures)
+                        ]
                         connection.execute(insert(schema.failures), copies)
                         failed += len(copies)
     jobs = runs * JOBS_PER_RUN

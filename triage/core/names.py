@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Generic, TypeVar
 
 _Value = TypeVar("_Value")
@@ -52,6 +53,8 @@ class JobName:
         )
 
 
+# A job's tests are looked up in many other jobs while the database is locked.
+@lru_cache(maxsize=1 << 14)
 def name_parts(test: str) -> tuple[str, ...]:
     """Split a test's name into folders, module, class and function, which keeps its parameters."""
     path, bracket, parameters = test.partition("[")
@@ -92,8 +95,14 @@ class NameIndex(Generic[_Value]):
         if not test:
             return list(self._outside_tests)
         positions: list[int] = []
-        end = self._root
-        for depth, part in enumerate(reversed(name_parts(test)[-last_parts:])):
+        end, parts = self._root, name_parts(test)[-last_parts:]
+        for depth, part in enumerate(reversed(parts)):
+            if len(end.unsorted) == 1 and not (end.whole or end.longer):
+                # Most names differ in their last part, and then the tree need not grow further.
+                other, position = end.unsorted[0]
+                if same_test(parts, other):
+                    positions.append(position)
+                break
             if end.unsorted:
                 end.sort(depth)
             positions += end.whole

@@ -26,7 +26,8 @@ def match(one: Signature, other: Signature) -> MatchedBy | None:
         return None
     if one.version != other.version:
         return None
-    if one.fingerprint == other.fingerprint:
+    # Equal signatures are the usual match, and need no hashing.
+    if one == other or one.fingerprint == other.fingerprint:
         return "fingerprint"
     same_test = bool(one.test) and one.test == other.test
     same_place = _is_same_place(one, other)

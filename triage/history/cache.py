@@ -30,8 +30,11 @@ class HistoryCache:
         self.corrections = cache(partial(corrections.in_force, connection, repo))
         self.clusters = clusters.ClusterRows(connection, repo)
         self.cluster = self.clusters.get
-        self._load_job = cache(lambda job_id: JobOutcomes(jobs.load(connection, job_id), test_set))
-        self._signatures: dict[int, Signature] = {}
+        signatures: dict[int, Signature] = {}
+        self._signatures = signatures
+        self._load_job = cache(
+            lambda job_id: JobOutcomes(jobs.load(connection, job_id, signatures), test_set)
+        )
 
     def job(self, job_id: int) -> JobOutcomes:
         return self._load_job(job_id)

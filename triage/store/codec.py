@@ -49,13 +49,17 @@ def failure_from(facts: _JsonObject) -> Failure:
     return Failure(**values)
 
 
-def diagnosis_from(row: Any, swallowed: bool, from_fork: bool) -> Diagnosis:
-    """Return the diagnosis in a row of `failures` joined with its signature."""
+def diagnosis_from(
+    row: Any, swallowed: bool, from_fork: bool, decoded: Signature | None = None
+) -> Diagnosis:
+    """Return the diagnosis in a row of `failures` joined with its signature, if not `decoded`."""
     facts, failure = row.facts, failure_from(row.facts)
     rule = facts["rule"] and Rule(**facts["rule"])
     suggestion = facts["suggestion"] and Suggestion(**_with_tuples(facts["suggestion"]))
-    on_retry, signature = failure.passed_on_retry, signature_from(row.parts)
-    evidence = Evidence(failure.kind, rule, on_retry, swallowed, from_fork, suggestion)
+    signature = decoded or signature_from(row.parts)
+    evidence = Evidence(
+        failure.kind, rule, failure.passed_on_retry, swallowed, from_fork, suggestion
+    )
     diagnosis = Diagnosis(failure, signature, evidence, verdict_from(row), facts["follows"])
     diagnosis.cluster, diagnosis.headline = row.cluster, headline_from(facts)
     return diagnosis
@@ -98,4 +102,4 @@ def verdict_from(row: Any) -> Verdict:
 
 
 def _with_tuples(values: _JsonObject) -> _JsonObject:
-    return {name: tuple(each) if isinstance(each, list) else each for name, each in values.items()}
+    return {name: tuple(each) if type(each) is list else each for name, each in values.items()}

@@ -1,11 +1,13 @@
 """Stores and loads a job with its failures and their verdicts."""
 
+import json
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, fields, replace
+from functools import lru_cache
 from typing import Any, Literal
 
-from sqlalchemy import Connection, Row, bindparam, delete, insert, select, update
+from sqlalchemy import Connection, Row, Text, bindparam, cast, delete, insert, select, update
 
 from classifiers.decide import has_an_error
 from triage.analysis.results import Diagnosis, JobResult
@@ -13,6 +15,7 @@ from triage.core.context import JobContext, Repository, short_key
 from triage.core.failure import ParsedJob
 from triage.core.names import name_parts
 from triage.core.safe_text import safe_line
+from triage.fingerprint.signature import Signature
 from triage.store import codec
 from triage.store.database import as_record
 from triage.store.new_signatures import ClusterAssignment, KeyedSignature, keyed_signatures
@@ -41,6 +44,7 @@ class StoredJob:
     """For each failure, whether it passed when the same code ran again."""
 
 
+@lru_cache(maxsize=1 << 14)
 def subject_of(test: str | None, leg: str) -> str:
     """Return a failure's *subject*: the indexed key that says what failed.
 
@@ -141,16 +145,24 @@ def save_verdicts(connection: Connection, stored: StoredJob, positions: list[int
     connection.execute(update(jobs).where(jobs.c.id == stored.id), values)
 
 
-def load(connection: Connection, job_id: int) -> StoredJob:
+def load(
+    connection: Connection, job_id: int, known_signatures: dict[int, Signature] | None = None
+) -> StoredJob:
+    """Load a job. Signatures in `known_signatures` are not decoded again, and others are added."""
+    known = {} if known_signatures is None else known_signatures
     row = connection.execute(select(jobs).where(jobs.c.id == job_id)).one()
     query = (
-        select(failures, signatures.c.parts, signatures.c.cluster)
+        select(failures, cast(signatures.c.parts, Text).label("parts"), signatures.c.cluster)
         .join(signatures, signatures.c.id == failures.c.signature_id)
         .where(failures.c.job_id == job_id)
         .order_by(failures.c.position)
     )
     failure_rows = [] if row.verdict == "passed" else connection.execute(query).all()
-    diagnoses = [codec.diagnosis_from(each, row.swallowed, row.from_fork) for each in failure_rows]
+    diagnoses, swallowed, from_fork = [], row.swallowed, row.from_fork
+    for each in failure_rows:
+        if not (signature := known.get(each.signature_id)):
+            signature = known[each.signature_id] = codec.signature_from(json.loads(each.parts))
+        diagnoses.append(codec.diagnosis_from(each, swallowed, from_fork, signature))
     found = [each.failure for each in diagnoses]
     job = ParsedJob(row.source, row.name, found, row.swallowed, warnings=row.warnings)
     job.finished_sessions = row.finished_sessions
@@ -227,8 +239,9 @@ def _result_columns(
 
 
 def _job_verdict_columns(result: JobResult) -> dict[str, object]:
-    worst = result.worst
-    return {"verdict": result.outcome, "cause": worst.verdict.cause if worst else None}
+    if worst := result.worst:
+        return {"verdict": worst.verdict.outcome, "cause": worst.verdict.cause}
+    return {"verdict": "passed", "cause": None}
 
 
 def _state(result: JobResult) -> JobState:
