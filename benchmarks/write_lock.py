@@ -63,10 +63,8 @@ def with_names_alike(files: JobFiles, tests: list[str]) -> JobFiles:
 
 def measure(failures: int, names_end_alike: bool) -> None:
     classifier, tests = Classifier(), list(map(test_of, range(failures)))
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        TimedDatabase(f"{folder}/triage.db", create=True) as database,
-    ):
+    with tempfile.TemporaryDirectory() as folder:
+        database = TimedDatabase(f"{folder}/triage.db", create=True)
         database.costs = Costs()
         for hour, (label, run, attempt, fails) in enumerate(_JOBS):
             context = run_of(run, END + timedelta(hours=hour))
@@ -81,6 +79,7 @@ def measure(failures: int, names_end_alike: bool) -> None:
             database.print_longest(label)
         refresh_verdicts(database, REPO)
         database.print_longest("revising verdicts")
+        database.engine.dispose()
 
 
 def main() -> None:

@@ -62,4 +62,4 @@ def test_names_that_end_alike_cost_no_more_than_others(tmp_path, migrated_sqlite
     path.write_bytes(migrated_sqlite.read_bytes())
     with Past(str(path)) as past:
         distinct = calls(past, "test_{}")
-        assert calls(past, "test_forward") < 1.15 * distinct
+        assert calls(past, "test_forward") < 1.05 * distinct

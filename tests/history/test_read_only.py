@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from sqlalchemy import Engine, event
 
 from tests.history.test_order import some_history
 from tests.past import REPO, Past, at, classifier, died, red
@@ -46,16 +47,22 @@ def test_a_dry_run_needs_no_lock(db, classify, while_another_writes):
     assert (result.exit_code, "6 jobs" in result.output) == (0, True)
 
 
-def test_classify_on_a_database_that_cannot_be_written(db, past, classify, monkeypatch):
+def test_classify_on_a_database_that_cannot_be_written(db, past, classify, monkeypatch, request):
     expected = classify()
     past.engine.dispose()
     monkeypatch.setenv("PGOPTIONS", "-c default_transaction_read_only=on")
     if not past.is_sqlite:
         assert classify() == expected
         return
-    # Root may write whatever the mode says, so the file is also compared.
     path = Path(db)
     path.chmod(0o444)
+
+    # Root may write whatever the mode says, so SQLite is told to refuse.
+    @event.listens_for(Engine, "connect")
+    def refuse_writes(connection, _):
+        connection.execute("PRAGMA query_only = ON")
+
+    request.addfinalizer(lambda: event.remove(Engine, "connect", refuse_writes))
     monkeypatch.setattr(os, "access", lambda _, mode, **__: not mode & os.W_OK)
     before = path.read_bytes(), sorted(path.parent.iterdir())
     assert classify() == expected
