@@ -80,3 +80,28 @@ def test_a_job_that_only_some_runs_have_gets_a_month(app, new_repo, days, state)
         ci(repo, **{"test (text)": GREEN})
     app.settle()
     assert issue.state == state
+
+
+@pytest.mark.parametrize(
+    ("file", "days", "state"),
+    [
+        ("tests.yml", 4, "closed"),
+        ("tests.yml", 1, "open"),
+        ("ci.yml", 4, "open"),
+        (None, 4, "open"),
+    ],
+)
+def test_an_issue_closes_when_its_workflow_file_is_gone(app, new_repo, file, days, state):
+    repo = new_repo(installed_at=days_ago(10))
+    repo.add_file(".github/workflows/ci.yml" if file == "ci.yml" else "README.md", "on: push")
+    app.settle()
+    ci(repo, at=days_ago(days), workflow="CI", test=RED)
+    app.settle()
+    [issue] = repo.issues
+    if file:
+        repo.add_file(f".github/workflows/{file}", "on: [push]")
+    for _ in range(2):
+        ci(repo, workflow="Tests", test=GREEN)
+        app.settle()
+        assert issue.state == state
+    assert ("removed or renamed" in issue.body) == (state == "closed")

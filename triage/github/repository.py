@@ -73,6 +73,14 @@ class RepositoryClient:
             raise FileTooLargeError(f"{path}: larger than 1 MB")
         return file.decoded_content if file.content else b""
 
+    def paths_in(self, folder: str) -> set[str]:
+        """Return the paths in a folder of the default branch, or none if it cannot be found."""
+        try:
+            listed = self._repo.get_contents(folder)
+        except GoneError:
+            return set()
+        return {each.path for each in listed} if isinstance(listed, list) else set()
+
     def has_write_access(self, login: str) -> bool:
         try:
             return self._repo.get_collaborator_permission(login) in ("admin", "write")

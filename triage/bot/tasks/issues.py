@@ -1,6 +1,7 @@
 """File, edit, close and reopen issues, so that they match the recorded history."""
 
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
+from functools import cache
 
 from triage.bot import telemetry
 from triage.bot.context import RepoTask
@@ -19,6 +20,9 @@ from triage.views.issues import find_problems
 from triage.views.issues.plan import DetailsLookup, PlannedIssue, plan_issues
 
 _SETTINGS_TAG = "settings"
+_WORKFLOWS = ".github/workflows"
+# A workflow that has failed since then is taken to exist, which saves a request at each review.
+_QUIET_BEFORE_WORKFLOW_CHECK = timedelta(days=3)
 
 
 def review_issues(task: RepoTask) -> None:
@@ -45,6 +49,7 @@ def update_issues(task: RepoTask, now: datetime) -> None:
     shown = (each.problem for planned in plan if not planned.summary for each in planned.problems)
     if import_commits(task, ranges_of_breaks(shown)):
         plan = _plan(task, issues, now)
+    _close_for_removed_workflows(task, plan, now)
     for planned in plan:
         text = render_issue(planned, repo_url, task.settings.issues.mention_owners)
         try:
@@ -69,6 +74,31 @@ def _plan(task: RepoTask, issues: list[PostedIssue], now: datetime) -> list[Plan
         details = DetailsLookup(history_cache, installed.codeowners(connection, task.repo))
         since = task.installed.live_since
         return plan_issues(problems, details.of, issues, task.settings.issues, since, now)
+
+
+def _close_for_removed_workflows(task: RepoTask, plan: list[PlannedIssue], now: datetime) -> None:
+    """Plan to close the issues whose workflow files are gone, since those will never pass."""
+    existing = cache(task.client.paths_in)
+    for planned in plan:
+        if planned.closed or planned.summary or not planned.posted or planned.posted.reopened:
+            continue
+        problems = [each.problem for each in planned.problems if not each.problem.ended]
+        failures = [failure for problem in problems for failure in problem.occurrences]
+        if any(now - each.time < _QUIET_BEFORE_WORKFLOW_CHECK for each in failures):
+            continue
+        # Another branch has its own files, and GitHub's built-in workflows have none.
+        is_checkable = all(
+            (each.pr or each.branch == task.repo.default_branch)
+            and each.workflow.startswith(f"{_WORKFLOWS}/")
+            for each in failures
+        )
+        # A folder that is not found proves nothing: GitHub also says so if access is lacking.
+        if not (failures and is_checkable and existing(_WORKFLOWS)):
+            continue
+        if existing(_WORKFLOWS).isdisjoint(each.workflow for each in failures):
+            planned.closed = now
+            for problem in problems:
+                problem.ended, problem.ending = now, "removed"
 
 
 def _mark_fixed_flakes(task: RepoTask) -> bool:
