@@ -61,5 +61,6 @@ def test_names_that_end_alike_cost_no_more_than_others(tmp_path, migrated_sqlite
     path = tmp_path / "triage.db"
     path.write_bytes(migrated_sqlite.read_bytes())
     with Past(str(path)) as past:
+        calls(past, "test_first_{}")  # Leaves out what a process does only once.
         distinct = calls(past, "test_{}")
         assert calls(past, "test_forward") < 1.05 * distinct
