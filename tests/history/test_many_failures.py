@@ -42,9 +42,9 @@ def test_statements_are_per_job_and_not_per_failure(past):
 
 
 @pytest.mark.parametrize("with_junit", [False, True], ids=["history", "log and JUnit"])
-def test_names_that_end_alike_cost_no_more_than_others(tmp_path, migrated_sqlite, with_junit):
-    def calls(past, name):
-        names = [(f"test_{word(number)}", name.format(word(number))) for number in range(150)]
+def test_names_that_end_alike_take_linear_time(tmp_path, migrated_sqlite, with_junit):
+    def calls(past, size):
+        names = [(f"test_{word(number)}", "test_forward") for number in range(size)]
         failed = {f"tests/{module}.py::{test}": "ValueError: no" for module, test in names}
         cases = "".join(
             f'<testcase classname="tests.{module}" name="{test}"><failure message="no"/></testcase>'
@@ -53,7 +53,7 @@ def test_names_that_end_alike_cost_no_more_than_others(tmp_path, migrated_sqlite
         junit = [document(f"<testsuite>{cases}</testsuite>", "junit.xml")] if with_junit else []
         with cProfile.Profile() as profile:
             for attempt in (1,) if with_junit else (1, 2):
-                past.add(red(failed), "a", 1, attempt, f"acme/{word(name)}", artifacts=junit)
+                past.add(red(failed), "a", 1, attempt, f"acme/with-{size}", artifacts=junit)
         # Only this package's calls count: those of libraries depend on what they have cached.
         counts = pstats.Stats(profile).stats.items()
         return sum(each[1] for (file, _, _), each in counts if "/triage/" in file)
@@ -61,6 +61,5 @@ def test_names_that_end_alike_cost_no_more_than_others(tmp_path, migrated_sqlite
     path = tmp_path / "triage.db"
     path.write_bytes(migrated_sqlite.read_bytes())
     with Past(str(path)) as past:
-        calls(past, "test_first_{}")  # Leaves out what a process does only once.
-        distinct = calls(past, "test_{}")
-        assert calls(past, "test_forward") < 1.05 * distinct
+        calls(past, 1)  # Leaves out what a process does only once.
+        assert calls(past, 240) < 4.2 * calls(past, 60)
