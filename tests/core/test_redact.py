@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from tests.support import failed_step, traceback
 from triage.core.redact import redact, redact_bytes
+from triage.core.redact.stored import redact_stored
 
 # Built in pieces, so that no scanner takes them for real.
 NOISE = "aB3dE5gH7jK9mN1pQ2sT4vW6yZ8cF0hJ2lM4"
@@ -96,6 +97,7 @@ ANY_VALUE = [
     "Server=db;Uid=ci;Pwd=§;",
     "machine example.test login ci password §",
     "{&quot;api_key&quot;: &quot;§&quot;}",
+    "&amp;lt;password&amp;gt;§&amp;lt;/password&amp;gt;",
     "{&#39;password&#39;: &#x27;§&#x27;}",
     r'{"output": "env:\nHF_TOKEN=§\nHOME=/root"}',
     r'{"url": "https:\/\/ci:§@example.test\/"}',
@@ -307,3 +309,18 @@ def test_a_token_never_survives(before, token, after):
 def test_the_kept_end_of_a_long_error_does_not_part_a_secret_from_its_name(distance):
     error = f"RuntimeError: run {'-x y ' * 1200}--password {NOISE[:12]} {'z' * distance}"
     assert NOISE[:12] not in repr(failed_step(traceback(error)))
+
+
+@pytest.mark.parametrize(
+    ("stored", "expected"),
+    [
+        ("refused gh" + f"p_{NOISE[:9]}…", "refused ***…"),
+        (f"[('HF_TOKEN', '{NOISE[:9]}…\nnext", "[('HF_TOKEN', '***…\nnext"),
+        ((NOISE * 4)[:64], "***"),
+        ("the tokenizer has no pad_tok…", None),
+        ("0123456789abcdef" * 4, None),
+        ("TestServerRefusesAnUploadThatIsLargerThanTheConfiguredLimitOverHttp2", None),
+    ],
+)
+def test_stored_text_loses_the_pieces_of_secrets(stored, expected):
+    assert redact_stored({"lines": [stored], "n": 1}) == {"lines": [expected or stored], "n": 1}

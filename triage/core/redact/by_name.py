@@ -108,7 +108,7 @@ def find_secrets(line: bytes) -> Iterator[SecretSpan]:
                 position = max(position, end)
                 continue
         nearby = re.compile(_NEARBY_VALUE).match(line, name.end())
-        if nearby and _looks_generated(value := nearby[1].rstrip(b".")):
+        if nearby and looks_generated(value := nearby[1].rstrip(b".")):
             yield nearby.start(1), nearby.start(1) + len(value)
             position = max(position, nearby.end())
 
@@ -128,7 +128,7 @@ def _assignment_at(line: bytes, position: int) -> re.Match[bytes] | None:
 def _may_be_secret(name: bytes, secret_name: _SecretName, value: bytes) -> bool:
     if name.lower() == b"pwd" and re.match(rb"[/~.]|[A-Za-z](?::|$)", value):
         return False  # The working directory.
-    return not secret_name.is_doubtful or _looks_generated(value)
+    return not secret_name.is_doubtful or looks_generated(value)
 
 
 @lru_cache(maxsize=1024)
@@ -214,7 +214,7 @@ def _looks_random(value: bytes) -> bool:
     return bool(has_digits_and_letters) or changes_of_case > len(value) / 6
 
 
-def _looks_generated(value: bytes) -> bool:
+def looks_generated(value: bytes) -> bool:
     """A stricter `_looks_random`, which names such as `Qwen2ForCausalLM`, paths and dates fail."""
     if value.startswith(b"/") or not re.fullmatch(rb"[\w+/=.~-]{16,}", value):
         return False

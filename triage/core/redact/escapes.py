@@ -40,7 +40,7 @@ XML_REFERENCES = Escapes(
 # As in the strings of JSON, and of Python's `repr`.
 BACKSLASHES = Escapes(rb"""\\(?:([nrt"'/\\])|(u[0-9a-fA-F]{4}|x[0-9a-f]{2}))""", _decode_backslash)
 
-PREFILTER = rb"\\u00[0-7]|\\x1b|:\\/|&(?:quot|apos|lt|#\w+);|#x1B\["
+PREFILTER = rb"\\u00[0-7]|\\x1b|:\\/|&(?:amp;)*(?:quot|apos|lt|#\w+);|#x1B\["
 """An RE2 pattern for the escapes that can hide a secret from the other prefilters."""
 
 
