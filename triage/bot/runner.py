@@ -10,9 +10,10 @@ from datetime import UTC, datetime
 
 from triage.bot import tasks, telemetry
 from triage.bot.context import BotContext, RepoTask, RetryLater, UninstalledError
-from triage.github.api import GitHubError, RateLimitError
+from triage.github.api import ArchivedError, GitHubError, RateLimitError
+from triage.github.rate_limits import Pause
 from triage.inputs.storage import NoSpaceError
-from triage.store import installed, task_queue
+from triage.store import installed, rate_limits, task_queue
 from triage.store.database import UnavailableError
 from triage.store.task_queue import FAILURES_TO_SET_ASIDE, TaskAttempt
 
@@ -80,7 +81,7 @@ def _run(context: BotContext, attempt: TaskAttempt) -> float | None:
         # Spread out the tasks that crashed together, so that only the one at fault crashes again.
         return random.uniform(0, 10)
     started = time.monotonic()
-    with telemetry.traced(attempt.kind, attempt.kind in tasks.SCHEDULED):
+    with telemetry.traced(attempt.kind, tasks.interval_of(attempt.kind, context)):
         try:
             if attempt.repo_id is None:
                 tasks.APP_TASKS[attempt.kind](context, attempt.installation)
@@ -91,13 +92,25 @@ def _run(context: BotContext, attempt: TaskAttempt) -> float | None:
         except RetryLater as retry:
             return retry.seconds
         except RateLimitError as limit:
-            telemetry.warn("rate limit", installation=attempt.installation, until=limit.until)
+            return _pause(context, attempt.installation, limit.pause)
+        except ArchivedError:
+            telemetry.warn("repository archived", None, **_log_fields(attempt))
             with context.database.writing() as connection:
-                installed.pause_installation(connection, attempt.installation, limit.until)
-            return max(0, (limit.until - datetime.now(UTC)).total_seconds())
+                task_queue.drop_waiting(connection, attempt.repo_id or 0, keep="prune")
+            return None
     seconds = round(time.monotonic() - started, 3)
     telemetry.info("task done", **_log_fields(attempt), seconds=seconds)
     return None
+
+
+def _pause(context: BotContext, installation: int, pause: Pause) -> float:
+    """Hold back the installation's tasks after a rate limit, and return for how many seconds."""
+    with context.database.writing() as connection:
+        last, now = rate_limits.last_pause(connection, installation), datetime.now(UTC)
+        pause = pause.after(Pause(*last) if last else None, now)
+        installed.pause_installation(connection, installation, pause.until, pause.seconds)
+    telemetry.warn("rate limit", installation=installation, until=pause.until)
+    return max(0, (pause.until - now).total_seconds())
 
 
 def _handle_failure(context: BotContext, attempt: TaskAttempt, error: Exception) -> float | None:

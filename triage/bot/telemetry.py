@@ -2,11 +2,12 @@
 
 import json
 import logging
+import math
 import sys
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from importlib.metadata import version
 from typing import Any
 
@@ -76,13 +77,31 @@ def report_error(event: str, error: BaseException, **fields: object) -> None:
 
 
 @contextmanager
-def traced(name: str, is_scheduled: bool) -> Iterator[None]:
-    """Record a task as a Sentry trace and, if it is scheduled, as a check-in of its monitor."""
-    monitor = sentry_sdk.monitor(monitor_slug=f"triage-{name}") if is_scheduled else nullcontext()
+def traced(name: str, interval: timedelta | None) -> Iterator[None]:
+    """Record a task as a Sentry trace and, if it has an interval, as a check-in of its monitor."""
+    monitor = _monitor(name, interval) if interval else nullcontext()
     with sentry_sdk.isolation_scope():
         sentry_sdk.new_trace()
         with sentry_sdk.start_span(name=name, attributes={"sentry.op": "task"}), monitor:
             yield
+
+
+def _monitor(name: str, interval: timedelta) -> sentry_sdk.monitor:
+    """Return a monitor with its schedule, without which Sentry would not create it."""
+    minutes = math.ceil(interval / timedelta(minutes=1))
+    days, rest = divmod(minutes, 24 * 60)
+    return sentry_sdk.monitor(
+        f"triage-{name}",
+        {
+            "schedule": {
+                "type": "interval",
+                "value": minutes if rest else days,
+                "unit": "minute" if rest else "day",
+            },
+            # A task waits its turn in a queue, and a rate limit can hold it up for an hour.
+            "checkin_margin": min(minutes, 120),
+        },
+    )
 
 
 def _without_text(event: Any, _: Any) -> Any:

@@ -168,6 +168,13 @@ def reschedule(connection: Connection, attempt_id: str, delay: float, has_failed
     connection.execute(update(tasks).where(is_attempt).values(values | _new_attempt()))
 
 
+def drop_waiting(connection: Connection, repo_id: int, keep: TaskKind) -> None:
+    """Delete the repository's tasks that are not running, except those of one kind."""
+    which = tasks.c.repo_id == repo_id, tasks.c.kind != keep, ~tasks.c.is_running
+    unlocked = select(tasks.c.key).where(*which).with_for_update(skip_locked=True)
+    connection.execute(delete(tasks).where(tasks.c.key.in_(unlocked)))
+
+
 def wake_set_aside(connection: Connection, repo_id: int, limit: int | None = None) -> None:
     """Make the repository's tasks that were set aside due now, first those tried longest ago."""
     _wake(connection, (tasks.c.repo_id == repo_id) & _IS_SET_ASIDE, limit)

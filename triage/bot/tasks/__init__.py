@@ -1,6 +1,7 @@
 """The function that runs each kind of task. Any task may be interrupted and run again."""
 
 from collections.abc import Callable
+from datetime import timedelta
 
 from triage.bot.context import BotContext
 from triage.bot.tasks import (
@@ -48,5 +49,9 @@ FALLBACKS: dict[str, Callable[..., None]] = {
 }
 # Each `tick` queues these again, so they need not be kept through an outage.
 REPEATED = ("tick", "installation", "history", "sweep")
-# Each of these has a cron monitor in Sentry.
-SCHEDULED = ("tick", "report", "prune", "train")
+_INTERVALS = {"prune": timedelta(days=1), "report": timedelta(days=7), "train": timedelta(days=7)}
+
+
+def interval_of(kind: str, context: BotContext) -> timedelta | None:
+    """Return how often a task runs, if it is one of those that have a cron monitor in Sentry."""
+    return timedelta(seconds=context.sweep_seconds) if kind == "tick" else _INTERVALS.get(kind)

@@ -10,7 +10,7 @@ from triage.github.api import GitHubError
 from triage.github.app import AccessibleRepository, GitHubApp
 from triage.store import installed, repositories
 from triage.store.database import Database
-from triage.store.task_queue import NO_INSTALLATION, enqueue
+from triage.store.task_queue import NO_INSTALLATION, drop_waiting, enqueue
 
 # How far GitHub's time of the last push may be behind this machine's clock.
 _MAX_PUSH_LAG = timedelta(minutes=10)
@@ -85,11 +85,15 @@ def _save_repository(
 ) -> None:
     with database.writing() as connection:
         repo = installed.save(connection, listed.id, installation, listed.full_name, since)
+        if listed.is_archived:
+            # Nothing can run or be posted there, but its stored logs must still expire.
+            drop_waiting(connection, repo.repo_id, keep="prune")
+            enqueue(connection, "prune", repo, timedelta(days=1).total_seconds())
+            return
         if not repo.has_history:
             installed.change(connection, repo.repo_id, live_since=min(since, repo.live_since))
             enqueue(connection, "history", repo)
-        if not listed.is_archived:
-            enqueue(connection, "sweep", repo)
+        enqueue(connection, "sweep", repo)
 
 
 def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
