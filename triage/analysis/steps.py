@@ -7,6 +7,7 @@ from dataclasses import replace
 
 from triage.core.failure import Failure
 from triage.readers.log.formats.retries import all_retries_passed
+from triage.readers.log.formats.seeds import seeds_in
 from triage.readers.log.matches import TEST_SUMMARIES, LogMatch, MatchRole
 from triage.readers.log.steps import LogStep
 from triage.readers.wording import REFERS_BACK, SERVER_GONE, blames_another_process, is_wrapper
@@ -53,6 +54,7 @@ def _failed_tests(step: LogStep, rules: InfraRules) -> list[Failure]:
     tests = [match for match in matches if match.role is MatchRole.TEST]
     if not tests:
         return []
+    step.scan.add_seeds(seeds_in(f"{step.variables}\n{step.script}"))
     if not step.failed and all_retries_passed(matches):
         for test in tests:
             test.mark_passed_on_retry()

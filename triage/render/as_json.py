@@ -5,6 +5,7 @@ from dataclasses import asdict
 from typing import Any
 
 from triage.analysis.results import Classification, Diagnosis, JobResult
+from triage.core.reproduce import shown_details
 from triage.environment.difference import EnvironmentChange
 from triage.render import words
 from triage.views.findings import Finding, findings_of
@@ -42,7 +43,7 @@ def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
         "rerun_may_help": verdict.rerun_may_help,
         "step": failure.step,
         "document": failure.document,
-        "details": failure.details,
+        "details": shown_details(failure),
         "what_changed": _change_json(change) if change else None,
     }
     if explain:

@@ -9,6 +9,7 @@ from functools import cache
 from classifiers.verdict import EXCUSED, Attribution, Verdict
 from triage.analysis.results import Classification, Diagnosis, JobResult
 from triage.blame.relevance import RelatedChange
+from triage.core.reproduce import shown_details
 from triage.core.safe_text import safe_line
 from triage.environment.difference import EnvironmentChange, common_environment_change
 from triage.environment.matrix import failing_matrix_values
@@ -64,7 +65,7 @@ class Finding:
 
     @property
     def details(self) -> dict[str, str]:
-        details = self.example.failure.details
+        details = shown_details(self.example.failure)
         return {name: details[name] for name in _SHOWN_DETAILS if name in details}
 
 

@@ -14,6 +14,7 @@ from triage.core.redact import mask_private_keys
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats import FORMATS
 from triage.readers.log.formats.base import LogFormat
+from triage.readers.log.formats.seeds import Seeds
 from triage.readers.log.matches import LogMatch, MatchRole
 
 # A step's output is buffered until it ends or fills the window. The other two sizes are how many
@@ -86,6 +87,11 @@ class StepScan:
             format_.finish()
         self.matches.sort(key=lambda match: match.first_line)
 
+    def add_seeds(self, of_step: dict[str, str]) -> None:
+        """After `finish`, give the failed tests the seeds that were printed, or else these."""
+        printed = self._formats.get(Seeds)
+        (printed if isinstance(printed, Seeds) else Seeds(self.matches)).add_to_tests(of_step)
+
     def release(self) -> None:
         """Free the output and the matches."""
         self.text, self.matches = b"", []
@@ -115,12 +121,11 @@ class StepScan:
         self._drop_excess_matches()
 
     def _dispatch(self, cursor: LogCursor, triggers: _Triggers) -> None:
-        if cursor.line.startswith(_COMMAND_ECHOES):
-            return
+        is_command = cursor.line.startswith(_COMMAND_ECHOES)
         line = cursor.line.lstrip()
         for index in sorted(triggers.owners.Match(line.encode()) or ()):
             format_, method, pattern = triggers.handlers[index]
-            if not (match := pattern.search(line)):
+            if (is_command and not format_.reads_commands) or not (match := pattern.search(line)):
                 continue
             if format_ not in self._formats:
                 self._formats[format_] = format_(self.matches)

@@ -62,6 +62,8 @@ class LogStep:
     scan: StepScan
     title: str | None = None
     script: str = ""
+    variables: str = ""
+    """What the step's header lists after its script: the shell, inputs and environment."""
     is_script: bool = False
     """It is a `run:` step or a shell command, as opposed to an action."""
     is_cleanup: bool = False
@@ -130,13 +132,14 @@ class StepSplitter:
         return b""
 
     def _open_header(self, title: str, body: bytes) -> None:
-        script, shell, _ = body.partition(b"\nshell: ")
+        script, shell, variables = body.partition(b"\nshell: ")
         # Container hooks announce themselves in the middle of the step that they run.
         if title.startswith("'") and title.endswith(".js'") and not self._step.errors:
             self._step.scan = StepScan(self._number)
         else:
             self._open(title)
             self._step.script, self._step.is_script = _decode(script), bool(shell)
+            self._step.variables = variables.decode(errors="replace")
 
     def _on_mark(self, mark: re.Match[bytes], line: bytes) -> None:
         kind = mark.lastgroup

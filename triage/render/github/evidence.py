@@ -1,11 +1,11 @@
 """What a post shows of one failure: its log lines, its file and line, and how to reproduce it."""
 
 import re
-import shlex
 from collections.abc import Collection, Iterator
 
 from triage.blame.places import WORKSPACE
 from triage.core.failure import Failure
+from triage.core.reproduce import reproduce_command
 from triage.render.github import parts
 from triage.render.markdown import block
 from triage.render.words import cut
@@ -50,7 +50,7 @@ def details(failure: Failure) -> dict[str, str]:
     rows = {label: parts.name(given[key]) for key, label in _DETAIL_LABELS.items() if key in given}
     if (status := given.get("status")) and status not in failure.line:
         rows["Status"] = parts.name(status)
-    if command := given.get("reproduce") or _pytest_command(failure.test or ""):
+    if command := reproduce_command(failure):
         rows["Reproduce"] = parts.name(command, 600)
         return rows
     if failure.test and (place := next(places_in_repository(failure), None)):
@@ -90,10 +90,3 @@ def _places(failure: Failure) -> list[tuple[str, int]]:
     places = [(location["file"], int(location["line"]))] if location else []
     places += [(frame.file, frame.line) for frame in reversed(failure.frames) if frame.line]
     return [(file.replace("\\", "/"), max(line, 1)) for file, line in places]
-
-
-def _pytest_command(test: str) -> str | None:
-    # pytest would take a name that starts with - for an option, and with @ for a file of options.
-    if test.partition("::")[0].endswith(".py") and not test.startswith(("-", "@")):
-        return f"pytest {shlex.quote(test)}"
-    return None

@@ -18,12 +18,14 @@ from triage.readers.log.formats.ml_suites import ModelSuites, PyTorchRunner
 from triage.readers.log.formats.packages import PackageManagers
 from triage.readers.log.formats.pytest import Pytest
 from triage.readers.log.formats.retries import SuccessAndRetryLines
+from triage.readers.log.formats.seeds import Seeds
 from triage.readers.log.formats.tracebacks import Tracebacks
 from triage.readers.log.formats.unittest import Unittest
 from triage.readers.log.formats.xctest import XCTest
 
 FORMATS: tuple[type[LogFormat], ...] = (
     Pytest,
+    Seeds,
     PyTorchRunner,
     Unittest,
     GoogleTest,

@@ -47,6 +47,8 @@ class LogFormat:
 
     reports_tests: ClassVar[bool] = False
     """Whether to also read successful steps, to find retried tests and ignored test failures."""
+    reads_commands: ClassVar[bool] = False
+    """Whether to also read the commands that a shell echoes, such as `+ pytest`."""
 
     def __init__(self, matches: list[LogMatch]) -> None:
         self.matches = matches
