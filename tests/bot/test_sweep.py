@@ -160,7 +160,9 @@ def test_a_deep_sweep_finds_a_rerun_beyond_the_first_page(app, gh, new_repo, mon
 
 def test_a_token_and_sweeps_are_enough_and_an_idle_pass_makes_five_requests(gh, new_bot, new_repo):
     repo = new_repo(installed=False)
-    repo.add_file(".github/triage.yml", "check_run: false\nreport: false")
+    # With artifacts, the passes after a red run would also look for Enterprise Server's late ones.
+    settings = "check_run: false\nreport: false\nartifacts: {enabled: false}"
+    repo.add_file(".github/triage.yml", settings)
     repo.pushed_at = days_ago(1)
     api = Api(gh.api_url, FixedToken(gh.personal_token("maintainer")))
     app = new_bot(bot.TokenClient(api, "maintainer"))
