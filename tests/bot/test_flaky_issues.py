@@ -79,6 +79,22 @@ def test_a_lasting_break_of_a_flaky_test_is_shown_as_broken(repo, push):
     assert states(repo) == ["closed"]
 
 
+@pytest.mark.parametrize(("failures", "state"), [(1, "open"), (3, "closed")])
+def test_in_a_flaky_job_one_pass_closes_only_a_lasting_break(
+    repo, push, monkeypatch, failures, state
+):
+    monkeypatch.setattr("triage.views.issues.came_back.RUNS_TO_WAIT_IN_FLAKY_JOB", 3)
+    errors = {"test_a": LOCK, "test_b": "OSError: port taken", "test_c": "ValueError: no leader"}
+    flakes = [log_of_tests({f"tests/test_x.py::{test}": error}) for test, error in errors.items()]
+    push(GREEN, *flakes, GREEN, *flakes, GREEN)
+    push(*[log_of_tests({SAVE: KEY})] * failures, GREEN)
+    issue = repo.issues[-1]
+    assert (issue.state, "has since passed" in issue.body) == (state, True)
+    assert ("as its job has flaky tests" in issue.body) == (state == "open")
+    push(GREEN, GREEN)
+    assert issue.state == "closed"
+
+
 def test_another_error_of_a_flaky_test_is_filed_as_a_break(repo, push):
     push(RED, GREEN, RED, GREEN, log_of_tests({RACE: KEY}))
     assert [each.title.partition(":")[0] for each in repo.issues] == ["Flaky", "Broken on main"]

@@ -15,7 +15,7 @@ from triage.render.github.suspects import suspects_section
 from triage.render.markdown import fact_list, folded, join_within, paragraphs, size
 from triage.render.words import count
 from triage.views.issues.plan import TURNED_FLAKY, PlannedIssue
-from triage.views.issues.problem import Occurrence, ProblemDetails
+from triage.views.issues.problem import RUNS_TO_WAIT_IN_FLAKY_JOB, Occurrence, ProblemDetails
 
 _MAX_TITLE_LENGTH = 160
 _MAX_UNFOLDED_PROBLEMS = 10
@@ -113,6 +113,8 @@ def _footer(problems: list[ProblemDetails]) -> str:
     needed = max(each.problem.passes_needed for each in problems)
     if needed > 1:
         when = f"after {needed:,} passes in a row"
+    elif any(each.problem.may_come_back for each in problems):
+        when = f"after {RUNS_TO_WAIT_IN_FLAKY_JOB} runs without it, as its job has flaky tests"
     else:
         when = "when all of these pass" if len(problems) > 1 else "when it passes"
     return f"<sub>This issue closes {when}. Close it as not planned to hear no more of it.</sub>"

@@ -13,7 +13,7 @@ from triage.views.issues.recent import RecentHistory
 def find_problems(history_cache: HistoryCache, settings: Settings, now: datetime) -> list[Problem]:
     """Return recent problems, including those that have ended. Call `refresh_verdicts` first."""
     history = RecentHistory(history_cache, now)
-    on_branches = list(broken_problems(history, settings))
+    on_branches = broken_problems(history, settings)
     flaky = list(flaky_problems(history, settings.issues))
     # A failure that comes and goes, and that re-runs prove flaky too, needs only one issue.
     groups = {

@@ -8,7 +8,7 @@ from classifiers.flakes import FLAKE_WINDOW
 from triage.core.settings import Settings
 from triage.store import posted
 from triage.store.occurrences import Occurrence, RecentJob
-from triage.views.issues.came_back import FlakyStreak, ReturningFailures
+from triage.views.issues.came_back import FlakyStreak, ReturningFailures, mark_likely_flakes
 from triage.views.issues.problem import (
     FailureHistory,
     GreenCommit,
@@ -36,12 +36,13 @@ class _BranchFailures:
         return fingerprint_tags(kind, self.occurrences[0].branch, self.fingerprints)
 
 
-def broken_problems(history: RecentHistory, settings: Settings) -> Iterator[Problem]:
-    """Yield a problem for each cluster and branch. Tests that never passed get a separate one."""
+def broken_problems(history: RecentHistory, settings: Settings) -> list[Problem]:
+    """Return a problem for each cluster and branch. Tests that never passed get a separate one."""
     every = list(_branch_failures(history, settings))
     returning = ReturningFailures(history, [o for each in every for o in each.occurrences])
-    for failures in every:
-        yield from _problems(history, returning, failures)
+    problems = [each for failures in every for each in _problems(history, returning, failures)]
+    mark_likely_flakes(history, problems)
+    return problems
 
 
 def _branch_failures(history: RecentHistory, settings: Settings) -> Iterator[_BranchFailures]:

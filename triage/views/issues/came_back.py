@@ -17,8 +17,11 @@ from classifiers.flakes import (
 from classifiers.guards import BROKEN_STREAK
 from triage.history.flips import Flips, LegFlips
 from triage.store.occurrences import Occurrence, RecentJob
+from triage.views.issues.problem import RUNS_TO_WAIT_IN_FLAKY_JOB, Problem
 from triage.views.issues.recent import RecentHistory
 from triage.views.issues.streaks import Streak, shows_pass
+
+_FLAKES_OF_A_FLAKY_JOB = 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +48,7 @@ class ReturningFailures:
         `has_gone_before` says that the same error was seen, and had gone, before the streak began.
         """
         last = streak.occurrences[-1]
-        if last.cause in NEVER_KNOWN_FLAKY or last.basis == "correction":
+        if not _may_be_flaky(last):
             return None
         jobs = self._history.jobs_on_branch(last.leg, last.branch, since)
         if not (has_gone_before or _is_interrupted(streak, jobs)):
@@ -94,6 +97,37 @@ class ReturningFailures:
         leg_flips = LegFlips(self._history.cache, leg, time)
         leg_flips.load(self._failed_tests[job_id])
         return leg_flips
+
+
+def mark_likely_flakes(history: RecentHistory, problems: list[Problem]) -> None:
+    """Set `may_come_back` on what failed only briefly in a job that has several flaky tests.
+
+    In such a job, the next run's pass is more often luck than a fix.
+    """
+    flakes: dict[tuple[str, str], set[str | None]] = defaultdict(set)
+    for problem in problems:
+        if problem.kind == "intermittent":
+            for each in problem.occurrences:
+                flakes[each.leg, each.branch].add(problem.group)
+    for problem in problems:
+        last = problem.occurrences[-1]
+        if (
+            problem.kind == "broken"
+            and problem.ended
+            and problem.ending == "passed"
+            and len({each.run for each in problem.occurrences}) < BROKEN_STREAK
+            and len(flakes[last.leg, last.branch]) >= _FLAKES_OF_A_FLAKY_JOB
+            and last.time >= history.since
+            and last.verdict == "real"
+            and _may_be_flaky(last)
+        ):
+            jobs = history.jobs_on_branch(last.leg, last.branch, history.since)
+            later = sum(job.order > last.order for job in jobs)
+            problem.may_come_back = later < RUNS_TO_WAIT_IN_FLAKY_JOB
+
+
+def _may_be_flaky(failure: Occurrence) -> bool:
+    return failure.cause not in NEVER_KNOWN_FLAKY and failure.basis != "correction"
 
 
 def _is_interrupted(streak: Streak, jobs: list[RecentJob]) -> bool:

@@ -199,7 +199,8 @@ def _should_reopen(issue: PostedIssue, problems: list[Problem]) -> bool:
 
 def _plan_update(issue: PostedIssue, problems: list[ProblemDetails]) -> PlannedIssue:
     ends = [each.problem.ended for each in problems]
-    closed = max(filter(None, ends)) if all(ends) else None
+    is_over = all(ends) and not any(each.problem.may_come_back for each in problems)
+    closed = max(filter(None, ends)) if is_over else None
     if closed and issue.reopened and closed <= issue.reopened:
         # Someone reopened it despite those passes, so only a later pass closes it again.
         closed = None

@@ -13,6 +13,8 @@ from triage.store.occurrences import Occurrence as Occurrence
 # `never` is a test that fails in a job that stays green, and has never been seen to pass.
 # `intermittent` is a failure that came back on a branch. `flaky` is one that re-runs proved flaky.
 ProblemKind = Literal["broken", "never", "intermittent", "flaky", "infra", "runner"]
+RUNS_TO_WAIT_IN_FLAKY_JOB = 30
+"""For how many runs after its failure a problem that `may_come_back` keeps its issue open."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -62,6 +64,8 @@ class Problem:
     """Set if the failure has gone away and come back."""
     group: str | None = None
     """A key that it shares with the problems that always come and go with it."""
+    may_come_back: bool = False
+    """It has ended, but its issue stays open because it may be one more flake of a flaky job."""
 
     @property
     def clusters(self) -> set[str]:
