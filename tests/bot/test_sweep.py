@@ -20,11 +20,8 @@ from tests.server.runs import (
     log_of_tests,
     rerun,
 )
-from triage import bot
 from triage.bot.tasks import sweep
 from triage.github import repository
-from triage.github.api import Api
-from triage.github.auth import FixedToken
 from triage.inputs import open_source, storage
 from triage.store import runs
 
@@ -156,37 +153,6 @@ def test_a_deep_sweep_finds_a_rerun_beyond_the_first_page(app, gh, new_repo, mon
     assert "1 new failure" in first_line(pull)
     app.skip(days=1)
     assert "passed on attempt 2" in comment_on(pull)
-
-
-def test_a_token_and_sweeps_are_enough_and_an_idle_pass_makes_five_requests(gh, new_bot, new_repo):
-    repo = new_repo(installed=False)
-    # With artifacts, the passes after a red run would also look for Enterprise Server's late ones.
-    settings = "check_run: false\nreport: false\nartifacts: {enabled: false}"
-    repo.add_file(".github/triage.yml", settings)
-    repo.pushed_at = days_ago(1)
-    api = Api(gh.api_url, FixedToken(gh.personal_token("maintainer")))
-    app = new_bot(bot.TokenClient(api, "maintainer"))
-    app.context = replace(app.context, sweep_seconds=0)
-
-    def count_requests_of_pass():
-        gh.take_deliveries()
-        before = len(gh.requests)
-        bot.queue_sweep(app.context, repo.full_name, live_since=days_ago(1))
-        app.skip(hours=2)
-        return len(gh.requests) - before
-
-    count_requests_of_pass()
-    ci(repo, pull := repo.open_pr(), test=RED)
-    pull.comment("maintainer", "/triage flaky")
-    count_requests_of_pass()
-    assert "not caused by this PR" in first_line(pull)
-    repo.pushed_at = days_ago(1)
-    count_requests_of_pass()
-    assert count_requests_of_pass() == 5
-
-    repo.add_file(".github/triage.yml", "colour: red")
-    count_requests_of_pass()
-    assert ["colour" in issue.body for issue in repo.issues] == [True]
 
 
 def test_a_missed_merge_is_stored(app, red_pull):

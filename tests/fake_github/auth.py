@@ -45,7 +45,9 @@ def find_token(gh, request):
 def visible_repo(token, repo):
     """GitHub hides what a token may not see behind a 404."""
     found(repo)
-    if token.installation:
+    if token.workflow_of:
+        visible = repo is token.workflow_of
+    elif token.installation:
         in_scope = token.repos is None or repo in token.repos
         visible = repo.installation is token.installation and in_scope
     else:
@@ -55,7 +57,7 @@ def visible_repo(token, repo):
 
 def allows(token, permission):
     name, level = permission.split(":")
-    if token.installation:
+    if token.is_integration:
         return LEVELS[token.permissions.get(name)] >= LEVELS[level]
     return level == "read" or not token.read_only
 
@@ -63,7 +65,7 @@ def allows(token, permission):
 def require(token, permissions):
     """`permissions` reads "issues:write", or "issues:write|pull_requests:write" for either."""
     if not any(allows(token, each) for each in permissions.split("|")):
-        caller = "integration" if token.installation else "personal access token"
+        caller = "integration" if token.is_integration else "personal access token"
         accepted = {
             "X-Accepted-GitHub-Permissions": permissions.replace(":", "=").replace("|", "; ")
         }
@@ -71,7 +73,7 @@ def require(token, permissions):
 
 
 def can_push(token, repo):
-    return bool(token.installation) or repo.role_of(token.user) in ("admin", "maintain", "write")
+    return token.is_integration or repo.role_of(token.user) in ("admin", "maintain", "write")
 
 
 def require_push(token, repo):

@@ -94,6 +94,15 @@ class FakeGitHub:
             self.tokens[secret] = Token(login, Budget(), read_only=read_only)
         return secret
 
+    def workflow_token(self, repo, **permissions):
+        """Return a GITHUB_TOKEN. Those of one repository share `repo.workflow_budget`."""
+        secret, granted = f"ghs_{secrets.token_hex(18)}", {"metadata": "read"} | permissions
+        with self.lock:
+            self.tokens[secret] = Token(
+                "github-actions[bot]", repo.workflow_budget, permissions=granted, workflow_of=repo
+            )
+        return secret
+
     def expire_tokens(self, installation=None):
         """Expire installation tokens early, without their holders knowing."""
         with self.lock:

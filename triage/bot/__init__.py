@@ -6,7 +6,8 @@ The caller supplies the GitHub client and the database, and nothing here starts 
     bot.handle_event(context, "workflow_run", payload)
     bot.run_due_tasks(context)
 
-With a token and no events, call `queue_sweep` in the place of `handle_event`.
+With a token and no events, call `queue_sweep` in the place of `handle_event`, or have
+`single_pass.run.run_pass` do all of it within a budget of requests.
 """
 
 from importlib import import_module

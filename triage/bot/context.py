@@ -1,6 +1,6 @@
 """The GitHub client, database and repository settings that event handlers and tasks are given."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -17,15 +17,18 @@ from triage.bot.sync.importer import RunImporter
 from triage.core.actions import WorkflowRun
 from triage.core.context import Repository
 from triage.core.settings import parse_settings
-from triage.github.api import Api
+from triage.github.api import Api, GoneError
 from triage.github.app import AccessibleRepository, GitHubApp
 from triage.github.rate_limits import WRITE_LIMITS
 from triage.github.repository import RepositoryClient
 from triage.store import installed, posted, rate_limits, repositories, task_queue
 from triage.store.database import Connection, Database
 from triage.store.related_jobs import RelatedJobs
-from triage.store.task_queue import TaskAttempt, TaskKind
+from triage.store.task_queue import NO_INSTALLATION, TaskAttempt, TaskKind
+from triage.views.weekly.report import WeeklyReport
 
+# The account under which the tokens of all workflows post.
+WORKFLOW_LOGIN = "github-actions[bot]"
 # The share of the hourly rate limit that is kept for new events.
 _RESERVED_SHARE = 0.25
 # Comments on pull requests that have been inactive for longer are not refreshed.
@@ -59,7 +62,11 @@ class TokenClient:
         return self.api
 
     def repository(self, full_name: str) -> AccessibleRepository:
-        found = self.api.get(f"/repos/{full_name}")
+        try:
+            found = self.api.get(f"/repos/{full_name}")
+        except GoneError as error:
+            message = f"there is no repository {full_name}, or the token cannot see it"
+            raise GoneError(message, error.status) from None
         return AccessibleRepository(found["id"], found["full_name"], bool(found.get("archived")))
 
 
@@ -69,6 +76,10 @@ class BotContext:
     database: Database
     sweep_seconds: float = 600
     """How often the caller has repositories checked for runs whose events were lost."""
+    own_workflow: str | None = None
+    """The file of the workflow that the bot itself runs in. Its runs are not read."""
+    save_report: Callable[[WeeklyReport], str | None] | None = None
+    """Called before a weekly report is posted. It may return a URL for the issue to link to."""
 
 
 class RepoTask:
@@ -86,6 +97,12 @@ class RepoTask:
                 raise UninstalledError
             self.installed, self.repo = found, repositories.get(connection, found.repo_id)
         self.settings = parse_settings(found.settings)
+        if isinstance(self.context.github, TokenClient):
+            # A person's token cannot post one, and a workflow's would be listed as a job.
+            self.settings = self.settings.model_copy(update={"check_run": False})
+        elif found.installation == NO_INSTALLATION:
+            # `triage run` left this task. A tick takes the repository over if the App is on it.
+            raise RetryLater(self.context.sweep_seconds)
         api = self.context.github.as_installation(found.installation)
         self.client = RepositoryClient(api, found.full_name, self._count_write)
 

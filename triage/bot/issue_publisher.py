@@ -12,7 +12,7 @@ from triage.github.payloads import GitHubIssue
 from triage.github.repository import RepositoryClient
 from triage.render.github import marker
 from triage.render.github.issue import IssueText, updated_title
-from triage.store import installed, posted, repositories
+from triage.store import installed, notes, posted, repositories
 from triage.store.database import Database
 from triage.store.posted import IssueState, PostedIssue
 from triage.views.issues.plan import TURNED_FLAKY
@@ -38,9 +38,11 @@ class IssuePublisher:
         """
         with self.database.reading() as connection:
             installed_repo = installed.get(connection, self.repo.id)
+            # A repository that has moved from `triage run` to the App keeps that token's issues.
+            logins = {self.bot_login, notes.get(connection, self.repo.id, "token login")} - {None}
         last_listed = installed_repo.issues_listed if installed_repo else None
         since = last_listed - _LISTING_OVERLAP if last_listed else None
-        listed = self.client.issues_by(self.bot_login, since)
+        listed = [issue for login in logins for issue in self.client.issues_by(login, since)]
         with self.database.writing() as connection:
             repositories.lock_existing(connection, self.repo)
             stored = {issue.number: issue for issue in posted.all_issues(connection, self.repo)}

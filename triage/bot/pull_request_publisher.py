@@ -101,7 +101,8 @@ class PullRequestPublisher:
             if found := marker.of_comment(comment.body):
                 first = kept.setdefault(found, comment)
                 is_near = abs(comment.created - first.created) <= posted.DUPLICATES_WITHIN
-                if comment is not first and is_near:
+                is_same = found == marker.COMMENT or comment.body == first.body
+                if comment is not first and is_near and is_same:
                     with suppress(GoneError):
                         self.client.write("DELETE", f"issues/comments/{comment.id}", {})
         return {found: comment.id for found, comment in kept.items()}

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import takewhile
+from itertools import islice, takewhile
 
 from github.IssueComment import IssueComment
 from github.Repository import Repository as PyGithubRepository
@@ -16,6 +16,7 @@ from triage.github.repository import RepositoryClient
 
 # The login that GitHub shows for a deleted account.
 _GHOST = "ghost"
+_MAX_LATEST = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,10 +33,10 @@ class Comment:
     has_reactions: bool
 
 
-def has_pushes_since(client: RepositoryClient, time: datetime, default_branch: str) -> bool:
-    """Return whether any branch has been pushed to, or another has become the default branch."""
+def default_branch_and_last_push(client: RepositoryClient) -> tuple[str, datetime | None]:
+    """The push may have been to any branch."""
     repo = as_sent(_repository(client))
-    return repo.default_branch != default_branch or (repo.pushed_at or time) >= time
+    return repo.default_branch, repo.pushed_at
 
 
 def pulls_updated_since(client: RepositoryClient, time: datetime) -> list[PullRequest]:
@@ -53,18 +54,36 @@ def comments_updated_since(client: RepositoryClient, time: datetime) -> list[Com
     return []
 
 
+def latest_comments(client: RepositoryClient, since: datetime) -> Iterator[Comment]:
+    """Yield the comments that were last written or edited, newest first, up to a limit."""
+    listed = _repository(client).get_issues_comments("updated", "desc", since)
+    with suppress(GoneError):
+        yield from map(_comment, islice(listed, _MAX_LATEST))
+
+
+def latest_issues_of_bots(client: RepositoryClient, since: datetime) -> Iterator[tuple[str, str]]:
+    """Yield the author and body of each issue that a bot has opened, among the newest."""
+    listed = _repository(client).get_issues(state="all", since=since)
+    with suppress(GoneError):
+        for issue in map(as_sent, islice(listed, _MAX_LATEST)):
+            if issue.created_at < since:
+                return
+            if issue.user and issue.user.type == "Bot" and not issue.pull_request:
+                yield issue.user.login, issue.body or ""
+
+
 def comments_on(client: RepositoryClient, number: int) -> Iterator[Comment]:
     """Yield the comments on an issue or a pull request, oldest first."""
     return map(_comment, _repository(client).get_issue(number).get_comments())
 
 
-def has_reacted(client: RepositoryClient, login: str, comment: Comment) -> bool:
+def reactions_by(client: RepositoryClient, login: str, comment: Comment) -> set[str]:
     url = f"{client.path}/issues/comments/{comment.id}"
     listed = IssueComment(client.api.requester, url=url).get_reactions()
     with suppress(GoneError):
-        users = (each.user for each in map(as_sent, listed if comment.has_reactions else ()))
-        return any(user and user.login == login for user in users)
-    return False
+        reactions = map(as_sent, listed if comment.has_reactions else ())
+        return {each.content for each in reactions if each.user and each.user.login == login}
+    return set()
 
 
 def _repository(client: RepositoryClient) -> PyGithubRepository:

@@ -104,6 +104,12 @@ class Api:
             self._thread_local.requester = _Requester(self)
         return cast(_Requester, self._thread_local.requester)
 
+    def before_request(self) -> None:
+        """Called before each request. A subclass may raise, to keep it from being sent."""
+
+    def on_error(self, method: str, path: str, error: GitHubError) -> None:
+        """Called with each error that GitHub answers, also one that the caller goes on after."""
+
     def get(self, path: str, **query: object) -> Any:
         """Return the JSON of an endpoint that PyGithub has no method for."""
         return self.requester.send("GET", path, query)[1]
@@ -199,7 +205,11 @@ class _Requester(Requester):
             elif status < 400:
                 return headers, data
             else:
-                raise _error_for(f"{method} {urlsplit(url).path}", status, headers, data)
+                path = urlsplit(url).path
+                error = _error_for(f"{method} {path}", status, headers, data)
+                if isinstance(error, GitHubError):
+                    self._api.on_error(method, path, error)
+                raise error
         raise GitHubError(f"GitHub keeps redirecting {method} {urlsplit(url).path}")
 
     def _send_once(
@@ -209,6 +219,7 @@ class _Requester(Requester):
         # The URL may come from a response: a redirect, a Link header or an object's `url`.
         if not url.startswith(("/", f"{api.url}/")):
             raise GitHubError(f"GitHub sent a request on to {urlsplit(url).netloc}", 400)
+        api.before_request()
         token = api.credentials.token()
         sent = {"Authorization": f"Bearer {token}"} if token else {}
         request = (api, method, url, repr(query))

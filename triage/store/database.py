@@ -6,11 +6,11 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import fields
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from sqlalchemy import URL, Row, Table, create_engine, event, inspect, make_url, text
 from sqlalchemy import Connection as Connection
@@ -128,6 +128,11 @@ class Database:
         if self.is_sqlite:
             with self.engine.connect() as connection:
                 connection.exec_driver_sql("VACUUM")
+
+    def save_copy(self, path: str) -> None:
+        """Write a consistent copy of a SQLite database to a new file."""
+        with self.engine.connect() as connection, closing(sqlite3.connect(path)) as copy:
+            cast(sqlite3.Connection, connection.connection.driver_connection).backup(copy)
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from dataclasses import asdict, replace
 from datetime import datetime
 
-from sqlalchemy import ColumnElement, Connection, delete, select, update
+from sqlalchemy import ColumnElement, Connection, delete, func, select, update
 
 from triage.core.actions import PullRequest, WorkflowJob, WorkflowRun
 from triage.core.context import Repository
@@ -35,6 +35,11 @@ def attempts_of(
 def unread_runs(connection: Connection, repo: Repository) -> list[WorkflowRun]:
     """Return the attempts whose jobs and artifacts are not all recorded yet."""
     return _runs_where(connection, repo, ~runs.c.is_read)
+
+
+def count_read(connection: Connection, repo: Repository) -> int:
+    query = select(func.count()).where(runs.c.repo_id == repo.id, runs.c.is_read)
+    return connection.execute(query).scalar_one()
 
 
 def runs_of_pull(connection: Connection, repo: Repository, pull: PullRequest) -> list[WorkflowRun]:

@@ -11,6 +11,13 @@ MOST_COMPARED_COMMITS = 250
 MOST_COMPARED_FILES = 300
 
 
+@route("GET", "/user", "token")
+def get_user(call):
+    if call.token.is_integration:
+        raise HttpError(403, "Resource not accessible by integration")
+    return accounts.user(call.gh, call.token.user)
+
+
 @route("GET", REPO, "metadata:read")
 def get_repo(call):
     return repos.repository(call.repo) | {"network_count": 0, "subscribers_count": 0}

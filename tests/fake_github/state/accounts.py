@@ -112,3 +112,9 @@ class Token:
     repos: list | None = None
     expires: float = math.inf
     read_only: bool = False
+    workflow_of: object = None
+    """For a workflow's GITHUB_TOKEN, its repository."""
+
+    @property
+    def is_integration(self):
+        return bool(self.installation or self.workflow_of)

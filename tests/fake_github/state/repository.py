@@ -3,6 +3,7 @@
 import itertools
 from datetime import UTC, datetime
 
+from tests.fake_github.state.accounts import Budget
 from tests.fake_github.state.commits import Commit, as_changes
 from tests.fake_github.state.issues import Issue, Label
 from tests.fake_github.state.locking import locked
@@ -28,6 +29,8 @@ class Repository:
         self.has_issues = True
         self.archived = False
         self.installation = self.installed_at = None
+        self.workflow_budget = Budget()
+        self.workflow_budget.limit = 1000
         self.roles = {"maintainer": "admin"}
         # A fork shares its parent's commits, as on GitHub.
         self.commits = parent.commits if parent else {}

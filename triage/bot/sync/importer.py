@@ -298,10 +298,12 @@ def importer_for_command(
     return RunImporter(client, database, repo, settings, Classifier(settings.rule_book))
 
 
-def attempts_to_import(importer: RunImporter, since: datetime) -> list[AttemptToImport]:
+def attempts_to_import(
+    importer: RunImporter, since: datetime, except_workflow: str | None = None
+) -> list[AttemptToImport]:
     """List and store the runs created since a time. Return their unread attempts, oldest first."""
     listed = importer.client.runs_between(since, datetime.now(UTC) + _MAX_CLOCK_SKEW)
-    return store_listed_runs(importer, listed)
+    return store_listed_runs(importer, [run for run in listed if run.workflow != except_workflow])
 
 
 def store_listed_runs(importer: RunImporter, listed: list[WorkflowRun]) -> list[AttemptToImport]:

@@ -20,6 +20,7 @@ from triage.views.pull_request import PullRequestSummary
 from triage.views.rerun import RunToRerun, runs_to_rerun
 
 _VERDICTS = ("real", "flaky", "infra")
+_DONE, _REFUSED = "+1", "confused"
 _SECONDS_TO_WAIT_FOR_RUNS = 60
 
 
@@ -45,17 +46,17 @@ def run_command(
     words: list[str],
     written: str | None = None,
     was_missed: bool = False,
+    is_answered: bool = False,
 ) -> None:
     """Carry out the command in comment `id` on issue or pull request `number`, and react to it.
 
     `written` is the comment's time, which tasks stored by earlier releases lack. `was_missed` says
-    that a sweep found it, perhaps together with the run that it is about.
+    that a sweep found it, perhaps together with the run that it is about. `is_answered` says
+    that it has our reaction already, so that only its correction is stored again.
     """
     time = _time_of(id, written)
-    if was_missed:
-        with task.database.reading() as connection:
-            if runs.has_unread_completed_run(connection, task.repo, before=time):
-                raise RetryLater(_SECONDS_TO_WAIT_FOR_RUNS)
+    if was_missed and _must_wait(task, number, is_pull, time):
+        raise RetryLater(_SECONDS_TO_WAIT_FOR_RUNS)
     key = _key(id)
     if not task.client.has_write_access(user):
         _save_as_handled(task, id)
@@ -67,7 +68,7 @@ def run_command(
             if result is None:
                 result = _apply(connection, task, summary, number, user, words, time)
                 posted.save_completed_action(connection, repo, key, result)
-        if result.get("is_ignored"):
+        if result.get("is_ignored") or (is_answered and "refusal" in result):
             return
         refusal = result.get("refusal") or _rerun_all(task, result.get("reruns", []))
         if planned := result.get("cluster_reruns"):
@@ -79,19 +80,46 @@ def run_command(
             task.enqueue("issues")
             if is_pull:
                 task.enqueue("comment", number=number)
-        reaction = {"content": "confused" if refusal else "+1"}
-        task.client.write("POST", f"issues/comments/{id}/reactions", reaction)
+        if not is_answered:
+            reaction = {"content": _REFUSED if refusal else _DONE}
+            task.client.write("POST", f"issues/comments/{id}/reactions", reaction)
 
 
-def is_handled(task: RepoTask, comment: activity.Comment) -> bool:
-    """Return whether the command in a comment has been carried out, refused or ignored."""
+def enqueue_if_missed(task: RepoTask, comment: activity.Comment, words: list[str]) -> None:
+    """Queue the command in a comment, unless it has been carried out, refused or ignored."""
     with task.database.reading() as connection:
         if posted.completed_action(connection, task.repo, _key(comment.id)) is not None:
-            return True
-    # After the loss of a database, our reaction is the only record.
-    if has_reacted := activity.has_reacted(task.client, task.context.github.bot, comment):
+            return
+    # If the database was lost, or is an older copy, our reaction is the only record.
+    reactions = activity.reactions_by(task.client, task.context.github.bot, comment)
+    is_lost_correction = _DONE in reactions and words[0] in _VERDICTS
+    if reactions & {_DONE, _REFUSED} and not is_lost_correction:
         _save_as_handled(task, comment.id)
-    return has_reacted
+        return
+    task.enqueue(
+        "command",
+        id=comment.id,
+        number=comment.number,
+        is_pull=comment.is_on_pull,
+        user=comment.author,
+        words=words,
+        written=comment.created.isoformat(),
+        was_missed=True,
+        is_answered=is_lost_correction,
+    )
+
+
+def _must_wait(task: RepoTask, number: int, is_pull: bool, time: datetime) -> bool:
+    """Return whether a run that a command may be about has yet to be read."""
+    with task.database.reading() as connection:
+        unread = runs.unread_runs(connection, task.repo)
+        pull = runs.get_pull(connection, task.repo, number)
+    unread = [run for run in unread if run.conclusion and run.created < time]
+    if not is_pull:
+        return bool(unread) or not task.installed.has_history
+    # The rest of the history can take hours.
+    head = pull.head if pull else None
+    return any(run.started >= task.installed.live_since or run.sha == head for run in unread)
 
 
 def _key(comment_id: int) -> str:

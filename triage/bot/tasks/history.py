@@ -21,10 +21,9 @@ def load_history(task: RepoTask) -> None:
         return
     task.defer_if_rate_limit_low()
     ensure_settings_loaded(task)
-    with task.database.reading() as connection:
-        is_listed = posted.completed_action(connection, task.repo, _LISTED)
-    if not is_listed:
-        unread = attempts_to_import(task.importer, datetime.now(UTC) - timedelta(days=HISTORY_DAYS))
+    if not is_listed(task):
+        since = datetime.now(UTC) - timedelta(days=HISTORY_DAYS)
+        unread = attempts_to_import(task.importer, since, task.context.own_workflow)
         with task.writing() as (connection, repo):
             posted.save_completed_action(connection, repo, _LISTED, True)
             for run in unread:
@@ -32,6 +31,12 @@ def load_history(task: RepoTask) -> None:
                     enqueue(connection, "past-run", task.installed, id=run.run, attempt=run.attempt)
     if not _finish_if_all_read(task, own_tasks=0):
         raise RetryLater(_SECONDS_BETWEEN_CHECKS)
+
+
+def is_listed(task: RepoTask) -> bool:
+    """Return whether a task has been queued for each past run."""
+    with task.database.reading() as connection:
+        return bool(posted.completed_action(connection, task.repo, _LISTED))
 
 
 def read_past_run(task: RepoTask, id: int, attempt: int) -> None:
@@ -44,6 +49,8 @@ def read_past_run(task: RepoTask, id: int, attempt: int) -> None:
         task.enqueue("run", id=id, attempt=attempt)
     else:
         importer.import_run(run)
+        with task.writing() as (connection, repo):
+            task_queue.wake_delayed(connection, repo.id, "command")
     if not task.installed.has_history:
         _finish_if_all_read(task, own_tasks=0 if task.attempt.was_set_aside else 1)
 

@@ -8,12 +8,10 @@ from triage.core.settings import parse_settings
 from triage.github import activity
 from triage.github.api import GitHubError
 from triage.github.app import AccessibleRepository, GitHubApp
-from triage.store import installed, repositories
+from triage.store import installed, notes, repositories
 from triage.store.database import Database
+from triage.store.installed import InstalledRepo
 from triage.store.task_queue import NO_INSTALLATION, drop_waiting, enqueue
-
-# How far GitHub's time of the last push may be behind this machine's clock.
-_MAX_PUSH_LAG = timedelta(minutes=10)
 
 
 def sync_all_installations(context: BotContext, _: int) -> None:
@@ -35,6 +33,9 @@ def sync_installation(context: BotContext, installation: int) -> None:
         # A token has no installation to list, so its repositories are those that events named.
         for repo in stored:
             _save_repository(database, installation, github.repository(repo.full_name), now)
+        return
+    if installation == NO_INSTALLATION:
+        # `triage run` has read these. They keep their history until the App is installed on them.
         return
     try:
         details = github.installation(installation)
@@ -64,7 +65,7 @@ def sync_installation(context: BotContext, installation: int) -> None:
                 installed.delete_repo(connection, current)
 
 
-def queue_sweep(context: BotContext, full_name: str, live_since: datetime) -> None:
+def queue_sweep(context: BotContext, full_name: str, live_since: datetime) -> InstalledRepo:
     """Queue a sweep of a repository that is read with a token, and first its history if it is new.
 
     A new repository's runs and commands from before `live_since` get no comments and no answers.
@@ -75,25 +76,26 @@ def queue_sweep(context: BotContext, full_name: str, live_since: datetime) -> No
         for repo in installed.of_installation(connection, NO_INSTALLATION):
             if repo.has_history and repo.full_name.lower() == full_name.lower():
                 enqueue(connection, "sweep", repo)
-                return
+                return repo
     listed = context.github.repository(full_name)
-    _save_repository(context.database, NO_INSTALLATION, listed, live_since)
+    return _save_repository(context.database, NO_INSTALLATION, listed, live_since)
 
 
 def _save_repository(
     database: Database, installation: int, listed: AccessibleRepository, since: datetime
-) -> None:
+) -> InstalledRepo:
     with database.writing() as connection:
         repo = installed.save(connection, listed.id, installation, listed.full_name, since)
         if listed.is_archived:
             # Nothing can run or be posted there, but its stored logs must still expire.
             drop_waiting(connection, repo.repo_id, keep="prune")
             enqueue(connection, "prune", repo, timedelta(days=1).total_seconds())
-            return
+            return repo
         if not repo.has_history:
             installed.change(connection, repo.repo_id, live_since=min(since, repo.live_since))
             enqueue(connection, "history", repo)
         enqueue(connection, "sweep", repo)
+    return repo
 
 
 def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
@@ -113,19 +115,23 @@ def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
     task.reload()
 
 
-def reload_settings_if_pushed(task: RepoTask, unless_since: datetime) -> None:
+def reload_settings_if_pushed(task: RepoTask, unless_since: datetime | None) -> None:
     """Load the settings if a push may have changed them, unless they were checked recently.
 
     Asking about pushes costs one request, and loading costs up to five.
     """
     now, loaded_at = datetime.now(UTC), task.installed.configured
-    if loaded_at and loaded_at >= unless_since:
+    if loaded_at and unless_since and loaded_at >= unless_since:
         return
-    branch = task.repo.default_branch
-    if not loaded_at or activity.has_pushes_since(task.client, loaded_at - _MAX_PUSH_LAG, branch):
-        load_settings(task)
-    else:
-        task.update_installed(configured=now)
+    branch, last_push = activity.default_branch_and_last_push(task.client)
+    with task.database.reading() as connection:
+        known = task.repo.default_branch, notes.get_time(connection, task.repo.id, "last push")
+    if loaded_at and (branch, last_push) == known:
+        task.update_installed(configured=max(now, loaded_at))
+        return
+    load_settings(task)
+    with task.writing() as (connection, repo):
+        notes.save_time(connection, repo.id, "last push", last_push)
 
 
 def ensure_settings_loaded(task: RepoTask, as_of: datetime | None = None) -> None:

@@ -69,6 +69,8 @@ def post_report(task: RepoTask) -> None:
             if import_commits(task, ranges):
                 report = weekly_report(task.database, task.repo.name, due, zone)
             text = render_report(report, "markdown").removeprefix(f"# {title(report)}").lstrip()
+            if task.context.save_report and (url := task.context.save_report(report)):
+                text += f"\n[The full report, as an HTML file]({url})\n"
             body = f"{marker.issue([tag])}\n\n{text}"
             task.issue_publisher.publish(None, IssueText(title(report), body), [tag])
         for issue in issues:

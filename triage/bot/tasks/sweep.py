@@ -11,7 +11,7 @@ from datetime import UTC, datetime, timedelta
 from triage.bot.context import RepoTask
 from triage.bot.events import parse_command, store_pull
 from triage.bot.sync.importer import HISTORY_DAYS, store_listed_runs
-from triage.bot.tasks import commands, report
+from triage.bot.tasks import commands, history, report
 from triage.bot.tasks.installations import reload_settings_if_pushed
 from triage.core.actions import WorkflowRun
 from triage.github import activity
@@ -36,7 +36,7 @@ _INACTIVE_AFTER = 7 * _DAY
 def sweep(task: RepoTask, days: int = 0) -> None:
     """Catch up on runs, pull requests and comments. With `days`, only on the runs of those days."""
     now, last_sweep = datetime.now(UTC), task.installed.swept
-    if not task.installed.has_history:
+    if not (task.installed.has_history or history.is_listed(task)):
         return
     task.defer_if_rate_limit_low()
     if days:
@@ -46,7 +46,9 @@ def sweep(task: RepoTask, days: int = 0) -> None:
     with task.database.reading() as connection:
         is_active = runs.has_run_since(connection, task.repo, now - _INACTIVE_AFTER)
     # Most repositories of a large installation are inactive, and all share its rate limit.
-    if is_active or not last_sweep:
+    if not slow_interval:
+        reload_settings_if_pushed(task, unless_since=None)
+    elif is_active or not last_sweep:
         reload_settings_if_pushed(task, unless_since=now - slow_interval)
     elif now - last_sweep < slow_interval:
         return
@@ -82,6 +84,7 @@ def _catch_up_on_runs(task: RepoTask, since: datetime, now: datetime) -> None:
     with task.database.reading() as connection:
         stored = runs.attempts_of(connection, task.repo, [run.id for run in listed])
     read = {(run.id, run.attempt) for run in stored if run.is_read}
+    listed = [run for run in listed if run.workflow != task.context.own_workflow]
     changed = [
         run for run in listed if any((run.id, n + 1) not in read for n in range(run.attempt))
     ]
@@ -122,18 +125,8 @@ def _enqueue_missed_commands(task: RepoTask, comments: list[Comment]) -> None:
         # Others can edit a comment too, so an edited one may not be its author's command.
         if not words or comment.is_by_bot or comment.is_edited:
             continue
-        if comment.created < task.installed.live_since or commands.is_handled(task, comment):
-            continue
-        task.enqueue(
-            "command",
-            id=comment.id,
-            number=comment.number,
-            is_pull=comment.is_on_pull,
-            user=comment.author,
-            words=words,
-            written=comment.created.isoformat(),
-            was_missed=True,
-        )
+        if comment.created >= task.installed.live_since:
+            commands.enqueue_if_missed(task, comment, words)
 
 
 def _enqueue_removal_of_duplicates(task: RepoTask, comments: list[Comment]) -> None:

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterable
 
 COMMENT = "<!-- ci-triage comment -->"
+# All workflows post under one account, and another's comment may end by quoting ours or its marker.
+_COMMENT_START = re.compile(r"### .*\s+(\*\*Not tested:\*\* .*\s+)?Commit \w{7}: ")
 _REPLY = re.compile(r"<!-- ci-triage reply \d+ -->")
 _ISSUE = re.compile(r"<!-- ci-triage issue ([\w: -]+) -->", re.ASCII)
 _MAX_TAGS = 800
@@ -21,7 +23,9 @@ def reply(comment_id: int) -> str:
 def of_comment(body: str) -> str | None:
     """Return the marker that a comment or a reply ends with, or None if it has none."""
     last_line = body.rstrip().rpartition("\n")[2]
-    return last_line if last_line == COMMENT or _REPLY.fullmatch(last_line) else None
+    if last_line == COMMENT:
+        return COMMENT if _COMMENT_START.match(body) else None
+    return last_line if _REPLY.fullmatch(last_line) else None
 
 
 def issue(tags: Iterable[str]) -> str:

@@ -1,0 +1,1 @@
+"""Run the App's tasks for one repository with a token, and then stop. This is `triage run`."""
