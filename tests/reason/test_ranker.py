@@ -135,6 +135,13 @@ def test_the_excerpt_has_the_best_lines_in_order_with_gaps_marked():
     assert shown.line in evidence.excerpt(shown)
 
 
+def test_a_marked_failure_far_above_the_end_is_in_the_excerpt():
+    failed = "✗ rejects an empty name: expected 400 but got 200"
+    passed = [f"✓ handles error number {number} of the export" for number in range(900)]
+    shown = diagnose(log(*passed[:30], failed, *passed, "931 specs, 1 failure")).worst.shown
+    assert failed in shown.excerpt
+
+
 def test_a_failed_test_keeps_its_report():
     worst = diagnose(red()).worst
     assert worst.candidates and worst.shown == worst.failure

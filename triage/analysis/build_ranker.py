@@ -28,14 +28,16 @@ from triage.analysis.results import JobResult
 from triage.core.failure import InputError
 from triage.inputs import open_source
 from triage.readers.wording import is_wrapper
-from triage.reason.candidates import Choice
+from triage.reason.candidates import Choice, without_parsers
 from triage.reason.excerpt import readable
-from triage.reason.line_features import FACT_SLOTS, SLOTS, features
+from triage.reason.line_features import PARSER_SLOTS, SLOTS, features
 from triage.reason.rank import WEIGHT_UNIT, WEIGHTS_FILE
 
-_FOLDS, _MIN_PROJECTS, _PENALTY, _ITERATIONS = 5, 2, 3.0, 40
+_FOLDS, _MIN_PROJECTS, _PENALTY, _ITERATIONS = 5, 2, 2.0, 40
 # Facts carry over to other projects better than words do, so their weights are penalised less.
 _FACT_SCALE = 2.0
+# This share of the loss wants every labelled line to score well, and the rest any one of them.
+_ALL_LINES_SHARE = 0.3
 _SHOWN_FAILURES = 3
 # Which job of a run a label describes. Cancelled jobs explain nothing.
 _ORDER = ("real", "infra", "flaky", "unknown", "passed")
@@ -87,7 +89,7 @@ def main(folders: Sequence[Path], out: Path) -> None:
     for folder, rows in sorted(results.items()):
         print(f"{folder:12}{len(rows):6}" + "".join(f"{n:10.1%}" for n in np.mean(rows, axis=0)))
     out.write_bytes(_fit(examples))
-    print(f"Wrote {out}, learned from {len(examples)} logs.")
+    print(f"Wrote {out}, learned from {len(logs)} logs.")
 
 
 def _read_folder(folder: Path, rules: RuleBook) -> Iterator[_LabelledLog]:
@@ -119,19 +121,25 @@ def _read_log(folder: Path, row: dict[str, Any], rules: RuleBook) -> _LabelledLo
 
 
 def _examples(log: _LabelledLog) -> Iterator[_Example]:
-    """Yield the job's first choice that has the reason among its candidates, if there is one."""
-    for _, choice in log.headlines.choices(log.job.failures[:_SHOWN_FAILURES]):
-        lines = readable([choice.lines[index] for index in choice.candidates])
-        # A labelled block often includes "exit code 1" and the like, which explain nothing.
-        is_reason = [log.has_reason([line]) and not is_wrapper(line.strip()) for line in lines]
-        if any(is_reason):
-            yield _Example(log.project, _matrix(choice), is_reason)
-            return
+    """Yield the job's first choice that has the reason among its candidates, with parsers and not.
+
+    Where a parser gives the answer away, nothing would be learned for tools that have none.
+    """
+    parsed = (choice for _, choice in log.headlines.choices(log.job.failures[:_SHOWN_FAILURES]))
+    unparsed = (without_parsers(output) for output in log.headlines.outputs if output.text)
+    for choices, hidden in ((parsed, range(0)), (unparsed, PARSER_SLOTS)):
+        for choice in choices:
+            lines = readable([choice.lines[index] for index in choice.candidates])
+            # A labelled block often includes "exit code 1" and the like, which explain nothing.
+            is_reason = [log.has_reason([line]) and not is_wrapper(line.strip()) for line in lines]
+            if any(is_reason):
+                yield _Example(log.project, _matrix(choice, hidden), is_reason)
+                break
 
 
-def _matrix(choice: Choice) -> csr_matrix:
-    rows = list(features(choice))
-    slots = np.fromiter(chain(*rows), np.int64) % SLOTS
+def _matrix(choice: Choice, hidden: range) -> csr_matrix:
+    rows = [[each % SLOTS for each in row if each not in hidden] for row in features(choice)]
+    slots = np.fromiter(chain(*rows), np.int64)
     starts = np.cumsum([0, *map(len, rows)])
     return csr_matrix((np.ones(len(slots)), slots, starts), shape=(len(rows), SLOTS))
 
@@ -142,19 +150,24 @@ def _fit(examples: list[_Example]) -> bytes:
     for example in examples:
         slots_of[example.project].update(example.features.indices.tolist())
     used = np.flatnonzero(np.bincount(list(chain(*slots_of.values()))) >= _MIN_PROJECTS)
-    scale = np.where(used < FACT_SLOTS, _FACT_SCALE, 1.0)
+    scale = np.where(used < PARSER_SLOTS.stop, _FACT_SCALE, 1.0)
     matrix = vstack([each.features for each in examples], format="csr")[:, used]
     is_reason = np.concatenate([each.is_reason for each in examples])
     log_of = np.repeat(np.arange(len(examples)), [len(each.is_reason) for each in examples])
     # A project with many logs, which tend to be alike, must not outweigh the others.
     sizes = Counter(each.project for each in examples)
     importance = np.array([sizes[each.project] ** -0.75 for each in examples])
+    even, share = is_reason / np.bincount(log_of, is_reason)[log_of], _ALL_LINES_SHARE
 
     def loss_and_gradient(values: _Floats) -> tuple[float, _Floats]:
-        odds = np.exp(matrix @ (values * scale))
+        scores = matrix @ (values * scale)
+        odds = np.exp(scores)
         total, right = np.bincount(log_of, odds), np.bincount(log_of, odds * is_reason)
-        error = odds * (1 / total[log_of] - is_reason / right[log_of]) * importance[log_of]
-        loss = importance @ np.log(total / right) + _PENALTY / 2 * (values @ values)
+        wanted = (1 - share) * odds * is_reason / right[log_of] + share * even
+        error = (odds / total[log_of] - wanted) * importance[log_of]
+        each_right = np.bincount(log_of, even * scores)
+        losses = np.log(total) - (1 - share) * np.log(right) - share * each_right
+        loss = importance @ losses + _PENALTY / 2 * (values @ values)
         return loss, (matrix.T @ error) * scale + _PENALTY * values
 
     start, options = np.zeros(len(used)), {"maxiter": _ITERATIONS}

@@ -20,16 +20,16 @@ class Headlines:
     """Keeps the output of one job's failed steps while its log is read, and then ranks it."""
 
     def __init__(self) -> None:
-        self._outputs: list[StepOutput] = []
+        self.outputs: list[StepOutput] = []
 
     def keep(self, scan: StepScan) -> None:
         # The last step is kept in any case, since the earlier ones may have been tolerated.
-        self._outputs[_MAX_STEPS - 1 :] = [StepOutput.of(scan)]
+        self.outputs[_MAX_STEPS - 1 :] = [StepOutput.of(scan)]
 
     def choices(self, diagnoses: list[Diagnosis]) -> Iterator[tuple[Diagnosis, Choice]]:
         """Yield the failures that have a choice of lines, each with that choice."""
         failures = [each.failure for each in diagnoses]
-        for output in self._outputs:
+        for output in self.outputs:
             for index, choice in choices(output, failures):
                 yield diagnoses[index], choice
 

@@ -1,11 +1,11 @@
 """Collect the lines of a failed step that could be shown as the reason for one of its failures."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 
 from triage.core.failure import Failure
-from triage.core.redact import redact_bytes
-from triage.core.redact.by_format import PRIVATE_KEY
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.wording import is_wrapper
@@ -15,6 +15,10 @@ _LAST_LINES, _FIRST_ERRORS, _LAST_ERRORS, _MATCHES = 20, 8, 20, 6
 # How far from a failed test's error line its reason may be, and how far if it is not error-like.
 _TEST_LINES, _NEAR = 15, 3
 _ERROR_WORDS = (b"error", b"fail", b"fatal", b"exception", b"expected", b"assert")
+# Passing tests have error words in their names, but seldom these, so the search can go further up.
+_MARKS = (b"FAIL", b"rror:", b"Exception:", b"\nnot ok", *(sign.encode() for sign in "✗✖❌"))
+_FINDING = re.compile(rb"\n *+(?:1\) |[^\s:]++:\d++(?::\d++)?: )")
+_EACH_MARK = 2
 _NOT_OUTPUT = (b"##[group]", b"##[endgroup]", b"travis_", b"section_")
 
 
@@ -59,14 +63,15 @@ def choices(output: StepOutput, failures: Sequence[Failure]) -> Iterator[tuple[i
     Of the tests with the same error, the first chooses within its own report. Any line may explain
     the step's first failure, if that is not a test. Other failures keep their line.
     """
-    lines: list[bytes] = []
-    first = output.last_number - output.text.count(b"\n") + 1
+    if not failures:
+        return
+    lines = output.text.split(b"\n")[1:]
+    first = output.last_number - len(lines) + 1
     seen: set[str] = set()
     for index, failure in enumerate(failures):
         own = (failure.line_number or 0) - first
-        if failure.document or not 0 <= own <= output.last_number - first:
+        if failure.document or not 0 <= own < len(lines):
             continue
-        lines = lines or _split(output.text)
         if failure.test and failure.line not in seen:
             yield index, _within_test(failure, output, lines, first, _uncut(failure, lines, own))
         elif not seen:
@@ -74,9 +79,11 @@ def choices(output: StepOutput, failures: Sequence[Failure]) -> Iterator[tuple[i
         seen.add(failure.line)
 
 
-def _split(text: bytes) -> list[bytes]:
-    # An excerpt may lack the first line of a private key, by which the others are recognised.
-    return (redact_bytes(text) if PRIVATE_KEY in text else text).split(b"\n")[1:]
+def without_parsers(output: StepOutput) -> Choice:
+    """Return the choice that this output would give if no parser knew its tool, to train on."""
+    lines = output.text.split(b"\n")[1:]
+    first, unparsed = output.last_number - len(lines) + 1, replace(output, matches=())
+    return _within_step(Failure(""), unparsed, lines, first, len(lines) - 1)
 
 
 def _uncut(failure: Failure, lines: list[bytes], own: int) -> int:
@@ -102,6 +109,7 @@ def _within_step(
     matches = [*output.matches[:-_MATCHES][:_MATCHES], *output.matches[-_MATCHES:]]
     parsed = [(match.failure.line_number or 0) - first for match in matches]
     wanted = {*errors, *(each + 1 for each in errors), *parsed}
+    wanted.update(_marked(output.text[-2 * _SEARCHED_BYTES :], len(lines)))
     wanted.update(range(len(lines) - _LAST_LINES, len(lines)), range(own - _NEAR, own + _NEAR + 1))
     span = range(len(lines))
     candidates = _usable(wanted, span, lines, own)
@@ -142,22 +150,33 @@ def _usable(wanted: set[int], span: range, lines: list[bytes], own: int) -> list
 def _error_like(text: bytes, stop: int) -> list[int]:
     """Return the indexes of the lines with an error word. The text ends before index `stop`."""
     text = text.lower()
-    offsets = sorted(offset for word in _ERROR_WORDS for offset in _offsets(text, word))
+    found = (_offsets(text, word, _FIRST_ERRORS, _LAST_ERRORS) for word in _ERROR_WORDS)
+    return _indexes(text, chain(*found), stop)
+
+
+def _marked(text: bytes, stop: int) -> list[int]:
+    """Return the indexes of the first and last lines with each mark, or that start as findings."""
+    findings = [each.end() for each in _FINDING.finditer(text, len(text) - _SEARCHED_BYTES // 2)]
+    found = (_offsets(text, mark, _EACH_MARK, _EACH_MARK) for mark in _MARKS)
+    return _indexes(text, chain(findings[:_EACH_MARK], findings[-_EACH_MARK:], *found), stop)
+
+
+def _indexes(text: bytes, offsets: Iterable[int], stop: int) -> list[int]:
     found, index, end = set(), stop - 1, len(text)
-    for offset in reversed(offsets):
+    for offset in sorted(offsets, reverse=True):
         index, end = index - text.count(b"\n", offset, end), offset
         found.add(index)
     return sorted(found)
 
 
-def _offsets(text: bytes, word: bytes) -> Iterator[int]:
-    """Yield where the word occurs, the first and the last few times."""
+def _offsets(text: bytes, word: bytes, first: int, last: int) -> Iterator[int]:
+    """Yield where the word ends, the first and the last few times."""
     start, end = 0, len(text)
-    for _ in range(_LAST_ERRORS):
+    for _ in range(last):
         if (end := text.rfind(word, 0, end)) < 0:
             return
-        yield end
-    for _ in range(_FIRST_ERRORS):
+        yield end + len(word)
+    for _ in range(first):
         if (start := text.find(word, start + 1, end)) < 0:
             return
-        yield start
+        yield start + len(word)

@@ -4,7 +4,6 @@ from itertools import pairwise
 
 from triage.core.safe_text import safe_lines
 from triage.readers.log.cursor import decode_lines
-from triage.readers.wording import is_wrapper
 from triage.reason.candidates import Choice, is_output
 
 MAX_LINES, GAP = 15, "…"
@@ -25,15 +24,9 @@ def excerpt(choice: Choice, ranking: list[tuple[int, float]]) -> str:
         near, further = offsets[:10], offsets[10:]
     else:
         near, further = [0, 1, -1, 2], [-2, 3, -3, 4, -4, 5, 6]
-    others = [
-        index
-        for index, score in ranking[1:MAX_LINES]
-        if best_score - score < _MAX_DEFICIT
-        and not is_wrapper(choice.lines[index].decode(errors="replace").strip())
-    ]
-    wanted = [*(best + each for each in near), *others, *(best + each for each in further)]
+    others = (index for index, score in ranking[1:MAX_LINES] if best_score - score < _MAX_DEFICIT)
     indexes: list[int] = []
-    for index in wanted:
+    for index in (*(best + each for each in near), *others, *(best + each for each in further)):
         if index not in indexes and index in choice.span and is_output(choice.lines[index]):
             wider = sorted([*indexes, index])
             if len(wider) * 2 <= MAX_LINES or len(_with_gaps(choice.lines, wider)) <= MAX_LINES:

@@ -11,8 +11,9 @@ from triage.reason.line_features import SLOTS, features
 WEIGHTS_FILE = Path(__file__).with_name("weights.bin")
 """One signed byte for each slot, in units of `WEIGHT_UNIT`."""
 WEIGHT_UNIT = 1 / 64
-# A parser that knows a test's report is nearly always right, so another line must win clearly.
-_LEAD_OF_TEST_LINE = 1.0
+# A parser that knows a test's report or a traceback is nearly always right, so another line must
+# win clearly.
+_LEAD_OF_PARSER = 1.0
 
 
 @cache
@@ -27,6 +28,6 @@ def rank(choice: Choice, weights: bytes) -> list[tuple[int, float]]:
         index: WEIGHT_UNIT * sum(map(weight_of, map(and_, hashes, repeat(SLOTS - 1))))
         for index, hashes in zip(choice.candidates, features(choice), strict=True)
     }
-    if choice.failure.test:
-        scores[choice.own] += _LEAD_OF_TEST_LINE
+    if choice.failure.test or choice.failure.frames:
+        scores[choice.own] += _LEAD_OF_PARSER
     return sorted(scores.items(), key=lambda item: -item[1])
