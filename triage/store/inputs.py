@@ -24,8 +24,11 @@ from triage.store.schema import inputs, jobs
 HEAD_BYTES, TAIL_BYTES, SURROUNDINGS_BYTES = 12 << 20, 20 << 20, 8 << 20
 _SURROUNDING_LINES = 200
 _CHUNK = 1 << 20
+_LEVEL = 6
 _OVERLAP = 8192  # Longer than a private key.
 _JUNIT_HEAD_BYTES = 32_768
+
+_Redactor = Callable[[bytes], bytes]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,15 +43,14 @@ class CompressedFile:
 
 def pack(document: Document, is_log: bool, failure_lines: Iterable[int] = ()) -> CompressedFile:
     """Redact and compress a file. This is slow for a large one, so do it outside transactions."""
-    compressor = zlib.compressobj(6)
+    compressor = zlib.compressobj(_LEVEL)
     pieces = []
     keep_near = sorted(failure_lines)
     tail: deque[bytes] = deque()
     number, head_size, tail_size, budget = document.first_line, 0, 0, SURROUNDINGS_BYTES
     is_cut = False
-    is_junit = not is_log and junit.recognises(document.name, document.head(_JUNIT_HEAD_BYTES))
-    redact, boundary = (redact_junit, b"<testcase") if is_junit else (redact_bytes, b"\n")
-    for chunk in _recut(document.chunks(), boundary, redact):
+    redact, chunks = _redactor_and_chunks(document, is_log)
+    for chunk in chunks:
         tail.append(chunk)
         tail_size += len(chunk)
         # Write out what belongs to the head, or is now too far from the end to be in the tail.
@@ -64,6 +66,15 @@ def pack(document: Document, is_log: bool, failure_lines: Iterable[int] = ()) ->
     pieces += [compressor.compress(redact(chunk)) for chunk in tail]
     data = b"".join([*pieces, compressor.flush()])
     return CompressedFile(safe_line(document.name), is_log, document.first_line, is_cut, data)
+
+
+def redact_again(packed: CompressedFile) -> bytes | None:
+    """Return the file's new `data`, or None if it holds no secret."""
+    document = Document(packed.name, partial(_decompress, packed.data))
+    redact, chunks = _redactor_and_chunks(document, packed.is_log)
+    # A stored file is small enough for memory.
+    redacted = b"".join(map(redact, chunks))
+    return None if redacted == zlib.decompress(packed.data) else zlib.compress(redacted, _LEVEL)
 
 
 def digest_of(packed: list[CompressedFile]) -> str:
@@ -111,9 +122,14 @@ def prune(connection: Connection, repo: Repository, before: datetime) -> int:
     return connection.execute(delete(inputs).where(inputs.c.job_id.in_(old))).rowcount
 
 
-def _recut(
-    chunks: Iterable[bytes], boundary: bytes, redact: Callable[[bytes], bytes]
-) -> Iterator[bytes]:
+def _redactor_and_chunks(document: Document, is_log: bool) -> tuple[_Redactor, Iterator[bytes]]:
+    """Return the function that redacts this kind of file, and the chunks to call it with."""
+    is_junit = not is_log and junit.recognises(document.name, document.head(_JUNIT_HEAD_BYTES))
+    redact, boundary = (redact_junit, b"<testcase") if is_junit else (redact_bytes, b"\n")
+    return redact, _recut(document.chunks(), boundary, redact)
+
+
+def _recut(chunks: Iterable[bytes], boundary: bytes, redact: _Redactor) -> Iterator[bytes]:
     """Yield chunks that end before a `boundary`, as redaction would miss a secret cut in two."""
     pending = b""
     for chunk in chunks:
