@@ -117,7 +117,7 @@ rules:
       - 'Invalid or non-existent authentication information|Invalid API Token: '
       - 'The specified API key is invalid, has expired'
       - 'Response status code does not indicate success: 401 \(Unauthorized\)'
-      - 'Could not transfer (artifact|metadata) .*(401 Unauthorized|status code: 401)'
+      - 'Could not transfer (artifact|metadata) .*(401 Unauthorized|status code: 401|ReasonPhrase: ?Unauthorized)'
       - 'Received status code 401 from server'
       - 'no token found, please run `cargo login`|please provide a non-empty token'
     unless:
@@ -127,6 +127,7 @@ rules:
     fork_advice: *fork
     examples:
       - "npm ERR! code E401"
+      - "Could not transfer artifact acme:lib:jar:2.1 from/to releases (https://packages.acme.dev/m2): Not authorized , ReasonPhrase:Unauthorized."
       - "npm ERR! 404 Not Found - PUT https://packages.acme.dev/widgets - Not found"
       - "HTTPError: 403 Invalid or non-existent authentication information."
       - "Could not PUT 'https://packages.acme.dev/lib-2.1.jar'. Received status code 401 from server: Unauthorized"

@@ -29,7 +29,7 @@ rules:
       - '(Failed to resolve|Could not resolve) ''[a-z0-9-]+(\.[a-z0-9-]+)+'''
       - 'getaddrinfo (EAI_AGAIN|ENOTFOUND) [a-z0-9-]+\.'
       - 'dial tcp: lookup [a-z0-9-]+\.[^ ]+( on [^ ]+)?: (no such host|server misbehaving|i/o timeout|read udp)'
-      - 'UnknownHostException: [a-z0-9-]+\.[a-z]'
+      - '(UnknownHostException:|Could not transfer .*: Unknown host) [a-z0-9-]+\.[a-z]'
       - '(dns error|Caused by): failed to lookup address'
       - 'unable to resolve host address'
       - 'urlopen error \[Errno (-2|-3|-5|8|11001)\]'
@@ -38,7 +38,7 @@ rules:
     # The test's own server, a name reserved for tests, or a sibling container or pod.
     unless: &own-server
       - '\b(localhost|127\.0\.0\.1|0\.0\.0\.0|testserver|example\.(com|org|net))\b|\[::1\]| ::1:|host=''::1'''
-      - '(://|host=''|resolve ''|host: |lookup |ENOTFOUND |Exception: )[a-z0-9.-]+\.(test|invalid|local)([''/: ]|$)'
+      - '(://|host=''|resolve ''|host: |lookup |ENOTFOUND |Exception: |Unknown host )[a-z0-9.-]+\.(test|invalid|local)([''/: ]|$)'
       - '\.svc(\.cluster\.local)?:[0-9]|badssl\.com'
       - 'host=''[a-z0-9_-]+''|translate host name "[a-z0-9_-]+"|(connecting to|https?://) ?[a-z][a-z0-9_-]*:[0-9]'
     rerun: true
@@ -47,6 +47,7 @@ rules:
       - "fatal: unable to access 'https://github.com/acme/widgets/': Could not resolve host: github.com"
       - "socket.gaierror: [Errno -3] Temporary failure in name resolution"
       - "Error: getaddrinfo EAI_AGAIN packages.acme.dev"
+      - "Could not transfer artifact acme:lib:pom:2.1 from/to releases (https://packages.acme.dev/m2): Unknown host packages.acme.dev"
       - "ServiceUnavailable: 503 DNS resolution failed for storage.acme.dev:443"
       - "dial tcp: lookup images.acme.dev on 127.0.0.53:53: server misbehaving"
     counter_examples:

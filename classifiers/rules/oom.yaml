@@ -155,15 +155,18 @@ rules:
   - id: runtime-heap-exhausted
     summary: The JVM or Node.js reached its heap limit
     patterns:
-      - 'java\.lang\.OutOfMemoryError: (Java heap space|GC overhead|Metaspace|Compressed class|Direct buffer|Cannot reserve|unable to create)'
+      - 'java\.lang\.OutOfMemoryError: (Java heap space|GC overhead|Metaspace|PermGen|Compressed class|Direct buffer|Cannot reserve|unable to create)'
+      - '\[ERROR\] (Java heap space|GC overhead limit exceeded|Metaspace|PermGen space) -> \[Help'
       - 'JVM garbage collector is thrashing'
-      - 'JavaScript heap out of memory|ERR_WORKER_OUT_OF_MEMORY'
+      - 'JavaScript heap out of memory|Allocation failed - process out of memory|ERR_WORKER_OUT_OF_MEMORY'
       - 'Fatal (process|JavaScript|javascript) (out of memory|OOM)'
     rerun: false
     advice: >-
       Raise the limit (`-Xmx`, `--max-old-space-size`) or find what grew. A plain re-run seldom helps.
     examples:
       - "java.lang.OutOfMemoryError: Java heap space"
+      - "[ERROR] Java heap space -> [Help 1]"
+      - "FATAL ERROR: JS Allocation failed - process out of memory"
       - "FATAL ERROR: Reached heap limit Allocation failed - JavaScript heap out of memory"
     counter_examples:
       - "java.lang.OutOfMemoryError: Requested array size exceeds VM limit"

@@ -15,6 +15,11 @@ ABORT = 'Fatal Python error: Aborted\n\nCurrent thread 0x7f00 (most recent call 
 DNS = "Error in download_and_extract: Error downloading [https://files.acme.dev/a.tar]: Temporary failure in name resolution"
 NOT_FETCHED = "ERROR: /ws/BUILD:4:1: //:a depends on @b//:b in repository @b which failed to fetch."
 THROTTLED = "WARNING  huggingface_hub:_http.py:446 HTTP Error 429 thrown while requesting HEAD https://huggingface.co/a/b/resolve/main/config.json"
+FRAMES = "\tat acme.Tool.run(Tool.java:12)\n" * 40
+FULL = "java.io.IOException: No space left on device"
+GOAL = "[ERROR] Failed to execute goal acme:gen-maven-plugin:1.0:generate (default) on project app: {} -> [Help 1]"
+GIT_503 = "stderr: fatal: unable to access 'https://git.acme.dev/a.git/': The requested URL returned error: 503"
+NO_MEMORY = "# There is insufficient memory for the Java Runtime Environment to continue."
 TEST = "tests/test_a.py::test_b"
 
 
@@ -31,6 +36,12 @@ def gtest(output):
     )
 
 
+def jenkins_clone(stderr):
+    error = "ERROR: Error cloning remote repo 'origin'"
+    raised = 'hudson.plugins.git.GitException: Command "git fetch" returned status code 128:'
+    return f"{error}\n{raised}\nstdout:\n{stderr}\n\n{FRAMES}{error}"
+
+
 def timed_out(function):
     output = captured("Failed: Timeout >15.0s", THROTTLED)
     return output.replace("engine.py:40: in run", f"_http.py:40: in {function}")
@@ -45,6 +56,13 @@ def timed_out(function):
         (f"{HANG}\n{ABORT}", "driver", HANG),
         (f"{DNS}\n{NOT_FETCHED}", "network", DNS),
         (timed_out("http_backoff"), "rate-limit", THROTTLED),
+        (jenkins_clone(GIT_503), "network", GIT_503),
+        (f"{FULL}\n{FRAMES}{GOAL.format('Error creating output directory')}", "disk", FULL),
+        (
+            f"#\n{NO_MEMORY}\n# An error report file is saved as:\n# hs_err_pid7.log",
+            "oom",
+            NO_MEMORY,
+        ),
     ],
 )
 def test_the_cause_is_followed(output, cause, line):
@@ -64,6 +82,11 @@ def test_the_cause_is_followed(output, cause, line):
         f"{HANG}\n" + "step\n" * 9 + ABORT,
         f"WARNING: {DNS}\nError in download_and_extract: Checksum was 1a but wanted 2b\n{NOT_FETCHED}",
         timed_out("wait_for_lock"),
+        jenkins_clone("stderr: fatal: couldn't find remote ref refs/heads/gone"),
+        f"{FULL}\n{FRAMES}{GOAL.format('The schema has no root element')}",
+        f"{NO_MEMORY}\n{traceback('KeyError: 1')}",
+        f"{NO_MEMORY}\nerror: coverage is below the threshold",
+        f"{NO_MEMORY}\n" + "step\n" * 100 + "error: the decoder is too large",
     ],
 )
 def test_an_unrelated_infra_error_is_no_cause(output):

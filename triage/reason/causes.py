@@ -21,6 +21,11 @@ _SYMPTOMS = {
     r"unhandled (cuda|system) error|nccl(Internal|Remote)Error|DNN library init": (_ON_GPU, 60),
     r"^Fatal Python error: Aborted": (_ON_GPU, 3),
     r"(?i)failed to (fetch|download)": (Phrases(r"(?i)^\W*error.*https?://"), 3),
+    # A JVM's stack trace, which may stand between the two, is this long.
+    r"(?i)(error|failed to|unable to|could not) (creat|writ)(e|ing) .*(file|director)": (
+        Phrases(r"IOException: No space left on device"),
+        100,
+    ),
 }
 _ANY_SYMPTOM = Phrases(*_SYMPTOMS)
 _compiled = cache(Phrases)

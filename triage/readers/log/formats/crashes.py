@@ -21,6 +21,7 @@ _TERMINATE_END = re.compile(
     rb"\n(?![ \n]|frame #|Exception raised|CUDA kernel|For debug|Compile w)"
 )
 _SANITIZER_END = re.compile(rb"\n(?:==\d++==ABORTING|={18}\n|Shadow bytes|\[)")
+_JVM_REPORT_END = re.compile(rb"\n(?!#(?!#))")
 _TIMEOUT_END = re.compile(rb"\n(?:\++ Timeout \+|=====)")
 _SIGNAL_MESSAGES = (
     r"(?:Segmentation fault|Aborted|Abort trap|Bus error|Illegal instruction|Killed"
@@ -111,6 +112,10 @@ class Crashes(LogFormat):
     def on_debugger(self, match: re.Match[str], cursor: LogCursor) -> None:
         lines = cursor.lines_after(200)
         self._add_crash(match[0], cursor, lines, native.read_stack(lines))
+
+    @on(r"^# There is insufficient memory for the Java Runtime.*")
+    def on_jvm_out_of_memory(self, match: re.Match[str], cursor: LogCursor) -> None:
+        self._add_crash(match[0], cursor, cursor.take_until(_JVM_REPORT_END, 30), ())
 
     @on(r"(?:ERROR|WARNING): (\w+Sanitizer): ([\w -]+?)(?: on | \(|:|$).*")
     def on_sanitizer(self, match: re.Match[str], cursor: LogCursor) -> None:

@@ -104,7 +104,11 @@ class Tracebacks(LogFormat):
         """Read a JVM, .NET or Node exception, whose frames follow its message."""
         near = cursor.lines_after(12)
         start = next((n for n, line in enumerate(near) if line.lstrip().startswith("at ")), None)
-        if start is None or any(_OTHER_OUTPUT.found_in(line.lstrip("- ")) for line in near[:start]):
+        if start is None:
+            return False
+        # A message may quote what a child process printed, which looks like any other output.
+        message = [] if near[0].startswith(("stdout:", "stderr:")) else near[:start]
+        if any(_OTHER_OUTPUT.found_in(line.lstrip("- ")) for line in message):
             return False
         lines = [cursor.text, *cursor.take(start), *cursor.take_until(_JVM_END, 600)]
         died = any(line.startswith("Node.js v") for line in cursor.lines_after(12))
