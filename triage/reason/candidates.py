@@ -106,10 +106,10 @@ def _within_step(
 ) -> Choice:
     error_like = _error_like(output.text[-_SEARCHED_BYTES:], len(lines))
     errors = [*error_like[:_FIRST_ERRORS], *error_like[-_LAST_ERRORS:]]
+    errors += _marked(output.text[-2 * _SEARCHED_BYTES :], len(lines))
     matches = [*output.matches[:-_MATCHES][:_MATCHES], *output.matches[-_MATCHES:]]
     parsed = [(match.failure.line_number or 0) - first for match in matches]
     wanted = {*errors, *(each + 1 for each in errors), *parsed}
-    wanted.update(_marked(output.text[-2 * _SEARCHED_BYTES :], len(lines)))
     wanted.update(range(len(lines) - _LAST_LINES, len(lines)), range(own - _NEAR, own + _NEAR + 1))
     span = range(len(lines))
     candidates = _usable(wanted, span, lines, own)

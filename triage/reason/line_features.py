@@ -19,7 +19,10 @@ from triage.reason.candidates import Choice
 SLOTS = 1 << 19
 # The first slots are not hashed. Each fact, such as a line's indentation, is a small number with a
 # range of its own. Then come its shapes, its word groups, and what the parsers made of a line.
-_FACT_RANGES, _FIRST_SHAPE, _FIRST_GROUP = range(0, 1024, 64), 1024, 1536
+_FACT_RANGES, _FIRST_SHAPE, _FIRST_GROUP = range(0, 1024, 64), 1024, 1088
+_NO_GROUP = _FIRST_GROUP - 1
+# Added to such a slot when it is the previous line's, and when no earlier candidate had it.
+_ABOVE, _FIRST_TIME = 128, 256
 PARSER_SLOTS = range(2048, 1 << 14)
 _MAX_CHARS, _MAX_WORDS = 200, 20
 _LETTERS = string.ascii_letters.encode()
@@ -93,6 +96,8 @@ def features(choice: Choice) -> Iterator[list[int]]:
     starts = [b" ".join(words_of[index][:2]) for index in choice.candidates]
     start_counts, seen = Counter(starts), dict.fromkeys(starts, 0)
     origin = PARSER_SLOTS.start + 64 * (2 if failure.test else choice.is_parsed)
+    # A line's traits are its shapes and word groups.
+    traits, seen_traits, previous = set[int](), set[int](), 0
     for index, start in zip(choice.candidates, starts, strict=True):
         text, words = texts[index].removeprefix(b"##[error]").strip(), words_of[index]
         indent, order = indents[index], error_order.get(index, -1)
@@ -112,10 +117,15 @@ def features(choice: Choice) -> Iterator[list[int]]:
             lines[index].startswith(b"##[error]"),
         )
         seen[start] += 1
+        seen_traits |= traits
+        above, previous = traits if index - previous <= 2 else (), index
+        traits = {*map(_GROUP_OF.get, words, repeat(_NO_GROUP))}
+        traits.update(map(add, find_shapes(text) or (), repeat(_FIRST_SHAPE)))
         yield [
             *map(add, _FACT_RANGES, facts),
-            *map(add, find_shapes(text) or (), repeat(_FIRST_SHAPE)),
-            *set(map(_GROUP_OF.get, words, repeat(_FIRST_GROUP - 1))),
+            *traits,
+            *map(add, above, repeat(_ABOVE)),
+            *map(add, traits - seen_traits, repeat(_FIRST_TIME)),
             origin + min(abs(index - own).bit_length(), 7) * 2 + (index > own),
             origin + 16 + (index in own_errors),
             *parsed.get(index, ()),
