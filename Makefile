@@ -8,6 +8,9 @@ install: .venv/.installed
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt -e '.[dev]'
+	@# For the tests of `triage diagnose`. Installed beside pytest, these would shuffle every test.
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt --no-deps \
+		--upgrade --target .venv/pytest-shufflers pytest-randomly pytest-random-order
 	$(BIN)/python -m compileall -q triage classifiers
 	touch $@
 

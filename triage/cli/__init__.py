@@ -33,6 +33,7 @@ _MODULE_OF_COMMAND = {
     "rerun": "rerun",
     "report": "report",
     "quarantine": "quarantine",
+    "diagnose": "diagnose",
     "label": "label",
     "merge": "label",
     "split": "label",

@@ -8,6 +8,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from datetime import timedelta
 from typing import TYPE_CHECKING, TextIO
 
 from classifiers.verdict import WORST_FIRST, Outcome
@@ -93,6 +94,25 @@ def status_line() -> Iterator[Callable[[str], None]]:
 
     with ExitStack() as stack:
         yield update
+
+
+@contextmanager
+def progress_bar(budget_seconds: int) -> Iterator[Callable[[str, int, int], None]]:
+    """Yield a function that shows on a terminal a task, its steps done, and their total."""
+    if not _supports_ansi(sys.stderr):
+        yield lambda *_: None
+        return
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+    budget = f"of at most {timedelta(seconds=budget_seconds)}"
+    columns = BarColumn(20), MofNCompleteColumn(), TimeElapsedColumn(), budget, "{task.description}"
+    with Progress(*columns, console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("")
+        # A full bar would stop the clock, and a task may take more steps than was expected.
+        yield lambda text, done, total: bar.update(
+            task, description=text, completed=done, total=max(total, done + 1)
+        )
 
 
 @contextmanager
