@@ -1,5 +1,6 @@
 """A small project in the current folder, on which real pytest runs."""
 
+import json
 import os
 import subprocess
 import sys
@@ -8,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import run_json
+from tests.support import run
 
 # `make` installs the shuffling plugins here. Beside pytest, they would shuffle every other test.
 SHUFFLERS = Path(sys.prefix, "pytest-shufflers")
@@ -27,12 +28,12 @@ class Project:
         (self.folder / "pytest.ini").write_text(f"[pytest]\naddopts = {addopts}\n")
 
     def install(self, *plugins):
-        """Let pytest load these modules, which is quicker than loading all that are installed."""
+        """Let pytest load these plugins, which is quicker than loading all that are installed."""
         if any("random" in each for each in plugins):
             if not SHUFFLERS.is_dir():
                 pytest.skip("pytest-randomly is missing: run `make test`")
             self._monkeypatch.setenv("PYTHONPATH", str(SHUFFLERS))
-        self._monkeypatch.setenv("PYTEST_PLUGINS", ",".join(plugins))
+        self._monkeypatch.setenv("PYTEST_ADDOPTS", " ".join(f"-p {each}" for each in plugins))
 
     def shell(self, command):
         return subprocess.run(command, shell=True, capture_output=True, text=True)
@@ -47,7 +48,9 @@ class Project:
 
     def diagnose(self, test, *arguments):
         with_log = ["--log", str(self.log)] if self.log.exists() else []
-        return run_json("diagnose", test, *with_log, *arguments)
+        result = run("diagnose", test, "--json", *with_log, *arguments)
+        assert result.exit_code == 0, result.output
+        return json.loads(result.stdout)
 
     def files(self):
         return {each: each.is_file() and each.read_bytes() for each in self.folder.rglob("*")}

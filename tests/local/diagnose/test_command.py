@@ -37,7 +37,7 @@ def few_seeds(monkeypatch):
 
 
 def test_no_file_changes_and_the_json_is_as_documented(project):
-    project.install("pytest_rerunfailures", "xdist.plugin")
+    project.install("rerunfailures", "xdist")
     project.configure("--junitxml=out.xml --log-file=out.log --basetemp=kept --reruns 2 -n2 --lf")
     (project.folder / "kept").mkdir()
     project.write(test_a="def test_it(tmp_path, cache): cache.set('a/b', 1); assert False")

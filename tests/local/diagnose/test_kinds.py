@@ -44,9 +44,9 @@ def test_one_polluter_among_500_tests_takes_at_most_25_runs(project, module):
 @pytest.mark.parametrize(
     ("plugins", "addopts", "option"),
     [
-        (["pytest_randomly"], "", "--randomly-seed"),
-        (["random_order.plugin"], "--random-order-bucket=global", "--random-order-seed"),
-        (["pytest_randomly", "xdist.plugin"], "-v -n2 --dist loadfile", "--randomly-seed"),
+        (["randomly"], "", "--randomly-seed"),
+        (["random_order"], "--random-order-bucket=global", "--random-order-seed"),
+        (["randomly", "xdist"], "-v -n2 --dist loadfile", "--randomly-seed"),
     ],
     ids=["randomly", "random-order", "xdist"],
 )
@@ -63,11 +63,11 @@ def test_the_order_of_a_shuffled_job_is_repeated(project, plugins, addopts, opti
 
 
 def test_reproduce_fails_for_a_flake_that_needs_the_order_of_its_seed(project):
-    project.install("pytest_randomly")
+    project.install("randomly")
     project.write(state="items = []", test_a=f"{VICTIM}\n{POLLUTER}")
     project.fail_in_ci(*(f"pytest --randomly-seed={seed}" for seed in range(2, 30)))
     shown = run("classify", str(project.log)).stdout
-    command = shown.partition("reproduce")[2].splitlines()[0].strip()
+    command = shown.partition("  reproduce ")[2].splitlines()[0].strip()
     assert_shows_failure(project, {"command": command, "test": "test_a.py::test_victim"})
 
 
@@ -93,7 +93,7 @@ def test_a_polluter_that_acts_on_import_is_found_from_a_subfolder(project, monke
     ids=["randomly", "hash"],
 )
 def test_the_seed_that_decides_is_named(project, condition, command):
-    project.install("pytest_randomly")
+    project.install("randomly")
     project.write(test_a=f"import random\ndef test_it(): assert {condition}")
     failed = project.fail_in_ci(*map(command.format, range(2, 30)))
     report = project.diagnose("test_it")
@@ -111,7 +111,7 @@ def test_a_failing_seed_is_found_without_a_log(project):
 
 @pytest.mark.parametrize(
     ("condition", "rate"),
-    [("n % 4 == 1", 0.25), ("n % 5 != 3", 0.8), ("n % 5 == 3", 0.15)],
+    [("n % 4 == 1", 0.25), ("n % 5 != 3", 0.8), ("n % 5 == 3", 0.2)],
     ids=["at once", "as if by seed", "as if by order"],
 )
 def test_a_random_failure_gets_its_rate(project, condition, rate):

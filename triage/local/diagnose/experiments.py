@@ -240,14 +240,18 @@ class _Experiments:
             if self._fails_alone(self._seeds, _ALONE, done=done):
                 self._measure_rate(self._seeds, _ALONE)
                 return True
-        if failures:
-            self.report.confirmed = failures == _CONFIRMATIONS
-            if not self.report.confirmed:
-                self._note("It does not fail every time after them, so bisection may have erred.")
+        if failures == _CONFIRMATIONS:
+            self.report.confirmed = True
             return True
-        self._note("It failed after other tests, but not when that was repeated.")
-        self._found("not-reproduced", {})
-        return False
+        if not failures:
+            self._found("not-reproduced", {})
+        # Chance plays a part, so the other tests may play none.
+        while len(self._alone[_key(self._seeds)]) < _MAX_RUNS_FOR_RATE:
+            if self._fails_alone(self._seeds, _ALONE, _MAX_RUNS_FOR_RATE):
+                self._measure_rate(self._seeds, _ALONE)
+                return True
+        self._note("It fails only sometimes after other tests, which misleads bisection.")
+        return failures > 0
 
     def _confirm_order(self, polluters: list[str], what: str, done: int) -> bool:
         """Run the very command that the user will be given, if that keeps the tests in order."""

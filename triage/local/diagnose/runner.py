@@ -86,7 +86,8 @@ class PytestRunner:
             options["random_order_bucket"] = "none"
         run = self._start(self.command, seeds, options)
         if not run.packages:
-            raise InputError(f"`{shlex.join(self.command)}` did not start pytest: {run.last_words}")
+            command = shlex.join(self.command)
+            raise InputError(f"cannot list the tests with `{command}`: {run.last_words}")
         self._first = run
         return run
 
