@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from triage.blame.culprit import Suspects, common_suspects
 from triage.core.context import is_named_runner
+from triage.core.reproduce import diagnose_command
 from triage.render import words
 from triage.render.github import evidence, marker, parts
 from triage.render.github.issue_history import commit_range, failed_runs, history_facts
@@ -241,13 +242,29 @@ def _facts(problems: list[ProblemDetails], repo_url: str) -> dict[str, str | Non
         "Tests" if len(tests) > 1 else "Test": parts.names(tests, 10) if len(problems) == 1 else "",
         "Jobs" if len(latest_logs) > 1 else "Job": parts.job_links(latest_logs),
         "Runners": parts.names(runners, 5) if problem.kind == "infra" else None,
+        "Mostly on": _concentrations(first) if len(problems) == 1 else None,
         "Seen": None if histories else _when_seen(occurrences),
         "Failing": _failing_since(occurrences) if histories and problem.kind == "broken" else None,
         **(history_facts(histories, repo_url) if histories else {}),
         "Why": " ".join(words.reasons(replace(example.verdict, reasons=reasons), parts.name)),
         **({} if is_infra else evidence.details(example.shown)),
+        "Find the cause": _diagnose_command(first) if problem.kind in _FLAKY_KINDS else None,
         "Next": example.verdict.advice or _next_step(first, _suspects(problems)),
     }
+
+
+def _concentrations(details: ProblemDetails) -> str:
+    return "; ".join(
+        f"the {'matrix leg' if each.kind == 'leg' else 'runner'} {parts.name(each.name)}, where "
+        f"{each.failures:,} of {count(each.jobs, 'job')} failed, against "
+        f"{each.failures_elsewhere:,} of {each.jobs_elsewhere:,} on the others"
+        for each in details.concentrations
+    )
+
+
+def _diagnose_command(details: ProblemDetails) -> str | None:
+    command = diagnose_command(details.example.failure.test or "")
+    return command and f"{parts.name(command, 600)}, with a failed job's log"
 
 
 def _when_seen(occurrences: list[Occurrence]) -> str:

@@ -16,6 +16,7 @@ from triage.history.environment_changes import add_environment_changes
 from triage.store import jobs
 from triage.store.occurrences import green_job_names
 from triage.store.posted import PostedIssue
+from triage.views.issues.concentration import concentrations
 from triage.views.issues.problem import Occurrence, Problem, ProblemDetails, tag
 from triage.views.suspects import SuspectLookup
 
@@ -62,6 +63,10 @@ class DetailsLookup:
         example = job.failures[best.position]
         if problem.kind in ("infra", "runner"):
             return ProblemDetails(problem, example, owners=[], only_on=None)
+        owners = self._owners.of(example.failure)
+        if problem.kind in ("flaky", "intermittent"):
+            places = concentrations(self._history, (problem.history or problem).occurrences)
+            return ProblemDetails(problem, example, owners, only_on=None, concentrations=places)
         only_on = suspects = None
         if problem.kind == "broken":
             failed_names = {each.name for each in problem.occurrences}
@@ -70,7 +75,7 @@ class DetailsLookup:
                 ends = problem.last_green.job_id, problem.occurrences[0].job_id
                 change = example.environment_change
                 suspects = self._suspects.between(*ends, example.failure, change)
-        return ProblemDetails(problem, example, self._owners.of(example.failure), only_on, suspects)
+        return ProblemDetails(problem, example, owners, only_on, suspects)
 
     def _best_example(self, problem: Problem) -> Occurrence:
         """Return the last run's most detailed failure: some jobs may have left no result file."""

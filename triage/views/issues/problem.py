@@ -1,6 +1,6 @@
 """A problem: a set of failures that deserves an issue until enough passes show it has ended."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
@@ -9,6 +9,7 @@ from triage.analysis.results import Diagnosis
 from triage.blame.culprit import Suspects
 from triage.core.context import short_key
 from triage.store.occurrences import Occurrence as Occurrence
+from triage.views.issues.concentration import Concentration
 
 # `never` is a test that fails in a job that stays green, and has never been seen to pass.
 # `intermittent` is a failure that came back on a branch. `flaky` is one that re-runs proved flaky.
@@ -103,6 +104,8 @@ class ProblemDetails:
     """The matrix values that set the failing jobs apart from the green ones, if any do."""
     suspects: Suspects | None = None
     """For a break with a known last pass, what changed since then."""
+    concentrations: Sequence[Concentration] = ()
+    """For a flake, the matrix leg and the runner on which its failures gather, if any."""
 
     @property
     def incident(self) -> str | None:
