@@ -79,6 +79,13 @@ def test_reclassifying_changes_no_verdict_or_cluster(stored):
     assert summary() == before
 
 
+def test_redacting_changes_nothing_that_is_no_secret(stored):
+    before = clusters(stored)
+    result = run("redact", "--db", stored)
+    assert (result.exit_code, result.stdout[:15]) == (0, "Found no secret")
+    assert clusters(stored) == before
+
+
 def test_a_pruned_job_keeps_its_fingerprint(stored):
     before = clusters(stored)["clusters"][-1]
     assert "name resolution" in before["example"]["line"]

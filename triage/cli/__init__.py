@@ -39,6 +39,7 @@ _MODULE_OF_COMMAND = {
     "split": "label",
     "reclassify": "reclassify",
     "prune": "prune",
+    "redact": "redact",
     "train": "train",
     "setup": "setup",
     "doctor": "setup",
