@@ -41,6 +41,7 @@ _MODULE_OF_COMMAND = {
     "prune": "prune",
     "redact": "redact",
     "train": "train",
+    "run": "run",
     "setup": "setup",
     "doctor": "setup",
     "sync": "sync",
