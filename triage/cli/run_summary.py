@@ -14,6 +14,9 @@ _Quote = Callable[[str], str]
 _MAX_WRITES, _MAX_PROBLEMS = 200, 20
 # A fine-grained personal token cannot have it, and it only adds a job's annotations to its log.
 _OPTIONAL_PERMISSION = "checks"
+_ALL_PERMISSIONS = (
+    "`actions: read`, `checks: read`, `contents: read`, `issues: write` and `pull-requests: write`"
+)
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ class Summary:
         outcome = self.outcome
         for name, level in self.api.missing_permissions.items():
             yield _missing_permission(name, level)
+        if self.api.missing_permissions:
+            # The first refusal hides the others, and each would take one more run to find.
+            yield f"In all, it needs {_ALL_PERMISSIONS}."
         yield from at_most([_describe(write, quote) for write in self.api.writes], _MAX_WRITES)
         warnings = [f"Warning: {quote(safe_line(each, 500))}" for each in outcome.problems]
         yield from at_most(warnings, _MAX_PROBLEMS)

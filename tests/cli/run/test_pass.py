@@ -13,6 +13,7 @@ from tests.server.runs import (
     GREEN,
     KEY,
     LOAD,
+    LOCK,
     SHAPE,
     ci,
     comment_on,
@@ -159,13 +160,17 @@ def test_a_lost_database_doubles_nothing_and_leaves_closed_pull_requests_alone(g
     ci(repo, test=GREEN), ci(repo, test=log_of_error(KEY))
     ci(repo, pull := repo.open_pr(), test=RED)
     pull.comment("maintainer", "/triage nonsense")
+    ci(repo, merged := repo.open_pr(), test=log_of_error(LOCK))
     one_pass()
+    merged.merge()
+    merged.comments[0].body = old_text = merged.comments[0].body.replace("failure", "fault")
     ci(repo, closed := repo.open_pr(), test=RED)
     closed.close()
     Path("triage.db").unlink()
     assert [each for each in requests_of_pass(gh) if each.method in ("POST", "DELETE")] == []
-    assert counts(repo) == ([3, 0], 1, [])
-    assert len(run_json("clusters", "--db", "triage.db")["clusters"]) == 2
+    assert counts(repo) == ([3, 1, 0], 1, [])
+    assert merged.comments[0].body == old_text
+    assert len(run_json("clusters", "--db", "triage.db")["clusters"]) == 3
 
 
 def test_a_pass_whose_database_was_not_saved_loses_no_correction(gh, repo):
@@ -268,6 +273,23 @@ def test_a_missing_permission_is_named_and_nothing_is_lost(repo, name, has, line
     grant(repo)
     one_pass()
     assert counts(repo) == ([1], 1, [])
+
+
+def test_a_workflow_with_the_default_permissions_is_told_all_that_it_needs(gh, repo):
+    os.environ["GITHUB_TOKEN"] = gh.workflow_token(repo, contents="read")
+    output = one_pass(status=2)
+    assert "Add the line `actions: read`" in output
+    assert "`issues: write` and `pull-requests: write`" in output
+
+
+@pytest.mark.parametrize("used", [950, 1000])
+def test_a_first_pass_with_no_requests_left_is_no_error(repo, used):
+    ci(repo, pull := repo.open_pr(), test=RED)
+    repo.workflow_budget.used = used
+    assert "Read 0 runs" in one_pass()
+    repo.workflow_budget.used = 0
+    one_pass()
+    assert len(pull.comments) == 1
 
 
 def test_a_rerun_needs_write_access_to_actions(repo):

@@ -5,6 +5,7 @@ The tasks are the App's own. Those that are left stay in the database for the ne
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
@@ -18,6 +19,7 @@ from triage.bot.single_pass.problems import collecting_problems
 from triage.bot.tasks.installations import queue_sweep
 from triage.core.context import short_key
 from triage.github import payloads
+from triage.github.api import GitHubError, RateLimitError
 from triage.github.payloads import Payload
 from triage.github.repository import RepositoryClient
 from triage.store import installed, notes, pending_tasks, posted, repositories, runs, size_limit
@@ -75,8 +77,13 @@ def run_pass(
     context = BotContext(client, database, 0, trigger.workflow, save_report)
     with database.writing() as connection:
         posted.forget_dry_runs(connection)
-    repo_id = queue_sweep(context, full_name, live_since=datetime.now(UTC) - _NEW_FOR).repo_id
-    context = replace(context, github=TokenClient(api, _login(api, database, repo_id, login)))
+    try:
+        repo_id = queue_sweep(context, full_name, live_since=datetime.now(UTC) - _NEW_FOR).repo_id
+        context = replace(context, github=TokenClient(api, _login(api, database, repo_id, login)))
+    except RateLimitError as limit:
+        return Outcome(paused_until=limit.until)
+    except RetryLater:
+        return Outcome(problems=["nothing was read: few of this hour's requests are left"])
     max_megabytes = _size_limit(database, repo_id, max_megabytes)
     with collecting_problems() as problems:
         outcome = _Pass(api, context, repo_id, trigger).run()
@@ -139,8 +146,10 @@ class _Pass:
     def run(self) -> Outcome:
         # Looking for the App costs two requests, so a pass that posts nothing is spared that.
         self._api.before_write = self._stop_if_other_bot
-        if self._last_look is None and self._look_for_other_bot():
-            return self._outcome
+        # After an error it is tried again before the first write, and the tasks report the cause.
+        with suppress(GitHubError, RateLimitError, RetryLater):
+            if self._last_look is None and self._look_for_other_bot():
+                return self._outcome
         read_before = self._count_read_runs()
         self._store_triggering_run()
         while not self._outcome.left_to and (task := self._next_task()):
