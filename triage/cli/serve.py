@@ -20,12 +20,13 @@ def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:
     """Run the GitHub App: POST /webhook, GET /healthz, GET /metrics, and a worker.
 
     \b
-    TRIAGE_APP_ID            the App's id
-    TRIAGE_PRIVATE_KEY_FILE  its key (or the key itself, in TRIAGE_PRIVATE_KEY)
-    TRIAGE_WEBHOOK_SECRET    the secret that signs its webhooks
-    TRIAGE_GITHUB_URL        https://HOST/api/v3, for GitHub Enterprise Server
-    TRIAGE_DB                a SQLite file or a postgresql:// URL (triage.db)
-    SENTRY_DSN               where to report the service's own errors
+    TRIAGE_APP_ID              the App's id
+    TRIAGE_PRIVATE_KEY_FILE    its key (or the key itself, in TRIAGE_PRIVATE_KEY)
+    TRIAGE_WEBHOOK_SECRET      the secret that signs its webhooks
+    TRIAGE_GITHUB_URL          https://HOST/api/v3, for GitHub Enterprise Server
+    TRIAGE_DB                  a SQLite file or a postgresql:// URL (triage.db)
+    TRIAGE_DASHBOARD_PASSWORD  turns on /dashboard, for every repository in the database
+    SENTRY_DSN                 where to report the service's own errors
     """
     from triage.server import config, processes
 

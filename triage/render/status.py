@@ -63,12 +63,17 @@ def _job_lines(jobs: list[JobOnCommit]) -> list[str]:
     return words.at_most([f"{job.job} at {job.sha[:7]}" for job in jobs], _MAX_LINES)
 
 
-def _break_text(found: Break) -> str:
+def failures_by_error(found: Break) -> list[list[BrokenTest]]:
     by_error: dict[tuple[str | None, str], list[BrokenTest]] = defaultdict(list)
     for failure in found.failures:
         by_error[failure.cluster, "" if failure.cluster else failure.line].append(failure)
+    return list(by_error.values())
+
+
+def _break_text(found: Break) -> str:
+    by_error = failures_by_error(found)
     rows = [("commits", suspect_lines(found.suspects) if found.suspects else ["no pass is known"])]
-    for first, *others in list(by_error.values())[:_MAX_LINES]:
+    for first, *others in by_error[:_MAX_LINES]:
         place = f"{first.test} in {first.job}" if first.test else first.job
         lines = [first.line, place + words.and_more(len(others))]
         rows.append((first.cluster or "error", lines))

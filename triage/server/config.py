@@ -37,6 +37,10 @@ def github_url(option: str | None = None) -> str:
     return parse_api_url(option or _variable("TRIAGE_GITHUB_URL") or PUBLIC_API)
 
 
+def dashboard_password() -> str:
+    return _variable("TRIAGE_DASHBOARD_PASSWORD")
+
+
 @dataclass(frozen=True, slots=True)
 class Config:
     app_id: str

@@ -5,13 +5,14 @@ import hmac
 from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Route
 
 from triage.bot import telemetry
 from triage.bot.events import HANDLERS
 from triage.server.metrics import Metrics
+from triage.server.request_body import read_body
 from triage.store import workers
 from triage.store.database import Database, StoreError
 from triage.store.inbox import Inbox
@@ -25,7 +26,7 @@ def signature(secret: bytes, body: bytes) -> str:
 
 def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
     async def webhook(request: Request) -> Response:
-        if (body := await _read_body(request)) is None:
+        if (body := await read_body(request, _MAX_BODY_BYTES)) is None:
             return PlainTextResponse("The body is incomplete, or larger than GitHub sends.", 413)
         claimed = request.headers.get("x-hub-signature-256", "")
         if not hmac.compare_digest(claimed.encode(), signature(secret, body).encode()):
@@ -58,16 +59,3 @@ def endpoint(secret: bytes, database: Database, inbox: Inbox) -> Starlette:
         Route("/metrics", metrics),
     ]
     return Starlette(routes=routes, exception_handlers={StoreError: on_error, Exception: on_error})
-
-
-async def _read_body(request: Request) -> bytes | None:
-    """Return the body, or None if it is too large or the client went away."""
-    body = bytearray()
-    try:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > _MAX_BODY_BYTES:
-                return None
-    except ClientDisconnect:
-        return None
-    return bytes(body)

@@ -7,11 +7,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from triage.bot import telemetry
 from triage.core.failure import InputError
-from triage.server.config import Config
+from triage.server.config import Config, dashboard_password
 from triage.store.database import Database, database_url
 
 _SECONDS_BEFORE_RESTART = 1
@@ -31,6 +31,11 @@ def serve(config: Config, host: str, port: int, dry_run: bool) -> None:
     telemetry.start(config.sentry_dsn)
     with Database(config.db, create=True) as database, _listen(host, port) as listener:
         application = endpoint(secret, database, Inbox(database))
+        # Even on loopback this is open to the world, through whatever brings it the webhooks.
+        if password := dashboard_password():
+            from triage.server.dashboard import dashboard_app
+
+            application.mount("/dashboard", dashboard_app(database, password, loopback_only=False))
         settings = uvicorn.Config(application, log_config=None, access_log=False, lifespan="off")
         # uvicorn raises the signal again once it has stopped, which would leave the worker running.
         for number in (signal.SIGTERM, signal.SIGINT):
@@ -39,6 +44,28 @@ def serve(config: Config, host: str, port: int, dry_run: bool) -> None:
             telemetry.info("listening", host=host, port=listener.getsockname()[1], dry_run=dry_run)
             uvicorn.Server(settings).run([listener])
     telemetry.stop()
+
+
+def serve_dashboard(db: str, host: str, port: int) -> None:
+    import uvicorn
+
+    from triage.server.dashboard import dashboard_app
+    from triage.server.dashboard.access import is_loopback
+
+    password = dashboard_password()
+    if not (password or is_loopback(host)):
+        raise InputError(
+            f"on {host or 'every address'}, other machines could read your logs: "
+            "set TRIAGE_DASHBOARD_PASSWORD, or leave out --host"
+        )
+    telemetry.start(sentry_dsn="")
+    with Database(db) as database, _listen(host, port) as listener:
+        application = dashboard_app(database, password, loopback_only=is_loopback(host))
+        settings = uvicorn.Config(application, log_config=None, access_log=False, lifespan="off")
+        name = f"[{host}]" if ":" in host else host or "localhost"
+        print(f"Open http://{name}:{listener.getsockname()[1]}/ (Ctrl+C stops it)", flush=True)
+        with suppress(KeyboardInterrupt):
+            uvicorn.Server(settings).run([listener])
 
 
 def run_worker(config: Config, dry_run: bool, is_child: bool) -> None:

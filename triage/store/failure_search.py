@@ -98,8 +98,7 @@ class FailureQueries:
 
     @classmethod
     def of_cluster(cls, connection: Connection, repo: Repository, cluster: str) -> "FailureQueries":
-        members = select(signatures.c.id).filter_by(repo_id=repo.id, cluster=cluster)
-        return cls(connection, failures.c.signature_id.in_(members.correlate(None)))
+        return cls(connection).in_cluster(repo, cluster)
 
     @classmethod
     def of_test(cls, connection: Connection, repo: Repository, test: str) -> "FailureQueries":
@@ -107,6 +106,11 @@ class FailureQueries:
         # `subject` has an index, and `test` has none.
         is_test = failures.c.subject == subject_of(test, ""), failures.c.test == test
         return cls(connection, failures.c.repo_id == repo.id, *is_test)
+
+    def in_cluster(self, repo: Repository, cluster: str) -> "FailureQueries":
+        members = select(signatures.c.id).filter_by(repo_id=repo.id, cluster=cluster)
+        is_member = failures.c.signature_id.in_(members.correlate(None))
+        return FailureQueries(self._connection, *self._conditions, is_member)
 
     def counts(self) -> list[FailureCount]:
         """Return the counts in the order in which they were first seen."""

@@ -139,10 +139,15 @@ def off_default_branch(
     return _rows(connection, query.order_by(*_NEWEST_FIRST).limit(limit))
 
 
+def newest_job_time(connection: Connection, repo: Repository) -> datetime | None:
+    query: Select[datetime] = select(func.max(jobs.c.time)).where(jobs.c.repo_id == repo.id)
+    return connection.scalar(query)
+
+
 def recent_branches(connection: Connection, repo: Repository, window: timedelta) -> list[str]:
     """Return the branches with jobs in that time before the repository's newest job."""
     of_repo = jobs.c.repo_id == repo.id
-    if (newest := connection.scalar(select(func.max(jobs.c.time)).where(of_repo))) is None:
+    if (newest := newest_job_time(connection, repo)) is None:
         return []
     query = select(unindexed(jobs.c.branch)).where(of_repo, jobs.c.time >= newest - window)
     return sorted(connection.scalars(query.where(_IS_OURS).distinct()))

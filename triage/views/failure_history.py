@@ -64,6 +64,8 @@ class Overview:
     fingerprints: Counter[str]
     platforms: list[str]
     latest: Diagnosis
+    latest_place: tuple[int, int]
+    """The id of the latest failure's job, and its position there."""
     url: str | None
     """The page of the job that had the latest failure."""
     default_branch: str
@@ -130,6 +132,17 @@ def failure_history(
     )
 
 
+def latest_error_lines(
+    connection: Connection, test: ClusterOrTest, ids: Iterable[str]
+) -> dict[str, str]:
+    """Return, for each of these clusters, the line of the test's latest failure in it."""
+    return {
+        cluster: load_diagnosis(connection, found.job_id, found.position).shown.line
+        for cluster in ids
+        for found in test.failures(connection).in_cluster(test.repo, cluster).latest(1)
+    }
+
+
 def issues_of(connection: Connection, repo: Repository, ids: Iterable[str]) -> dict[str, IssueLink]:
     """Return the issue of each of these clusters that has one. A dry run's issue is none."""
     links = posted.issue_links(connection, repo)
@@ -159,6 +172,7 @@ def _overview(
         fingerprints=_count_by(counts, lambda each: each.fingerprint),
         platforms=platforms((job, tuple(json.loads(labels))) for job, labels in runners),
         latest=load_diagnosis(connection, latest.job_id, latest.position),
+        latest_place=(latest.job_id, latest.position),
         url=latest.url,
         default_branch=repo.default_branch,
         on_default_branch=sum(e.failures for e in counts if e.branch == repo.default_branch),

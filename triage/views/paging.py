@@ -36,5 +36,8 @@ class Paging:
     def page(self, items: list[_T], total: int) -> Page[_T]:
         return Page(items, self.offset, self.limit, self.end < total, total)
 
+    def page_of(self, whole: Sequence[_T]) -> Page[_T]:
+        return self.page(self.slice(whole), len(whole))
+
 
 FIRST_PAGE = Paging()

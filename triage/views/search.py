@@ -19,7 +19,13 @@ from triage.fingerprint.mask import mask
 from triage.fingerprint.match import match
 from triage.fingerprint.signature import Signature
 from triage.store.database import Connection
-from triage.store.failure_search import FailureQueries, FoundFailure, error_texts, load_diagnosis
+from triage.store.failure_search import (
+    FailureQueries,
+    FoundFailure,
+    error_texts,
+    latest_clusters,
+    load_diagnosis,
+)
 from triage.store.posted import IssueLink
 from triage.store.signature_index import SignatureIndex
 from triage.views.failure_history import issues_of
@@ -101,6 +107,18 @@ def search(
         for cluster, score in _scores(connection, repo, query).items()
     ]
     scored.sort(key=lambda each: (-each[0], each[1].name, each[2]))
+    return SearchResults(query.texts, _matches(connection, scored, paging))
+
+
+def recently_seen(connection: Connection, repo: Repository, paging: Paging) -> SearchResults:
+    """Return what an empty search shows: the clusters, latest first, each with a score of 0."""
+    ids = latest_clusters(connection, repo, None, None, paging.end + 1)
+    return SearchResults((), _matches(connection, [(0, repo, each) for each in ids], paging))
+
+
+def _matches(
+    connection: Connection, scored: Sequence[tuple[float, Repository, str]], paging: Paging
+) -> Page[SearchMatch]:
     shown, matches = paging.slice(scored), []
     issues = cache(lambda repo: issues_of(connection, repo, (each[2] for each in shown)))
     for score, repo, cluster in shown:
@@ -111,8 +129,7 @@ def search(
             line = load_diagnosis(connection, latest.job_id, latest.position).shown.line
             issue = issues(repo).get(cluster)
             matches.append(SearchMatch(repo.name, cluster, int(score), line, *seen, issue, latest))
-    page = Page(matches, paging.offset, paging.limit, has_more=len(scored) > paging.end)
-    return SearchResults(query.texts, page)
+    return Page(matches, paging.offset, paging.limit, has_more=len(scored) > paging.end)
 
 
 def _scores(connection: Connection, repo: Repository, query: SearchQuery) -> dict[str, float]:

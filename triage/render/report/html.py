@@ -2,11 +2,10 @@
 
 from base64 import b64encode
 from hashlib import sha256
-from importlib.resources import files
 from math import ceil
 from typing import get_args
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from classifiers.verdict import WORST_FIRST
 from triage.render.report import wording
@@ -17,9 +16,10 @@ from triage.views.weekly.report import DayResults, FlakeTrend, WeeklyReport
 _MAX_ROWS = 300
 
 
-def as_html(report: WeeklyReport) -> str:
+def template_environment(*packages: str) -> Environment:
+    """Return an environment with the report's templates, after those of any other packages."""
     environment = Environment(
-        loader=PackageLoader(__package__),
+        loader=ChoiceLoader([PackageLoader(each) for each in (*packages, __package__)]),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -27,11 +27,23 @@ def as_html(report: WeeklyReport) -> str:
         keep_trailing_newline=True,
     )
     # Macros see only globals.
-    environment.globals.update(wording=wording, count=count, max_rows=_MAX_ROWS)
-    script = _read_asset("report.js")
+    environment.globals.update(
+        wording=wording, count=count, conclusion=conclusion, max_rows=_MAX_ROWS
+    )
+    return environment
+
+
+def read_template(environment: Environment, name: str) -> str:
+    """Return a file of a templates folder as it is, such as a style sheet."""
+    assert environment.loader
+    return environment.loader.get_source(environment, name)[0]
+
+
+def as_html(report: WeeklyReport) -> str:
+    environment = template_environment()
+    script = read_template(environment, "report.js")
     return environment.get_template("page.html").render(
         report=report,
-        conclusion=conclusion,
         commits_to_list=commits_to_list,
         commit_line=commit_line,
         cell_class=_cell_class,
@@ -39,15 +51,11 @@ def as_html(report: WeeklyReport) -> str:
         statuses=get_args(FlakeTrend),
         priorities=wording.priorities(report),
         axis_max=_axis_max(max(sum(day.verdicts.values()) for day in report.days)),
-        style=_read_asset("page.css") + _read_asset("charts.css"),
+        style=read_template(environment, "page.css") + read_template(environment, "charts.css"),
         script=script,
         # The content security policy allows only this script, in case escaping ever fails.
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
     )
-
-
-def _read_asset(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text(encoding="utf-8")
 
 
 def _axis_max(highest: int) -> int:

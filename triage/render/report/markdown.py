@@ -67,7 +67,7 @@ def _share(part: int, whole: int) -> str:
 def _flaky(report: WeeklyReport) -> list[str]:
     if not report.flaky:
         return ["## Flaky tests", "No test flaked."]
-    rows, groups = [], wording.flaky_rows(report)
+    rows, groups = [], wording.flaky_rows(report.flaky)
     for group in groups[:_MAX_TABLE_ROWS]:
         test = group.test
         name = _name(test.test) if test.test else f"{_name(test.jobs[0])}, outside any test"

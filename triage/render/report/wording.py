@@ -127,7 +127,7 @@ def priorities(report: WeeklyReport) -> list[Priority]:
     regressions = group_broken_tests([test for test in report.broken if test.last_good])
     flaky = [
         row
-        for row in flaky_rows(report)
+        for row in flaky_rows(report.flaky)
         if row.test.flakes and row.test.status != "fixed" and not row.test.only_outside
     ]
     return [
@@ -168,9 +168,9 @@ def _flaky_priority(row: FlakyRow) -> Priority:
     return Priority(kind, test.test or test.jobs[0], why, test.example.issue)
 
 
-def flaky_rows(report: WeeklyReport) -> list[FlakyRow]:
+def flaky_rows(flaky: list[FlakyTest]) -> list[FlakyRow]:
     groups: dict[object, list[FlakyTest]] = {}
-    for position, test in enumerate(report.flaky):
+    for position, test in enumerate(flaky):
         groups.setdefault(test.group or position, []).append(test)
     rows = []
     for tests in groups.values():
