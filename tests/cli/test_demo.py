@@ -24,3 +24,5 @@ def test_it_shows_each_kind_of_failure_and_writes_the_samples(tmp_path):
         assert str(tmp_path / name) in shown
         written = (tmp_path / name).read_text()
         assert [text for text in texts if text not in written] == []
+    assert shown.endswith(f" dashboard --db {tmp_path / 'demo.db'}\n")
+    assert "is red since" in run("status", "--db", tmp_path / "demo.db").stdout

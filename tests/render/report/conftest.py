@@ -15,7 +15,7 @@ def browser():
         give_up("no Chromium on PATH: run .ci/install-chromium")
     with sync_playwright() as playwright:
         # No name resolves, so not even the browser's own look-ups leave the machine.
-        flags = ["--host-resolver-rules=MAP * ~NOTFOUND", "--disable-quic"]
+        flags = ["--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-quic"]
         launched = playwright.chromium.launch(executable_path=program, args=flags)
         yield launched
         launched.close()

@@ -19,6 +19,7 @@ from triage.views.status import BranchStatus, GridColumn, JobOnCommit
 # For each kind of result, the sign in its cell, so that colour alone need not tell, and its words.
 _RESULTS = {
     "passed": ("", "passed"),
+    "rerun": ("↻", "passed on a later attempt"),
     "failed": ("×", "failed"),
     "flaky": ("f", "flaky"),
     "infra": ("i", "infra"),

@@ -84,7 +84,9 @@ def flaky(request: PageRequest) -> str:
 
 
 def test(request: PageRequest) -> str:
-    return _history(request, ClusterOrTest(request.repo, request.text("name"), is_cluster=False))
+    if not (name := request.text("name")):
+        raise HTTPException(404, "the address lacks the test's name")
+    return _history(request, ClusterOrTest(request.repo, name, is_cluster=False))
 
 
 def cluster(request: PageRequest, id: str) -> str:
