@@ -1,19 +1,31 @@
-"""How long the commands that ask about history take, after start-up, in a full store.
+"""How long the commands and pages that ask about history take, after start-up, in a full store.
 
     python -m benchmarks.questions [--db DB] [--failures N]
 
-It times each command's view and its text, on a new connection. Without --db the store is a
-temporary SQLite file of about 2 GB. A database given by --db is filled if it is empty, and kept,
-so that it can be used again. Either way one more job is recorded, with a log of 20 MB.
+It times each command's view and its text, on a new connection, and each page's request to a
+dashboard on loopback. The flaky tests are counted in the background, and that is timed apart.
+
+Without --db the store is a temporary SQLite file of about 2 GB. A database given by --db is filled
+if it is empty, and kept, so that it can be used again. Either way one more job is recorded, with a
+log of 20 MB.
 """
 
 import argparse
+import gc
+import socket
 import statistics
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from datetime import timedelta
+from functools import partial
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+import uvicorn
 
 from benchmarks.busy_repository import END, LEGS, HistoryWriter, log_of, run_of, test_of
 from benchmarks.recording import FAILURES_PER_CLUSTER, REPO
@@ -24,11 +36,13 @@ from triage.history.cluster_edits import find_cluster
 from triage.history.lookup import find_cluster_or_test
 from triage.history.record import prepare, record
 from triage.history.refresh import refresh_verdicts
+from triage.render.dashboard.links import Links
 from triage.render.history import clusters_text, history_text
 from triage.render.log import log_text
 from triage.render.rerun import plan_text
 from triage.render.search import search_text
 from triage.render.status import status_text
+from triage.server.dashboard import dashboard_app
 from triage.store import repositories
 from triage.store.database import Connection, Database
 from triage.views.failure_history import failure_history, list_clusters
@@ -36,7 +50,7 @@ from triage.views.log import latest_log
 from triage.views.paging import Paging
 from triage.views.rerun import runs_to_rerun
 from triage.views.search import SearchQuery, search
-from triage.views.status import branch_status, watched_branches
+from triage.views.status import branch_status
 
 Question = Callable[[Connection], object]
 _REPEATS, _WIDTH, _TARGET_MS = 5, 100, 300
@@ -47,6 +61,10 @@ _LONG_LOG_LINES = 300_000
 def text_of_log(fault: int) -> str:
     log = log_of([fault]).log
     return b"".join(log.chunks()).decode() if log else ""
+
+
+def error_of(fault: int) -> str:
+    return text_of_log(fault).partition("E   ")[2].partition("\n")[0]
 
 
 def fill(database: Database, failures: int) -> Repository:
@@ -81,12 +99,11 @@ def questions(connection: Connection, repo: Repository) -> dict[str, Question]:
 
     common, ordinary = test_of(_COMMONEST_FAULT), test_of(_ORDINARY_FAULT)
     cluster = find_cluster(connection, REPO, common)[1]
-    error = text_of_log(_ORDINARY_FAULT).partition("E   ")[2].partition("\n")[0]
+    error = error_of(_ORDINARY_FAULT)
     return {
         "status": status("main"),
         "status, 500 commits back": status("main", 500),
         "status, unknown branch": status("nowhere"),
-        "watched branches": lambda c: watched_branches(c, repo),
         "search, an error": find(error),
         "search, mistyped": find(" ".join(word[:2] + word[3:] for word in error.split())),
         "search, a common word": find("RuntimeError"),
@@ -104,16 +121,72 @@ def questions(connection: Connection, repo: Repository) -> dict[str, Question]:
     }
 
 
-def measure(location: str, question: Question) -> tuple[float, float]:
-    """Return the median wall and CPU time in milliseconds. A server's CPU time is left out."""
-    walls, cpus = [], []
-    for _ in range(_REPEATS):
-        with Database(location) as database, database.reading() as connection:
-            wall, cpu = time.perf_counter(), time.process_time()
-            question(connection)
-            walls.append(time.perf_counter() - wall)
-            cpus.append(time.process_time() - cpu)
-    return statistics.median(walls) * 1e3, statistics.median(cpus) * 1e3
+def pages(connection: Connection, repo: Repository) -> dict[str, tuple[str, bytes | None]]:
+    """Return each page's path, and the form to post to it, if any."""
+    links, common = Links("", REPO), test_of(_COMMONEST_FAULT)
+    long_log = latest_log(
+        connection, find_cluster_or_test(connection, REPO, test_of(_FAULT_WITH_LONG_LOG))
+    ).failure
+    paths = {
+        "branch": links.branches(),
+        "branch, 500 commits back": f"{links.branches()}?offset=500",
+        "flaky tests": links.flaky(),
+        "flaky tests, filtered": f"{links.flaky()}?q=cuda&sort=-rate",
+        "a test": links.test(test_of(_ORDINARY_FAULT)),
+        "commonest test": links.test(common),
+        "commonest cluster": links.cluster(find_cluster(connection, REPO, common)[1]),
+        "log, end of 20 MB": links.log(long_log.job_id),
+        "search, no text": links.search(),
+        "search, an error": links.search(error_of(_ORDINARY_FAULT)),
+    }
+    pasted = urlencode({"pasted": text_of_log(_COMMONEST_FAULT)}).encode()
+    return {name: (path, None) for name, path in paths.items()} | {
+        "search, a pasted log": (links.search(), pasted)
+    }
+
+
+@contextmanager
+def dashboard(database: Database) -> Iterator[Callable[[str, bytes | None], bytes]]:
+    """Serve the dashboard in a thread, and yield a function that fetches a page."""
+    app = dashboard_app(database, "", loopback_only=True)
+    server = uvicorn.Server(uvicorn.Config(app, log_config=None, lifespan="off"))
+    opener = build_opener(ProxyHandler({}))
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        pool.submit(server.run, [listener])
+        root = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        try:
+            yield lambda path, form: opener.open(root + path, form).read()
+        finally:
+            server.should_exit = True
+
+
+def timed(work: Callable[[], object]) -> tuple[float, float]:
+    """Return the wall and CPU time in milliseconds. A database server's CPU time is left out."""
+    wall, cpu = time.perf_counter(), time.process_time()
+    work()
+    return (time.perf_counter() - wall) * 1e3, (time.process_time() - cpu) * 1e3
+
+
+def print_medians(name: str, times: list[tuple[float, float]]) -> None:
+    wall, cpu = map(statistics.median, zip(*times, strict=True))
+    print(f"{name:28}{wall:8.0f}{cpu:8.0f}", flush=True)
+
+
+def time_command(location: str, question: Question) -> tuple[float, float]:
+    with Database(location) as database, database.reading() as connection:
+        return timed(lambda: question(connection))
+
+
+def time_pages(location: str, wanted: dict[str, tuple[str, bytes | None]]) -> None:
+    with Database(location) as database, dashboard(database) as fetch:
+
+        def wait_for_count() -> None:
+            while b"Counting flaky tests" in fetch(*wanted["flaky tests"]):
+                time.sleep(0.2)
+
+        print_medians("(counting flaky tests)", [timed(wait_for_count)])
+        for name, request in wanted.items():
+            print_medians(name, [timed(partial(fetch, *request)) for _ in range(_REPEATS)])
 
 
 def main() -> None:
@@ -133,11 +206,13 @@ def main() -> None:
                     raise SystemExit(f"{database.label} is in use: give an empty database")
             repo = fill(database, arguments.failures)
             with database.reading() as connection:
-                asked = questions(connection, repo)
-        print(f"{'ms':28}{'wall':>8}{'CPU':>8}")
+                asked, wanted = questions(connection, repo), pages(connection, repo)
+        gc.set_threshold(100_000)  # As the `triage` command does.
+        print(f"{'Commands, in ms':28}{'wall':>8}{'CPU':>8}")
         for name, question in asked.items():
-            wall, cpu = measure(location, question)
-            print(f"{name:28}{wall:8.0f}{cpu:8.0f}", flush=True)
+            print_medians(name, [time_command(location, question) for _ in range(_REPEATS)])
+        print("\nPages")
+        time_pages(location, wanted)
     print(f"Target: under {_TARGET_MS} ms with 1,000,000 failures")
 
 

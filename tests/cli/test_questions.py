@@ -27,7 +27,12 @@ def test_search_by_words_and_by_a_pasted_trace(past, db):
     past.add(died(SHAPE), "b", 5)
     past.add(red(), "c", 6)
     past.add(died("RuntimeError: shapes of the mask differ"), "d", 7)
-    for text in (SHAPE.replace("2x3", "8x9"), "SHAPES cannot be multipleid"):
+    for text in (
+        SHAPE.replace("2x3", "8x9"),
+        "SHAPES cannot be multipleid",
+        "multplied",
+        "multiplyed",
+    ):
         [match] = run_json("search", text, "--db", db)["matches"]["items"]
         seen = match["first_seen"][:10], match["last_seen"][:10]
         assert (match["cluster"], match["count"], seen) == (shape, 2, ("2026-03-02", "2026-03-06"))

@@ -69,7 +69,7 @@ def _clusters_with_prefix(
     return [
         ClusterOrTest(repo, cluster, is_cluster=True)
         for repo in repos
-        for cluster in sorted(clusters.starting_with(connection, repo, prefix.lower()))
+        for cluster in sorted(clusters.starting_with(connection, repo, prefix))
     ]
 
 

@@ -103,7 +103,7 @@ class FailureQueries:
     @classmethod
     def of_test(cls, connection: Connection, repo: Repository, test: str) -> "FailureQueries":
         """Select the test with exactly this name."""
-        # `subject` has an index, and `test` has none.
+        # An index starts with `subject`, and none with `test`.
         is_test = failures.c.subject == subject_of(test, ""), failures.c.test == test
         return cls(connection, failures.c.repo_id == repo.id, *is_test)
 
@@ -270,13 +270,14 @@ def failed_tests_matching(connection: Connection, repo: Repository, text: str) -
         query = select(failures.c.test).where(of_repo, failures.c.subject.in_(list(subjects)))
         return sorted(filter(None, connection.scalars(query.distinct())))
 
-    tests = tests_of([subject_of(text, "")])
-    if text in tests:
+    subject = subject_of(text, "")
+    exact = select(failures.c.test).where(of_repo, failures.c.subject == subject)
+    if connection.scalar(exact.where(failures.c.test == text).limit(1)):
         return [text]
-    if found := [test for test in tests if test.endswith(text)]:
+    if found := [test for test in tests_of([subject]) if test.endswith(text)]:
         return found
-    # Test names have no index, so look at one name for each subject. The others differ from it
-    # only before their last part.
+    # No index is sorted by test name, so look at one name for each subject. The others differ
+    # from it only before their last part.
     every = distinct_values(failures.c.subject, of_repo)
     one = select(failures.c.test).where(of_repo, failures.c.subject == every.c.value).limit(1)
     samples = [row for row in connection.execute(select(every, one.scalar_subquery())) if row[1]]

@@ -1,14 +1,13 @@
 """Queries for the results of whole jobs over time: those of one branch, or those of one leg.
 
-A *leg* is one job of a workflow with one set of matrix values, across all runs. Every index on
-`jobs` that has the branch starts with the leg, so a branch is read leg by leg.
+A *leg* is one job of a workflow with one set of matrix values, across all runs.
 """
 
 from collections.abc import Collection
 from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, func, select
+from sqlalchemy import Connection, Select, func, select
 
 from triage.core.context import Repository
 from triage.store.index_use import distinct_values, unindexed
@@ -19,6 +18,8 @@ from triage.store.schema import commits, jobs
 _NEWEST_FIRST = jobs.c.time.desc(), jobs.c.attempt.desc(), jobs.c.run.desc()
 # A fork's branch may have the name of one of ours, such as `main`.
 _IS_OURS = IS_NOT_ON_PR & ~jobs.c.from_fork
+# The same, spelled so that the index `jobs_outside_pulls` is used, where a query names no leg.
+_IS_OURS_IN_ANY_LEG = jobs.c.pr.is_(None) & ~jobs.c.from_fork
 # A leg that runs only on the default branch is not read to its start in search of other runs.
 _MAX_JOBS_SEARCHED = 1000
 
@@ -63,37 +64,28 @@ class BranchJobs:
     def __init__(self, connection: Connection, repo: Repository, branch: str) -> None:
         self._connection, self._repo, self._branch = connection, repo, branch
         self._on_branch = jobs.c.repo_id == repo.id, jobs.c.branch == branch, _IS_OURS
+        self._in_any_leg = jobs.c.repo_id == repo.id, jobs.c.branch == branch, _IS_OURS_IN_ANY_LEG
         legs = distinct_values(jobs.c.leg, jobs.c.repo_id == repo.id)
-        of_leg = select(jobs.c.time).where(*self._on_branch, jobs.c.leg == legs.c.value).limit(1)
-        ends = (of_leg.order_by(end).scalar_subquery() for end in (jobs.c.time, jobs.c.time.desc()))
-        rows = [row for row in connection.execute(select(legs, *ends)) if row[1] is not None]
-        self.last_run_of_leg: dict[str, datetime] = {leg: last for leg, _, last in rows}
-        self._first_run = min((first for _, first, _ in rows), default=None)
+        of_leg = select(jobs.c.time).where(*self._on_branch, jobs.c.leg == legs.c.value)
+        last = of_leg.order_by(jobs.c.time.desc()).limit(1).scalar_subquery()
+        rows = connection.execute(select(legs, last))
+        self.last_run_of_leg: dict[str, datetime] = {leg: time for leg, time in rows if time}
 
     def newest_commits(self, limit: int) -> dict[str, datetime]:
         """Return when each of the latest commits was first tested, newest first.
 
         Running an old commit again does not make it a new one.
         """
-        if self._first_run is None:
-            return {}
-        window, first = timedelta(days=1), func.min(jobs.c.time)
-        while True:
-            since = max(self.last_run_of_leg.values()) - window
-            legs = [leg for leg, last in self.last_run_of_leg.items() if last >= since]
-            lately = select(jobs.c.sha).where(*self._on_branch, jobs.c.leg.in_(legs))
-            lately = lately.where(jobs.c.time >= since).correlate(None)
-            query = select(jobs.c.sha, first).where(*self._on_commits(lately))
-            query = query.group_by(jobs.c.sha).having(first >= since)
-            rows = self._connection.execute(query.order_by(first.desc(), jobs.c.sha).limit(limit))
-            found = {row.sha: row[1] for row in rows}
-            if len(found) == limit or since <= self._first_run:
-                return found
-            window *= 3
+        shas = distinct_values(jobs.c.sha, *self._in_any_leg)
+        first = select(func.min(jobs.c.time)).where(*self._in_any_leg, jobs.c.sha == shas.c.value)
+        time = first.scalar_subquery().label("time")
+        query = select(shas, time).where(shas.c.value.is_not(None))
+        rows = self._connection.execute(query.order_by(time.desc(), shas.c.value).limit(limit))
+        return {row.value: row.time for row in rows}
 
     def on_commits(self, shas: Collection[str]) -> list[JobRow]:
         """Return every attempt of the jobs of these commits, oldest first."""
-        rows = _rows(self._connection, _ROWS.where(*self._on_commits(shas)))
+        rows = _rows(self._connection, _ROWS.where(*self._in_any_leg, jobs.c.sha.in_(shas)))
         return sorted(rows, key=lambda job: job.order)
 
     def of_leg(self, leg: str, limit: int) -> list[JobRow]:
@@ -108,10 +100,6 @@ class BranchJobs:
         query = query.where(jobs.c.workflow == job.workflow, jobs.c.event == job.event)
         query = query.where(jobs.c.state == "green").with_only_columns(unindexed(jobs.c.run))
         return len(self._connection.execute(query.distinct().limit(limit)).all())
-
-    def _on_commits(self, shas: Collection[str] | Select[Any]) -> tuple[ColumnElement[bool], ...]:
-        of_legs = jobs.c.repo_id == self._repo.id, jobs.c.leg.in_(self.last_run_of_leg)
-        return *of_legs, jobs.c.sha.in_(shas), unindexed(jobs.c.branch) == self._branch, _IS_OURS
 
 
 def github_run_id(run: str) -> int | None:

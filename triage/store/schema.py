@@ -2,7 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
-from sqlalchemy import Dialect, TypeDecorator
+from sqlalchemy import Dialect, TypeDecorator, text
 from sqlalchemy.schema import Column, ForeignKey, Index, MetaData, Table, UniqueConstraint
 from sqlalchemy.types import JSON, BigInteger, Boolean, Float, Integer, LargeBinary, Text
 
@@ -104,6 +104,13 @@ jobs = Table(
     Index("jobs_by_leg", "repo_id", "leg", "time"),
     Index("jobs_by_time", "repo_id", "time"),
     Index("jobs_stale", "repo_id", "stale"),
+    # It has all that is needed to list a branch's commits.
+    Index(
+        "jobs_outside_pulls",
+        *("repo_id", "branch", "sha", "time", "from_fork", "pr"),
+        sqlite_where=text("pr IS NULL"),
+        postgresql_where=text("pr IS NULL"),
+    ),
 )
 
 # A job's log and result files.
@@ -179,8 +186,13 @@ failures = Table(
     # codec.py writes and reads these two.
     Column("decision", JSON, nullable=False),
     Column("facts", JSON, nullable=False),
-    Index("failures_by_subject", "repo_id", "subject", "proves_flake", "time"),
-    Index("failures_by_signature", "signature_id"),
+    # Rows are large, so these two hold all that is needed to count failures.
+    Index(
+        "failures_by_subject",
+        *("repo_id", "subject", "proves_flake", "time"),
+        *("job_id", "verdict", "test", "signature_id"),
+    ),
+    Index("failures_by_signature", "signature_id", "time", "job_id", "verdict", "test"),
     Index("failures_by_time", "repo_id", "time"),
 )
 

@@ -6,8 +6,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
-from functools import cache
+from functools import cache, cached_property
+from typing import cast
 
+import re2
 from rapidfuzz import fuzz, process
 
 from triage.analysis.pipeline import Classifier
@@ -37,8 +39,8 @@ _MAX_SIGNATURES, _MAX_TEXTS, _MAX_WORDS, _MAX_RANKED = 20, 3, 12, 500
 _MAX_PASTED_BYTES = 1 << 16
 # A match must have this share of the query's words, where rare words count more.
 _MIN_SHARE = 0.5
-# How alike, out of 100, a stored word must be to stand for one that is stored nowhere.
-_MIN_WORD_SIMILARITY, _MIN_WORD_TO_CORRECT, _MAX_CORRECTED = 80, 4, 4
+# A word of such a length that is stored nowhere may be a typing error.
+_LENGTHS_TO_CORRECT, _MAX_CORRECTED = range(4, 40), 4
 # Or else `or` would be found in every `Error`.
 _MIN_WORD_INSIDE_ANOTHER = 4
 
@@ -166,7 +168,7 @@ class _StoredErrors:
         total, corrected = 0.0, 0
         for word in words[:_MAX_WORDS]:
             rows, likeness = self._with_word(word), 1.0
-            if not rows and len(word) >= _MIN_WORD_TO_CORRECT and corrected < _MAX_CORRECTED:
+            if not rows and len(word) in _LENGTHS_TO_CORRECT and corrected < _MAX_CORRECTED:
                 corrected += 1
                 rows, likeness = self._containing_alike(word)
             weight = math.log(2 + len(self._texts) / max(1, len(rows)))
@@ -197,9 +199,25 @@ class _StoredErrors:
 
     def _containing_alike(self, word: str) -> tuple[list[int], float]:
         """Return the rows with the stored word that is closest to a mistyped one, and how close."""
-        # A typing error leaves one end of the word as it is.
-        size = (len(word) - 1) // 2
-        rows = {*self._containing(word[:size]), *self._containing(word[-size:])}
-        known = sorted(set(_WORD.findall(" ".join(self._texts[row] for row in rows))))
-        best = process.extractOne(word, known, scorer=fuzz.ratio, score_cutoff=_MIN_WORD_SIMILARITY)
+        known = {each.decode() for each in _one_typing_error_from(word).findall(self._all_text)}
+        best = process.extractOne(word, sorted(known), scorer=fuzz.ratio)
         return (self._containing(best[0]), best[1] / 100) if best else ([], 0)
+
+    @cached_property
+    def _all_text(self) -> bytes:
+        return "\n".join(self._texts).encode(errors="replace")
+
+
+def _one_typing_error_from(word: str) -> re.Pattern[bytes]:
+    """Return a pattern for the word with one letter added, dropped, changed or moved by one."""
+    variants: list[str] = []
+    for index in range(len(word) + 1):
+        start, rest = word[:index], word[index:]
+        variants += (
+            f"{start}[a-z]{rest}",
+            f"{start}[a-z]?{rest[1:]}",
+            start + rest[1::-1] + rest[2:],
+        )
+    # An underscore separates words here, so `\b` will not do.
+    pattern = f"(?:^|[^a-z0-9])({'|'.join(variants)})(?:[^a-z0-9]|$)"
+    return cast("re.Pattern[bytes]", re2.compile(pattern.encode()))
