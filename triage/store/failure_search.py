@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Text, case, cast, func, select
+from sqlalchemy import ColumnElement, Connection, Select, Text, bindparam, case, cast, func, select
 
 from classifiers.verdict import Outcome
 from triage.analysis.results import Diagnosis
@@ -22,6 +22,8 @@ from triage.store.schema import failures, jobs, signatures
 _WITH_SIGNATURES = failures.join(signatures, signatures.c.id == failures.c.signature_id)
 _IS_ON_BRANCH = jobs.c.pr.is_(None) & ~jobs.c.from_fork
 _MAX_MATCHING_SUBJECTS = 500
+# A control character, which stored text never has.
+_SEPARATOR = "\x1f"
 
 
 class FailureCount(NamedTuple):
@@ -201,21 +203,24 @@ _FOUND = (
     .add_columns(*jobs.c["name", "sha", "branch", "pr", "run", "attempt", "url"])
     .select_from(_WITH_SIGNATURES.join(jobs))
 )
+_DIAGNOSIS = (
+    select(failures, *signatures.c["parts", "cluster"], *jobs.c["swallowed", "from_fork"])
+    .select_from(_WITH_SIGNATURES.join(jobs))
+    .where(failures.c.job_id == bindparam("job_id"), failures.c.position == bindparam("position"))
+)
 
 
 def found_failure(
     connection: Connection, repo: Repository, job_id: int, position: int
 ) -> FoundFailure | None:
-    query = _FOUND.where(jobs.c.repo_id == repo.id, *_is_at(job_id, position))
-    row = connection.execute(query).first()
+    query = _FOUND.where(jobs.c.repo_id == repo.id, failures.c.job_id == job_id)
+    row = connection.execute(query.where(failures.c.position == position)).first()
     return FoundFailure(*row) if row else None
 
 
 def load_diagnosis(connection: Connection, job_id: int, position: int) -> Diagnosis:
     """Load one failure without the others of its job, which may be thousands."""
-    query = select(failures, *signatures.c["parts", "cluster"], *jobs.c["swallowed", "from_fork"])
-    query = query.select_from(_WITH_SIGNATURES.join(jobs)).where(*_is_at(job_id, position))
-    row = connection.execute(query).one()
+    row = connection.execute(_DIAGNOSIS, {"job_id": job_id, "position": position}).one()
     return codec.diagnosis_from(row, row.swallowed, row.from_fork)
 
 
@@ -290,14 +295,17 @@ def failed_tests_matching(connection: Connection, repo: Repository, text: str) -
     return [test for test in tests if test.lower().endswith(wanted)] or tests
 
 
-def error_texts(connection: Connection, repo: Repository) -> Sequence[tuple[str, str]]:
-    """Return the cluster and the text of each signature: its type, masked message and test."""
+def error_texts(connection: Connection, repo: Repository) -> tuple[list[str], list[str]]:
+    """Return the cluster of each signature, and its text: its type, masked message and test."""
     names = ("error_type", "message", "test")
     error_type, message, test = (signatures.c.parts[name].as_string() for name in names)
-    query = select(signatures.c.cluster, error_type + " " + message + " " + test)
+    columns = signatures.c.cluster, func.coalesce(error_type + " " + message + " " + test, "")
+    # Two long strings are fetched much faster than as many rows as there are signatures.
+    query = select(*(func.aggregate_strings(column, _SEPARATOR) for column in columns))
     # Nearly all rows are wanted, and reading them in the order of an index is slower.
     query = query.where(unindexed(signatures.c.repo_id) == repo.id)
-    return connection.execute(query.where(signatures.c.cluster.is_not(None))).all()
+    clusters, texts = connection.execute(query.where(signatures.c.cluster.is_not(None))).one()
+    return (clusters.split(_SEPARATOR), texts.split(_SEPARATOR)) if clusters else ([], [])
 
 
 def verdicts_of_failed_jobs(
@@ -308,7 +316,3 @@ def verdicts_of_failed_jobs(
         jobs.c.repo_id == repo.id, jobs.c.run.in_(map(str, run_ids)), jobs.c.verdict != "passed"
     )
     return {row.id: row.verdict for row in connection.execute(query)}
-
-
-def _is_at(job_id: int, position: int) -> tuple[ColumnElement[bool], ...]:
-    return failures.c.job_id == job_id, failures.c.position == position

@@ -135,7 +135,7 @@ def _matches(
 
 
 def _scores(connection: Connection, repo: Repository, query: SearchQuery) -> dict[str, float]:
-    errors = _StoredErrors(error_texts(connection, repo))
+    errors = _StoredErrors(*error_texts(connection, repo))
     scores: dict[str, float] = {}
     for text in query.texts:
         for cluster, score in errors.like(text):
@@ -152,9 +152,8 @@ def _scores(connection: Connection, repo: Repository, query: SearchQuery) -> dic
 class _StoredErrors:
     """A repository's error messages, searched by their words."""
 
-    def __init__(self, rows: Sequence[tuple[str, str]]) -> None:
-        self._rows = rows
-        self._texts = [text.lower() for _, text in rows]
+    def __init__(self, clusters: list[str], texts: list[str]) -> None:
+        self._clusters, self._texts = clusters, list(map(str.lower, texts))
         self._containing = cache(self._find)
 
     def like(self, text: str) -> list[tuple[str, float]]:
@@ -183,7 +182,7 @@ class _StoredErrors:
             stored = self._texts[row]
             in_order, whole = fuzz.partial_ratio(masked, stored), fuzz.ratio(masked, stored)
             score = 85 * found[row] / total + 0.12 * in_order + 0.02 * whole
-            scores.append((self._rows[row][0], score))
+            scores.append((self._clusters[row], score))
         return scores
 
     def _find(self, part: str) -> list[int]:
