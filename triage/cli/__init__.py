@@ -31,6 +31,7 @@ _MODULE_OF_COMMAND = {
     "search": "search",
     "log": "log",
     "rerun": "rerun",
+    "dashboard": "dashboard",
     "report": "report",
     "quarantine": "quarantine",
     "diagnose": "diagnose",

@@ -304,8 +304,8 @@ def error_texts(connection: Connection, repo: Repository) -> tuple[list[str], li
     query = select(*(func.aggregate_strings(column, _SEPARATOR) for column in columns))
     # Nearly all rows are wanted, and reading them in the order of an index is slower.
     query = query.where(unindexed(signatures.c.repo_id) == repo.id)
-    clusters, texts = connection.execute(query.where(signatures.c.cluster.is_not(None))).one()
-    return (clusters.split(_SEPARATOR), texts.split(_SEPARATOR)) if clusters else ([], [])
+    row = connection.execute(query.where(signatures.c.cluster.is_not(None))).one()
+    return (row[0].split(_SEPARATOR), row[1].split(_SEPARATOR)) if row[0] else ([], [])
 
 
 def verdicts_of_failed_jobs(
