@@ -26,7 +26,10 @@ class Models:
     """The model that ships with the package and, optionally, one trained for the repository."""
 
     def __init__(
-        self, own: Path | None = None, rules: Sequence[Rule] = (), shipped: Model | None = None
+        self,
+        own: Path | None = None,
+        rules: Sequence[Rule] | None = None,
+        shipped: Model | None = None,
     ) -> None:
         """Load the repository's model from `own`, and raise InputError if the file is bad.
 
@@ -38,7 +41,7 @@ class Models:
             raise InputError(f"cannot read the model {own}: {error.strerror}") from None
         except ModelError as error:
             raise InputError(f"cannot use {own} as a model: {error}") from None
-        self._rules = rules or built_in_rules()
+        self._rules = built_in_rules() if rules is None else rules
         self._shipped = shipped
 
     def suggest(self, job: JobResult) -> None:
