@@ -67,14 +67,13 @@ def classify(
         raise CommandError("--db is empty")
     if db and baselines:
         raise CommandError("give --db or --baseline: a history has its own last green run")
-    if not db and (given := next((name for name, value in job.items() if value), None)):
-        flag = next(option.opts[0] for option in classify.params if option.name == given)
-        raise CommandError(f"{flag} needs --db")
+    if not db:
+        refuse_job_options(job)
     if "-" in baselines and [*paths, *baselines].count("-") > 1:
         raise CommandError("standard input can be read only once")
     classifier = load_classifier(rule_files, model)
     if db:
-        classification = _classify_with_history(paths, db, job, classifier)
+        classification = classify_in_history(paths, db, job, classifier)
     elif baselines:
         from triage.analysis.baselines import with_baselines
 
@@ -87,7 +86,14 @@ def classify(
     sys.exit(exit_status(classification, fail_on))
 
 
-def _classify_with_history(
+def refuse_job_options(job: dict[str, Any]) -> None:
+    """Raise CommandError if one of the options that mean nothing without --db was given."""
+    if given := next((name for name, value in job.items() if value), None):
+        flag = next(option.opts[0] for option in classify.params if option.name == given)
+        raise CommandError(f"{flag} needs --db")
+
+
+def classify_in_history(
     paths: tuple[str, ...], db: str, job: dict[str, Any], classifier: Classifier
 ) -> Classification:
     """Classify as `triage ingest` does, but without keeping the job."""

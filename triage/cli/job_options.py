@@ -32,14 +32,15 @@ _OPTIONS = {
 
 
 def job_options(
-    required: Collection[str] = (), help_prefix: str = ""
+    required: Collection[str] = (), help_prefix: str = "", without: Collection[str] = ()
 ) -> Callable[[_Command], _Command]:
     """Return a decorator that adds the options. Their values are passed under the field names."""
 
     def decorate(command: _Command) -> _Command:
         for field, (option, spelling, text) in reversed(_OPTIONS.items()):
-            add = option(spelling, field, required=field in required, help=help_prefix + text)
-            command = add(command)
+            if field not in without:
+                add = option(spelling, field, required=field in required, help=help_prefix + text)
+                command = add(command)
         return command
 
     return decorate

@@ -45,6 +45,11 @@ class SessionReader:
             else:
                 self._on_summary(line)
 
+    @property
+    def stopped_early(self) -> bool:
+        """Whether a session was cut short, or has not ended."""
+        return self._is_running or self._stopped_early
+
     def finished_sessions(self, failures: Iterable[Failure]) -> int:
         """Return how many sessions ran, or 0 unless they ran to their end and have all `failures`.
 
@@ -54,8 +59,7 @@ class SessionReader:
         failed = [each for each in failures if not (each.passed_on_retry or _is_of_upload(each))]
         are_tests = all(each.test and each.kind == "test" for each in failed)
         are_counted = len({each.test for each in failed}) <= self._failed_tests
-        is_whole = not (self._is_running or self._stopped_early)
-        return self._finished if is_whole and are_tests and are_counted else 0
+        return self._finished if are_tests and are_counted and not self.stopped_early else 0
 
     def _on_summary(self, line: re.Match[str]) -> None:
         summary = line["pytest"] or line["jest"] or line["vitest"] or line["nextest"] or ""
