@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from classifiers.evidence import Evidence, History, WatchedFailures
-from classifiers.flakes import NEVER_KNOWN_FLAKY, flakes_that_excuse
+from classifiers.flakes import NEVER_KNOWN_FLAKY, flakes_that_excuse, is_proven_for_repository
 from classifiers.guards import correction_applies, triggered_guard
 from classifiers.rule import Rule
 from classifiers.verdict import CAUSES, FailureRate, Reason, Verdict
@@ -42,8 +42,8 @@ def decide(evidence: Evidence) -> Verdict:
     if not remarks:
         return verdict
     reasons = verdict.reasons
-    if any(remark.code.startswith("guard-") for remark in remarks):
-        # There was an excuse, which a guard rejected, so "no-excuse" would be untrue.
+    if any(remark.code.startswith(("guard-", "flaky-but-")) for remark in remarks):
+        # There was an excuse, although it does not apply here, so "no-excuse" would be untrue.
         reasons = tuple(each for each in reasons if each.code != "no-excuse")
     return replace(verdict, reasons=reasons + remarks)
 
@@ -221,6 +221,11 @@ def _remarks_on_real(evidence: Evidence, history: History, verdict: Verdict) -> 
         if past and not had_excuse:
             yield _rate_as_reason(past)
         yield guard
+    elif verdict.basis == "default" and evidence.kind not in NEVER_KNOWN_FLAKY:
+        if is_proven_for_repository(history.flakes, history.flake_fixed_at):
+            yield Reason("flaky-but-own")
+        elif history.flakes_with_other_error:
+            yield Reason("flaky-but-other-error")
     is_in_changed_file = history.changes_stack or history.changes_test
     if history.changes_only_documentation and not (verdict.preexisting or is_in_changed_file):
         yield Reason("only-documentation")

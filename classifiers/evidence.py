@@ -96,6 +96,8 @@ class History:
     later_pass: LaterPass | None = None
     flakes: tuple[Flake, ...] = ()
     """Recent flakes of the same test with a matching error. flakes.py decides which count."""
+    flakes_with_other_error: bool = False
+    """The test flaked often enough to be quarantined, but with an error that does not match."""
     flake_fixed_at: datetime | None = None
     """When a maintainer marked the failure's cluster as fixed."""
     base: BaseResult | None = None

@@ -9,7 +9,7 @@ a likelihood and never proof. An *episode* is a test's failures in a row.
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 from math import ceil, log
 
 from classifiers.evidence import Evidence, Flake, History
@@ -39,13 +39,19 @@ def flakes_that_excuse(evidence: Evidence) -> list[Flake]:
     since = history.time - FLAKE_WINDOW
     if history.flake_fixed_at and history.flake_fixed_at <= history.time:
         since = max(since, history.flake_fixed_at)
-    latest_by_commit = {
-        flake.sha: flake
+    recent = [
+        flake
         for flake in sorted(history.flakes, key=lambda flake: flake.time)
-        if since <= flake.time <= history.time
-        and flake.sha != history.sha
-        and _is_independent(flake, history)
-    }
+        if since <= flake.time <= history.time and flake.sha != history.sha
+    ]
+    counted = [flake for flake in recent if _is_independent(flake, history)]
+    if history.pr is not None and history.author is None:
+        # Whoever wrote this pull request, flakes from two sources are not all that person's.
+        others = (each for each in recent if each.pr != history.pr and counts_for_repository(each))
+        of_known_source = [each for each in others if each.author or each in counted]
+        if is_enough_to_quarantine(of_known_source):
+            counted = of_known_source
+    latest_by_commit = {flake.sha: flake for flake in counted}
     flakes = sorted(latest_by_commit.values(), key=lambda flake: (flake.time, flake.sha))
     return flakes if len(flakes) >= FLAKES_NEEDED else []
 
@@ -84,6 +90,12 @@ def is_enough_to_quarantine(flakes: Sequence[Flake]) -> bool:
     }
     commits = {each.sha for each in flakes}
     return min(len(sources), len(commits)) >= FLAKES_NEEDED
+
+
+def is_proven_for_repository(flakes: Iterable[Flake], fixed_at: datetime | None = None) -> bool:
+    """Return whether these recent flakes of one failure put its test on the quarantine list."""
+    since_fix = (each for each in flakes if not fixed_at or each.time >= fixed_at)
+    return is_enough_to_quarantine(list(filter(counts_for_repository, since_fix)))
 
 
 def is_enough_for_issue(flakes: Iterable[Flake], commits_needed: int) -> bool:

@@ -69,6 +69,8 @@ class Verdict:
     """Set if the failure comes and goes on the watched branches. That never makes it `flaky`."""
     allowed_to_fail: bool = False
     """Whether its job failed in a run that succeeded. This is set for display, and not stored."""
+    quarantined: bool = False
+    """Whether the quarantine file covers it. This too is set for display, and not stored."""
 
     @property
     def attribution(self) -> Attribution:
@@ -87,7 +89,7 @@ class Verdict:
     def is_new(self) -> bool:
         """Whether it is real, and neither on the base nor known to come and go."""
         is_known = self.preexisting or self.intermittent or self.suspects_change
-        return self.outcome == "real" and not is_known
+        return self.outcome == "real" and not (is_known or self.quarantined)
 
     @property
     def worst_first(self) -> tuple[int, bool, bool, bool]:
@@ -137,6 +139,13 @@ class Attribution(Enum):
         group="excused",
         title="allowed to fail",
         says=("is in a job that is allowed to fail", "are in jobs that are allowed to fail"),
+    )
+    QUARANTINED = AttributionRow(
+        applies_to=lambda verdict: verdict.quarantined,
+        group="excused",
+        title="quarantined",
+        says=("is quarantined", "are quarantined"),
+        label="quarantined",
     )
     NEW = AttributionRow(
         applies_to=lambda verdict: verdict.is_new,

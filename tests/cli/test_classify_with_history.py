@@ -89,3 +89,36 @@ def test_a_branch_may_be_given_as_a_ref(past, gate):
     past.flake("b", 2, pr=7, author="ann")
     assert gate(red(), "--branch", "main").exit_code == 0
     assert gate(red(), "--branch", "refs/heads/main").exit_code == 0
+
+
+def test_a_label_applies_to_a_job_whose_name_is_unknown(past, gate, db, tmp_path):
+    past.correct(past.add(red(), "a", 1), "flaky", 2)
+    assert gate(red()).exit_code == gate(red(), "--job", "tests").exit_code == 0
+    assert gate(red(), "--job", "other").exit_code == 1
+    assert gate(red({"tests/test_io.py::test_save": ERROR})).exit_code == 1
+    (tmp_path / "test.log").write_text(red())
+    options = ("--db", db, "--time", at(5).isoformat(), "--fail-on", "real")
+    assert run("classify", tmp_path / "test.log", *options).exit_code == 0
+
+
+def test_it_agrees_with_the_quarantine_list(past, gate, db):
+    past.flake("a", 1, pr=7, author="ann")
+    past.flake("b", 2, pr=8, author="bob")
+    assert TEST in run("quarantine", "--db", db, "--until", at(5).isoformat()).stdout
+    assert gate(red()).exit_code == 0
+    for result, said in (
+        (gate(red(), "--pr", 7), "too few of those flakes"),
+        (gate(red(), "--pr", 9, "--author", "ann"), "too few of those flakes"),
+        (gate(red({TEST: "KeyError: 'axis'"})), "flaky, but with another error"),
+    ):
+        assert result.exit_code == 1 and said in result.stdout
+        assert "Nothing shows" not in result.stdout
+
+
+def test_it_names_an_entry_of_the_quarantine_file(past, gate, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    past.add(green(), "a", 1)
+    run("quarantine", "add", TEST, "--reason", "slow disk", "--until", "2999-01-01")
+    result = gate(red())
+    assert result.exit_code == 1 and "quarantined until 2999-01-01" in result.stdout
+    assert "Nothing shows" not in result.stdout

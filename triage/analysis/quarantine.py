@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from datetime import date
 from functools import lru_cache
 from typing import Annotated, Any
@@ -9,6 +10,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 from pydantic_core import ErrorDetails
 
+from classifiers.verdict import Reason, Verdict
 from classifiers.yaml_file import RuleError, load_yaml
 from triage.analysis.results import Diagnosis
 from triage.core.failure import InputError
@@ -95,6 +97,13 @@ class Entry(_Fields):
     def knows(self, signature: Signature) -> bool:
         """Return whether a failure of its test with this signature is one that it covers."""
         return not self.failures or any(each.matches(signature) for each in self.failures)
+
+    def noted_in(self, verdict: Verdict, code: str) -> Verdict:
+        """Return the verdict with a first reason that gives this entry's reason and last day."""
+        others = (each for each in verdict.reasons if each.code != "no-excuse")
+        return replace(
+            verdict, reasons=(Reason.of(code, day=self.until, reason=self.reason), *others)
+        )
 
 
 class Quarantine:

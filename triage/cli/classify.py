@@ -13,7 +13,13 @@ import click
 from triage.cli import options
 from triage.cli.job_options import MAX_NUMBER, job_options
 from triage.cli.load import load_classifier, only_repository
-from triage.cli.output import CommandError, exit_status, print_classification, reading_progress
+from triage.cli.output import (
+    CommandError,
+    exit_status,
+    print_classification,
+    print_error,
+    reading_progress,
+)
 
 if TYPE_CHECKING:
     from triage.analysis.pipeline import Classifier
@@ -74,6 +80,7 @@ def classify(
     classifier = load_classifier(rule_files, model)
     if db:
         classification = classify_in_history(paths, db, job, classifier)
+        _note_quarantined(classification, job["time"] or datetime.now(UTC))
     elif baselines:
         from triage.analysis.baselines import with_baselines
 
@@ -84,6 +91,21 @@ def classify(
             classification = pipeline.classify(paths, classifier, progress)
     print_classification(classification, "json" if as_json else output_format, explain, everything)
     sys.exit(exit_status(classification, fail_on))
+
+
+def _note_quarantined(classification: Classification, time: datetime) -> None:
+    """Add a reason to each failure that the checkout's quarantine file covers. Verdicts stay."""
+    from triage.core.failure import InputError
+    from triage.local.quarantine_file import quarantine_path, read_quarantine
+
+    try:
+        quarantine = read_quarantine(quarantine_path())
+    except InputError as error:
+        print_error(str(error))
+        return
+    for diagnosis in (each for job in classification.jobs for each in job.failures):
+        if entry := quarantine.covering(diagnosis, time.date()):
+            diagnosis.verdict = entry.noted_in(diagnosis.verdict, "quarantined-for-gate")
 
 
 def refuse_job_options(job: dict[str, Any]) -> None:

@@ -12,6 +12,8 @@ from triage.core.names import JobName
 
 # In a list of changed files, this stands for the further files that GitHub does not list.
 ANY_FILE = "**"
+# The workflow of a job whose name is unknown, so that it may be any job of the repository.
+ANY_WORKFLOW = "(any)"
 WATCHED_BY_DEFAULT = ("release/*", "rel-*")
 # Runners that serve one job: GitHub's own, and names that end in an instance id, a pod's suffix
 # or a random number.

@@ -8,10 +8,10 @@ from datetime import timedelta
 from functools import cached_property
 
 from classifiers.evidence import BaseResult, Correction, Flake, History, LaterPass, WatchedFailures
-from classifiers.flakes import FLAKE_WINDOW, flakes_that_excuse
+from classifiers.flakes import FLAKE_WINDOW, flakes_that_excuse, is_proven_for_repository
 from triage.analysis.results import Diagnosis
 from triage.blame.relevance import ChangedFiles
-from triage.core.context import JobContext
+from triage.core.context import ANY_WORKFLOW, JobContext
 from triage.core.names import NameIndex
 from triage.environment.difference import VersionChange, changed_versions, relevant_changes
 from triage.fingerprint.match import match
@@ -73,8 +73,10 @@ class EvidenceCollector:
         )
         # Proven flakes outweigh a failure's rate, which costs the most to find.
         is_known_flake = flakes_that_excuse(replace(diagnosis.evidence, history=history))
-        if self._has_base and not (passed_on_same_code or is_known_flake):
-            history = replace(history, on_watched_branches=self._watched_failures(diagnosis))
+        if not (passed_on_same_code or is_known_flake):
+            history = replace(history, flakes_with_other_error=self._flakes_otherwise(diagnosis))
+            if self._has_base:
+                history = replace(history, on_watched_branches=self._watched_failures(diagnosis))
         # The streak costs queries, and matters only if something could excuse the failure.
         is_intermittent = (past := history.on_watched_branches) and past.is_intermittent
         if history.flakes or history.correction or diagnosis.evidence.suggestion or is_intermittent:
@@ -88,7 +90,8 @@ class EvidenceCollector:
         for row in self._cache.corrections(diagnosis.cluster or ""):
             if row.id not in self._corrected_tests:
                 self._corrected_tests[row.id] = NameIndex((each, each) for each in row.subjects)
-            covers = leg in row.legs and bool(self._corrected_tests[row.id].find(test))
+            has_leg = leg in row.legs or self._context.workflow == ANY_WORKFLOW
+            covers = has_leg and bool(self._corrected_tests[row.id].find(test))
             if covers or row.verdict == "real":
                 is_later = self._job.id > row.last_job_id
                 return Correction(row.verdict, row.cause, row.who, row.time, covers, is_later)
@@ -138,6 +141,17 @@ class EvidenceCollector:
             elif match(current, other):
                 flakes += group
         return tuple(flakes)
+
+    def _flakes_otherwise(self, diagnosis: Diagnosis) -> bool:
+        """Return whether the test is proven flaky with an error that is not this one."""
+        if not diagnosis.failure.test or diagnosis.failure.passed_on_retry:
+            return False
+        return any(
+            is_proven_for_repository(group)
+            and (other := self._cache.signature(signature_id)).version == VERSION
+            and not match(current_signature(diagnosis), other)
+            for signature_id, group in self._flakes.find(diagnosis.failure.test)
+        )
 
     def _watched_failures(self, diagnosis: Diagnosis) -> WatchedFailures | None:
         failure = diagnosis.failure

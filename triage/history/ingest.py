@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from triage.analysis.pipeline import Classifier, PathProgress, refusal, with_progress
 from triage.analysis.results import Classification, JobResult
-from triage.core.context import JobContext
+from triage.core.context import ANY_WORKFLOW, JobContext
 from triage.core.document import JobFiles
 from triage.core.safe_text import safe_line
 from triage.history.cache import HistoryCache
@@ -76,6 +76,11 @@ def classify_with_history(
     prepared_jobs, classification = _prepare_jobs(paths, context, classifier, progress)
     if not prepared_jobs:
         return classification
+    # Without --job, the name of a job whose log gives none is only the path of that log.
+    prepared_jobs = [
+        (each if context.name or job.result.job.name else replace(each, workflow=ANY_WORKFLOW), job)
+        for each, job in prepared_jobs
+    ]
     with ExitStack() as stack:
         connection = logs = stack.enter_context(database.reading())
         if not database.has_current_schema:

@@ -54,6 +54,13 @@ _REASONS = {
     "guard-default-branch": (
         "It is not excused, because it has failed {count} times in a row on the default branch."
     ),
+    "flaky-but-own": (
+        "It has flaked this way, but too few of those flakes are known to come from another "
+        "commit, PR and author."
+    ),
+    "flaky-but-other-error": "The test is known to be flaky, but with another error.",
+    "quarantined": "It is quarantined until {day}: {reason}",
+    "quarantined-for-gate": "It is quarantined until {day}, so `triage gate` lets it fail: {reason}",
     "flake-in-changed-test": "This PR adds or changes the test, so it may have made it flaky.",
     "first-oom": "The job is green on {branch}, so this PR may be what needs more memory.",
     "in-baseline": "The green run prints this error too, so it may not be the cause.",
@@ -145,6 +152,8 @@ def reasons(verdict: Verdict, quote: Callable[[str], str] = str) -> list[str]:
 
 
 def advice(verdict: Verdict) -> str | None:
+    if verdict.quarantined:
+        return verdict.advice
     if verdict.is_guess:
         return "This is a guess. Read the error before you rely on it."
     if verdict.outcome == "flaky":

@@ -113,7 +113,9 @@ def _group_by_cause(results: list[JobResult]) -> list[Finding]:
             index = diagnosis.cause_index
             cause = diagnosis if index is None else result.failures[index]
             has_other_outcome = cause.verdict.outcome != diagnosis.verdict.outcome
-            if has_other_outcome or cause.verdict.intermittent != diagnosis.verdict.intermittent:
+            has_other_rate = cause.verdict.intermittent != diagnosis.verdict.intermittent
+            is_quarantined = cause.verdict.quarantined or diagnosis.verdict.quarantined
+            if has_other_outcome or has_other_rate or is_quarantined:
                 cause = diagnosis
             finding = findings.setdefault(_cause_key(cause), Finding(cause, result))
             finding.members.append(diagnosis)
@@ -151,7 +153,9 @@ def _cause_key(diagnosis: Diagnosis) -> Hashable:
     error = rule or diagnosis.cluster or diagnosis.shown.line
     # A new failure must not hide among those with its error that are intermittent or on the base.
     attribution = verdict.attribution if verdict.outcome == "real" else None
-    return verdict.outcome, verdict.cause, attribution, verdict.allowed_to_fail, error
+    # The first reason of a quarantined failure is its entry's, which others must not seem to have.
+    entry = verdict.quarantined and verdict.reasons[0]
+    return verdict.outcome, verdict.cause, attribution, verdict.allowed_to_fail, entry, error
 
 
 def _join_by_update(findings: list[Finding]) -> list[Finding]:
@@ -159,7 +163,7 @@ def _join_by_update(findings: list[Finding]) -> list[Finding]:
     groups: dict[Hashable, list[Finding]] = defaultdict(list)
     for finding in findings:
         verdict = finding.example.verdict
-        if verdict.outcome == "real":
+        if verdict.outcome == "real" and not verdict.quarantined:
             finding.environment_change = common_environment_change(
                 each.environment_change for each in finding.members
             )
