@@ -120,5 +120,5 @@ def test_it_names_an_entry_of_the_quarantine_file(past, gate, tmp_path, monkeypa
     past.add(green(), "a", 1)
     run("quarantine", "add", TEST, "--reason", "slow disk", "--until", "2999-01-01")
     result = gate(red())
-    assert result.exit_code == 1 and "quarantined until 2999-01-01" in result.stdout
+    assert result.exit_code == 1 and "until 2999-01-01: slow disk" in result.stdout
     assert "Nothing shows" not in result.stdout

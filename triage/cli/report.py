@@ -56,17 +56,20 @@ def report(
     """Report on a week against the one before: flaky tests by cost, broken tests, infra by cause
     and sick runners."""
     from triage.history.refresh import refresh_verdicts
+    from triage.local.quarantine_file import quarantine_path, read_text
     from triage.render.report import render_report
     from triage.store.database import Database
     from triage.views.weekly.build import weekly_report
 
     end = datetime.now(UTC) if until is None else _parse_until(until, zone)
     owners = _read_codeowners(codeowners) if codeowners else None
+    # Outside a checkout with a quarantine file, the App's copy is used.
+    quarantine = read_text(quarantine_path()) or None
     with Database(db) as database, status_line() as update:
         if out and out.exists() and database.is_sqlite and out.samefile(database.label):
             raise CommandError(f"--out {out} is the database")
         repos = refresh_verdicts(database, repo, lambda n: update(f"Revised {n:,} jobs"))
-        weekly = weekly_report(database, only_repository(repos).name, end, zone, owners)
+        weekly = weekly_report(database, only_repository(repos).name, end, zone, owners, quarantine)
     by_suffix = _FORMAT_BY_SUFFIX.get(out.suffix.lower()) if out else None
     # Write bytes: the HTML declares UTF-8, which may not be the encoding of standard output.
     data = render_report(weekly, output_format or by_suffix or "markdown").encode()

@@ -61,10 +61,10 @@ class RepositoryClient:
             message = f"there is no repository {self.name}, or the token cannot see it"
             raise GoneError(message, error.status) from None
 
-    def file(self, path: str) -> bytes | None:
-        """Return the content of a file on the default branch, or None if there is no such file."""
+    def file(self, path: str, sha: str | None = None) -> bytes | None:
+        """Return a file's content at a commit or on the default branch, or None if it has none."""
         try:
-            file = self._repo.get_contents(path)
+            file = self._repo.get_contents(path, sha) if sha else self._repo.get_contents(path)
         except GoneError:
             return None
         if isinstance(file, list):  # The path is a directory.

@@ -28,7 +28,7 @@ def quarantine_path() -> Path:
 
 def read_quarantine(path: Path) -> Quarantine:
     """Return the file's entries, or none if there is no such file."""
-    return parse_quarantine(_read(path), str(path))
+    return parse_quarantine(read_text(path), str(path))
 
 
 def read_quarantine_at(ref: str) -> Quarantine:
@@ -45,7 +45,7 @@ def read_quarantine_at(ref: str) -> Quarantine:
 
 def save_entries(path: Path, entries: Sequence[Entry]) -> None:
     """Add the entries. Those for a test that has one replace it, and keep its comments."""
-    text = _read(path)
+    text = read_text(path)
     old = parse_quarantine(text, str(path)).entries
     lines = text.splitlines() or [_HEADER.rstrip()]
     if old:
@@ -75,7 +75,7 @@ def save_entries(path: Path, entries: Sequence[Entry]) -> None:
 
 def remove_entries(path: Path, test: str) -> bool:
     """Remove the entries with exactly this name, and return whether there were any."""
-    text = _read(path)
+    text = read_text(path)
     old = parse_quarantine(text, str(path)).entries
     positions = [position for position, entry in enumerate(old) if entry.test == test]
     if not positions:
@@ -140,7 +140,8 @@ def _dump(yaml: YAML, document: Any) -> list[str]:
     return stream.getvalue().splitlines()
 
 
-def _read(path: Path) -> str:
+def read_text(path: Path) -> str:
+    """Return the file's text, or "" if there is no such file."""
     try:
         with path.open("rb") as stream:
             return _decode(stream.read(MAX_RULE_FILE_BYTES + 1), str(path))

@@ -60,6 +60,9 @@ def pull_request_opening_line(summary: PullRequestSummary) -> str:
         clauses.append(clause)
     if summary.untested:
         clauses.append(_clause(len(summary.untested), "job", ("was not tested", "were not tested")))
+    if added := summary.quarantine.added:
+        subject = "this PR" if clauses else "This PR"
+        clauses.append(f"{subject} quarantines {count(len(added), 'test')}")
     if clauses:
         return "; ".join(clauses)
     checks = summary.checks

@@ -60,7 +60,7 @@ _REASONS = {
     ),
     "flaky-but-other-error": "The test is known to be flaky, but with another error.",
     "quarantined": "It is quarantined until {day}: {reason}",
-    "quarantined-for-gate": "It is quarantined until {day}, so `triage gate` lets it fail: {reason}",
+    "quarantined-for-gate": "It is quarantined for `triage gate` until {day}: {reason}",
     "flake-in-changed-test": "This PR adds or changes the test, so it may have made it flaky.",
     "first-oom": "The job is green on {branch}, so this PR may be what needs more memory.",
     "in-baseline": "The green run prints this error too, so it may not be the cause.",

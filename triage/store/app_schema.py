@@ -46,6 +46,7 @@ installed = Table(
     Column("issues_listed", Timestamp),
     Column("trained", Timestamp),
     Column("model", LargeBinary),
+    Column("quarantine", Text, nullable=False, server_default=""),
 )
 
 # The attempts of workflow runs, with the fields of `core.actions.WorkflowRun`.

@@ -101,6 +101,12 @@ def codeowners(connection: Connection, repo: Repository) -> str:
     return connection.scalar(query) or ""
 
 
+def quarantine(connection: Connection, repo: Repository) -> str:
+    """Return the text of the default branch's quarantine file, valid or not."""
+    query = select(installed.c.quarantine).where(installed.c.repo_id == repo.id)
+    return connection.scalar(query) or ""
+
+
 def model(connection: Connection, repo: Repository) -> bytes | None:
     query = select(installed.c.model).where(installed.c.repo_id == repo.id)
     found: bytes | None = connection.scalar(query)

@@ -5,13 +5,14 @@ from triage.analysis.results import Diagnosis, JobResult
 from triage.environment.matrix import failing_matrix_values
 from triage.views.checks import Checks
 from triage.views.findings import Finding, Summary
+from triage.views.quarantined import QuarantineNotes
 
 
 class PullRequestSummary(Summary):
     """A summary that also knows GitHub's state of each job. The PR comment is made from it."""
 
-    def __init__(self, checks: Checks) -> None:
-        self.checks = checks
+    def __init__(self, checks: Checks, quarantine: QuarantineNotes | None = None) -> None:
+        self.checks, self.quarantine = checks, quarantine or QuarantineNotes()
         self._check_of = {
             id(each): check for check in checks.failed for each in check.result.failures
         }
@@ -54,7 +55,8 @@ class PullRequestSummary(Summary):
     def is_worth_a_comment(self) -> bool:
         """Whether to post a comment on a pull request that has none yet."""
         members = (each for finding in self.listed_findings for each in finding.members)
-        return any(map(self._is_worth_a_comment, members))
+        # A PR that quarantines its own break is green, so only a comment shows it to a reviewer.
+        return bool(self.quarantine.added) or any(map(self._is_worth_a_comment, members))
 
     def job_urls(self, finding: Finding) -> dict[str, str | None]:
         """Return the URL of each of the finding's jobs, by the job's name."""

@@ -1,17 +1,22 @@
 """Bring a pull request's comment and check run up to date with its head commit."""
 
 from contextlib import suppress
+from datetime import UTC, datetime
 
+from triage.analysis.quarantine import QUARANTINE_PATH
 from triage.bot.context import RepoTask
+from triage.bot.sync.repo_settings import fetch_quarantine
+from triage.core.context import ANY_FILE
 from triage.github.api import GitHubError, GoneError
 from triage.history.refresh import refresh_verdicts
 from triage.render.github.annotations import annotations_of
 from triage.render.github.comment import render_body, render_comment
 from triage.render.opening_line import pull_request_opening_line
-from triage.store import posted, runs
+from triage.store import installed, posted, runs
 from triage.store.workers import exclusively
 from triage.views.checks import checks_of_pull
 from triage.views.pull_request import PullRequestSummary
+from triage.views.quarantined import apply_quarantine
 
 
 def update_comment(task: RepoTask, number: int) -> None:
@@ -33,7 +38,14 @@ def load_summary(task: RepoTask, number: int) -> PullRequestSummary | None:
     with task.database.reading() as connection:
         if (pull := runs.get_pull(connection, task.repo, number)) is None:
             return None
-        return PullRequestSummary(checks_of_pull(connection, task.repo, pull))
+        checks = checks_of_pull(connection, task.repo, pull)
+        quarantine = installed.quarantine(connection, task.repo)
+        _, changed_files = runs.changed_files(connection, task.repo, number)
+    # With very many changed files, GitHub's list is cut off.
+    may_edit = QUARANTINE_PATH in changed_files or ANY_FILE in changed_files
+    proposed = fetch_quarantine(task.client, checks.sha) if may_edit else ""
+    notes = apply_quarantine(checks, quarantine, proposed, datetime.now(UTC).date())
+    return PullRequestSummary(checks, notes)
 
 
 def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:

@@ -3,7 +3,7 @@
 from datetime import UTC, datetime, timedelta
 
 from triage.bot.context import BotContext, RepoTask, TokenClient
-from triage.bot.sync.repo_settings import fetch_codeowners, fetch_settings
+from triage.bot.sync.repo_settings import fetch_codeowners, fetch_quarantine, fetch_settings
 from triage.core.settings import parse_settings
 from triage.github import activity
 from triage.github.api import GitHubError
@@ -99,13 +99,16 @@ def _save_repository(
 
 
 def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
-    """Read the settings file, CODEOWNERS and the default branch's name from GitHub."""
+    """Read the settings, the quarantine file, CODEOWNERS and the default branch from GitHub."""
     before = task.installed
     # `as_of` is a time on GitHub's clock, which may be ahead of this machine's.
     loaded_at = max(datetime.now(UTC), as_of or before.live_since)
     found = fetch_settings(task.client, before.settings)
-    owners = fetch_codeowners(task.client)
+    owners, quarantine = fetch_codeowners(task.client), fetch_quarantine(task.client)
     with task.writing() as (connection, repo):
+        has_other_entries = quarantine != installed.quarantine(connection, repo)
+        if has_other_entries:
+            installed.change(connection, repo.id, quarantine=quarantine)
         watched = parse_settings(found.settings).watch
         repositories.set_branches(connection, repo, found.default_branch, watched)
         settings = {"settings": found.settings, "settings_error": found.error}
@@ -113,12 +116,14 @@ def load_settings(task: RepoTask, as_of: datetime | None = None) -> None:
         if (found.settings, found.error) != (before.settings, before.settings_error):
             enqueue(connection, "issues", before)
     task.reload()
+    if has_other_entries:
+        task.refresh_comments()
 
 
 def reload_settings_if_pushed(task: RepoTask, unless_since: datetime | None) -> None:
     """Load the settings if a push may have changed them, unless they were checked recently.
 
-    Asking about pushes costs one request, and loading costs up to five.
+    Asking about pushes costs one request, and loading costs up to six.
     """
     now, loaded_at = datetime.now(UTC), task.installed.configured
     if loaded_at and unless_since and loaded_at >= unless_since:

@@ -31,9 +31,14 @@ def render_body(
     top = _job_counts(summary.checks)
     if summary.untested:
         top = paragraphs(f"**Not tested:** {parts.job_names(summary.untested, 12)}", top)
+    top = paragraphs(top, _added_to_quarantine(summary))
     bottom = paragraphs(
         *(_excused(summary, each, issues) for each in EXCUSED if summary.by_attribution[each]),
         _warnings(summary.checks),
+        *(
+            f"No entry of this file applies: {parts.name(e, 500)}"
+            for e in summary.quarantine.errors
+        ),
         settings_error and f"The last good settings are in use: {parts.name(settings_error, 500)}",
         f"<sub>{_HELP}</sub>" if any(f.example.cluster for f in summary.listed_findings) else None,
     )
@@ -41,11 +46,25 @@ def render_body(
     return paragraphs(top, _needing_a_look(summary, issues, room), bottom)
 
 
+def _added_to_quarantine(summary: PullRequestSummary) -> str | None:
+    items = [
+        f"- {parts.name(entry.test)} until {entry.until}, for "
+        f"{'its known failures' if entry.failures else 'any failure'}: {parts.name(entry.reason)}"
+        for entry in summary.quarantine.added
+    ]
+    if not items:
+        return None
+    title = (
+        "**This PR adds or widens quarantine entries.** Check that it did not break these tests:"
+    )
+    return paragraphs(title, join_within(items, len(items), _MAX_WARNINGS_BYTES, "test"))
+
+
 def _icon(summary: PullRequestSummary) -> str:
     checks = summary.checks
     if summary.by_attribution[Attribution.NEW]:
         return "❌"
-    if summary.needs_a_look or summary.untested or checks.ignored:
+    if summary.needs_a_look or summary.untested or checks.ignored or summary.quarantine.added:
         return "⚠️"
     return "⏳" if checks.running or not checks.runs else "✅"
 

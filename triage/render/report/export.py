@@ -12,6 +12,7 @@ from typing import Any
 from triage.blame.culprit import Suspects
 from triage.render.as_json import SCHEMA
 from triage.render.report import wording
+from triage.render.report.quarantine import quarantine_lists
 from triage.render.suspects import conclusion
 from triage.views.weekly.report import BrokenTest, ExampleError, FlakyTest, WeeklyReport, WeekTotals
 
@@ -22,6 +23,7 @@ _COLUMNS = (
     *("branch", "since", "last_good", "first_bad", "jobs", "platforms", "labels", "owners"),
     *("issue", "cluster", "error", "url", "culprit", "suspects"),
     *("evidence", "group", "intermittent_failed", "intermittent_runs", "only_outside"),
+    *("until", "reason"),
 )
 # Matches the position before a character that makes a spreadsheet run a cell as a formula.
 # Some spreadsheets also start a cell after a semicolon or a tab, even inside quotes.
@@ -104,6 +106,13 @@ def _csv_rows(report: WeeklyReport) -> Iterator[_CsvRow]:
             {"section": "unstarted", "name": run.workflow, "jobs": run.job, "labels": run.labels}
             | {"count": len(run.times), "since": run.times[0].isoformat(), "url": run.url}
         )
+    for status, _, entries in quarantine_lists(report):
+        for entry in entries:
+            yield (
+                {"section": "quarantine", "name": entry.test, "status": status}
+                | {"count": entry.passes, "owners": entry.owner}
+                | {"until": entry.until.isoformat(), "reason": entry.reason}
+            )
 
 
 def _week_rows(week: WeekTotals) -> dict[str, dict[str, float]]:

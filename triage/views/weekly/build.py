@@ -14,6 +14,7 @@ from triage.views.weekly.data import THIS_WEEK, WEEK_BEFORE, ReportData, ReportP
 from triage.views.weekly.flaky import flaky_tests
 from triage.views.weekly.infra import infra_causes, runner_health, unstarted_jobs
 from triage.views.weekly.per_test import PerTestResults
+from triage.views.weekly.quarantine import review_quarantine
 from triage.views.weekly.rates import rate
 from triage.views.weekly.report import DayTotals, WeeklyReport, WeekTotals
 
@@ -24,16 +25,19 @@ def weekly_report(
     until: datetime,
     zone: tzinfo = UTC,
     codeowners: str | None = None,
+    quarantine: str | None = None,
 ) -> WeeklyReport:
     """Return the report on the seven days before `until`. Call `refresh_verdicts` first.
 
-    `codeowners` is the text of a CODEOWNERS file. The default is the one that the App stored.
+    `codeowners` and `quarantine` are the texts of those files. The defaults are the App's copies.
     """
     period = ReportPeriod(until, zone)
     with database.reading() as connection:
         [repo] = repositories.find(connection, repo_name)
         if codeowners is None:
             codeowners = installed.codeowners(connection, repo)
+        if quarantine is None:
+            quarantine = installed.quarantine(connection, repo)
         data = ReportData(connection, repo, period, codeowners)
         results = PerTestResults(data)
         return WeeklyReport(
@@ -47,6 +51,7 @@ def weekly_report(
             infra=infra_causes(data),
             runners=runner_health(data),
             unstarted=unstarted_jobs(data),
+            quarantine=review_quarantine(data, quarantine),
         )
 
 

@@ -3,7 +3,7 @@
 Field names, also those of `IssueLink`, are keys in `triage report --format json`: never rename one.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from typing import Literal
 
@@ -186,6 +186,27 @@ class UnstartedJob:
 
 
 @dataclass(frozen=True, slots=True)
+class QuarantinedTest:
+    test: str
+    reason: str
+    owner: str | None
+    until: date
+    passes: int
+    """How often it has passed on the default branch since it last failed anywhere."""
+
+
+@dataclass(frozen=True, slots=True)
+class QuarantineReview:
+    """The entries of the quarantine file that need a decision. One can be in two of the lists."""
+
+    expired: list[QuarantinedTest] = field(default_factory=list)
+    always_failing: list[QuarantinedTest] = field(default_factory=list)
+    removable: list[QuarantinedTest] = field(default_factory=list)
+    error: str | None = None
+    """Why the file cannot be read."""
+
+
+@dataclass(frozen=True, slots=True)
 class WeeklyReport:
     repo: str
     timezone: str
@@ -197,6 +218,7 @@ class WeeklyReport:
     infra: list[InfraCause]
     runners: list[RunnerHealth]
     unstarted: list[UnstartedJob]
+    quarantine: QuarantineReview = field(default_factory=QuarantineReview)
 
     @property
     def sick_runners(self) -> list[RunnerHealth]:
