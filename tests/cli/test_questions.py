@@ -44,6 +44,16 @@ def test_search_by_words_and_by_a_pasted_trace(past, db):
         assert "No stored error is like this" in run("search", "--db", db, "--", text).stdout
 
 
+def test_search_finds_the_headline_of_a_crash_and_a_tests_whole_name(past, db):
+    crash = "Fatal Python error: Segmentation fault"
+    stack = 'Current thread 0x00007f01 (most recent call first):\n  File "a.py", line 3 in run'
+    crashed = past.add(github_log(step("python a.py", f"{crash}\n\n{stack}", 139)), "a", 1)
+    failed = past.add(red({"tests/unit/io/test_files.py::test_load": ERROR}), "b", 2)
+    for text, job in ((crash, crashed), ("tests/unit/io/test_files.py", failed)):
+        [match] = run_json("search", text, "--db", db)["matches"]["items"]
+        assert match["cluster"] == past.cluster(job)
+
+
 def test_search_keeps_to_the_repository_that_is_named(past, db):
     past.add(red(), "a", 1)
     past.add(died(SHAPE), "a", 1, repo="acme/private")

@@ -308,6 +308,19 @@ def error_texts(connection: Connection, repo: Repository) -> tuple[list[str], li
     return (row[0].split(_SEPARATOR), row[1].split(_SEPARATOR)) if row[0] else ([], [])
 
 
+def newest_error_lines(
+    connection: Connection, repo: Repository, limit: int
+) -> list[tuple[str, str]]:
+    """Return the cluster of each of the newest signatures, and its last failure's line and test."""
+    headline, own = (failures.c.facts[part, "line"].as_string() for part in ("headline", "failure"))
+    text = func.coalesce(headline, own) + " " + func.coalesce(failures.c.test, "")
+    of_signature = select(text).where(failures.c.signature_id == signatures.c.id)
+    last = of_signature.order_by(failures.c.time.desc()).limit(1).scalar_subquery()
+    query = select(signatures.c.cluster, last).where(unindexed(signatures.c.repo_id) == repo.id)
+    rows = connection.execute(query.order_by(signatures.c.id.desc()).limit(limit))
+    return [(cluster, text) for cluster, text in rows if cluster and text]
+
+
 def verdicts_of_failed_jobs(
     connection: Connection, repo: Repository, run_ids: Iterable[int]
 ) -> dict[int, str]:

@@ -27,6 +27,7 @@ from triage.store.failure_search import (
     error_texts,
     latest_clusters,
     load_diagnosis,
+    newest_error_lines,
 )
 from triage.store.posted import IssueLink
 from triage.store.signature_index import SignatureIndex
@@ -37,6 +38,9 @@ _PLACEHOLDER = re.compile(r"<[a-z]+>")
 _WORD = re.compile(r"[^\W_]{2,}")
 _MAX_SIGNATURES, _MAX_TEXTS, _MAX_WORDS, _MAX_RANKED = 20, 3, 12, 500
 _MAX_PASTED_BYTES = 1 << 16
+# A signature lacks the test's path, and may lack the words of the line that people were shown, as
+# for a crash. Those are read from a failure, which is too slow to do for every signature.
+_MAX_LINES_READ = 3000
 # A match must have this share of the query's words, where rare words count more.
 _MIN_SHARE = 0.5
 # A word of such a length that is stored nowhere may be a typing error.
@@ -135,7 +139,11 @@ def _matches(
 
 
 def _scores(connection: Connection, repo: Repository, query: SearchQuery) -> dict[str, float]:
-    errors = _StoredErrors(*error_texts(connection, repo))
+    clusters, texts = error_texts(connection, repo)
+    for cluster, text in newest_error_lines(connection, repo, _MAX_LINES_READ):
+        clusters.append(cluster)
+        texts.append(text)
+    errors = _StoredErrors(clusters, texts)
     scores: dict[str, float] = {}
     for text in query.texts:
         for cluster, score in errors.like(text):
