@@ -56,8 +56,6 @@ def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
     checks = summary.checks
     if last_post and last_post.sha == checks.sha:
         return summary
-    if not (last_post or _is_open(task, number)):
-        return None
     if not (last_post or summary.is_worth_a_comment):
         # After a crash or a lost database, GitHub can have a comment that we have no record of.
         # Looking for it costs requests, so that waits until all jobs have ended.
@@ -69,21 +67,18 @@ def _summary_to_post(task: RepoTask, number: int) -> PullRequestSummary | None:
     return load_summary(task, number) or summary
 
 
-def _is_open(task: RepoTask, number: int) -> bool:
-    with task.database.reading() as connection:
-        pull = runs.get_pull(connection, task.repo, number)
-    return pull is not None and pull.is_open
-
-
 def _post(task: RepoTask, number: int, summary: PullRequestSummary) -> None:
     with task.database.reading() as connection:
+        pull = runs.get_pull(connection, task.repo, number)
         issues = posted.issue_links(connection, task.repo)
         _, changed_files = runs.changed_files(connection, task.repo, number)
     posts, sha = task.posts(number), summary.checks.sha
     settings_error = task.installed.settings_error
-    may_create = summary.is_worth_a_comment and _is_open(task, number)
+    is_open = pull is not None and pull.is_open
+    may_create = summary.is_worth_a_comment and is_open
     comment_error = None
-    if task.settings.comment:
+    # A closed pull request's comment is not looked for if the database has lost it.
+    if task.settings.comment and (is_open or posts.last_post("comment")):
         try:
             posts.comment(sha, render_comment(summary, issues, settings_error), may_create)
         except GitHubError as error:
