@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from tests.cli.checkouts import GIT, make_checkout
 from tests.server.runs import (
     GREEN,
     KEY,
@@ -138,3 +139,36 @@ def test_reruns_of_an_old_commit_do_not_make_it_the_base(repo, command):
     url = ci(repo, repo.open_pr(), test=RED).html_url
     [job] = run_json("check", url, *DB)["jobs"]
     assert [failure["preexisting"] for failure in job["failures"]] == [False]
+
+
+@pytest.mark.slow
+def test_a_branch_or_a_commit_by_url_or_by_name(repo):
+    ci(repo, test=GREEN)
+    old = repo.resolve()
+    ci(repo, test=RED)
+    pull = repo.open_pr(branch="fix/load")
+    ci(repo, pull, gpu=NO_DRIVER)
+    for path in ("tree/main", "tree/main/src/app.py", "commits/main/"):
+        assert verdicts(f"{repo.html_url}/{path}") == {"test": "real"}
+    assert verdicts(f"{repo.html_url}/tree/fix/load") == {"gpu": "infra"}
+    assert verdicts(f"{repo.html_url}/commit/{old.sha}#diff-1") == {"test": "passed"}
+    os.environ["GITHUB_REPOSITORY"] = "acme/models"
+    assert verdicts("main") == {"test": "real"}
+    assert verdicts("fix/load") == {"gpu": "infra"}
+    assert verdicts(old.sha[:8]) == {"test": "passed"}
+    assert "acme/models has no branch, tag or commit nowhere" in run("check", "nowhere").stderr
+    assert "is not a URL, a pull request's number" in run("check", "../../user").stderr
+
+
+@pytest.mark.slow
+def test_a_number_is_a_pull_request_of_the_checkouts_repository(gh, repo, tmp_path):
+    pull = repo.open_pr()
+    ci(repo, pull, test=RED)
+    assert "give a URL, or --repo OWNER/NAME" in run("check", pull.number).stderr
+    assert run_json("check", pull.number, "--repo", "acme/models")["jobs"][0]["verdict"] == "real"
+    (tmp_path / "git").symlink_to(GIT)
+    make_checkout(origin=f"{gh.web_url}/me/fork.git", upstream=f"{repo.html_url}.git")
+    assert verdicts(pull.number) == verdicts(f"#{pull.number}") == {"test": "real"}
+    # A remote is no more trusted with the token than a link is.
+    del os.environ["TRIAGE_GITHUB_URL"]
+    assert f"set TRIAGE_GITHUB_URL={gh.api_url}" in run("check", pull.number).stderr

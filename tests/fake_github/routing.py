@@ -9,7 +9,7 @@ from tests.fake_github.messages import HttpError, Response
 REPO = "/repos/{owner}/{repo}"
 ROUTES = []
 NUMBERS = ("_id", "_number")
-WITH_SLASHES = ("path", "ref", "branch", "basehead", "name")
+WITH_SLASHES = ("commit_sha", "path", "ref", "branch", "basehead", "name")
 
 
 @dataclass

@@ -6,7 +6,7 @@ import click
 
 from classifiers.verdict import WORST_FIRST
 from triage.cli import options
-from triage.cli.load import refreshed_history
+from triage.cli.load import refreshed_history, repository_with
 from triage.cli.output import table_width
 from triage.cli.paging_options import paging_options
 
@@ -60,6 +60,7 @@ def show(name: str, db: str, repo: str | None, limit: int, offset: int, as_json:
     from triage.views.paging import Paging
 
     with refreshed_history(db, repo) as (connection, _):
+        repo = repository_with(connection, repo, name)
         named, paging = find_cluster_or_test(connection, repo, name), Paging(limit, offset)
         history = failure_history(connection, named, occurrences=paging, pulls=paging)
     print(to_json(history_json(history)) if as_json else history_text(history))

@@ -12,6 +12,7 @@ import click
 
 from classifiers.verdict import CAUSES
 from triage.cli import options
+from triage.cli.load import repository_with
 from triage.cli.output import CommandError
 
 if TYPE_CHECKING:
@@ -29,6 +30,7 @@ def _editing_cluster(
     from triage.store.database import Database
 
     with Database(db) as database, database.writing() as connection:
+        repo = repository_with(connection, repo, name)
         repository = repositories.lock(connection, find_cluster(connection, repo, name)[0].name)
         # Look it up again under the lock: another writer may have merged it in the meantime.
         yield connection, repository, find_cluster(connection, repository.name, name)[1]
@@ -96,7 +98,10 @@ def label(
 @options.db
 @options.repo
 def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> None:
-    """Merge the OTHER clusters into CLUSTER. Their ids keep working, as aliases."""
+    """Merge the OTHER clusters into CLUSTER. Their ids keep working, as aliases.
+
+    A test's name will do for a cluster if it has only one.
+    """
     from triage.history import cluster_edits
 
     with _editing_cluster(db, repo, cluster) as (connection, repository, cluster):
@@ -123,7 +128,10 @@ def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> N
 def split(
     cluster: str, tests: tuple[str, ...], fingerprints: tuple[str, ...], db: str, repo: str | None
 ) -> None:
-    """Move part of CLUSTER to a new cluster. `triage show CLUSTER` lists what can be moved."""
+    """Move part of CLUSTER to a new cluster. `triage show CLUSTER` lists what can be moved.
+
+    A test's name will do for CLUSTER if it has only one.
+    """
     from triage.history import cluster_edits
 
     if not (tests or fingerprints):

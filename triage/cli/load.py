@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from triage.cli.defaults import local_repositories
 from triage.cli.output import CommandError, status_line
 
 if TYPE_CHECKING:
@@ -59,10 +60,35 @@ def refreshed_history(db: str, repo: str | None) -> Iterator[tuple[Connection, l
 
 
 def only_repository(repos: Sequence[Repository]) -> Repository:
-    """Return the one repository, or tell the user why there is not exactly one."""
+    """Return the only repository, or else the checkout's, or tell the user why there is none."""
     if not repos:
         raise CommandError("the database has no jobs yet; `triage ingest` records them")
-    if len(repos) > 1:
-        names = ", ".join(each.name for each in repos[:10])
-        raise CommandError(f"choose a repository with --repo: {names}")
-    return repos[0]
+    if chosen := repos[0] if len(repos) == 1 else _local_repository(repos):
+        return chosen
+    names = ", ".join(each.name for each in repos[:10])
+    raise CommandError(f"choose a repository with --repo: {names}")
+
+
+def repository_with(connection: Connection, repo: str | None, name: str) -> str | None:
+    """Return the repository in which to look for a cluster or a test, or None for all of them.
+
+    That is `repo`, or else the checkout's if it has something of that name.
+    """
+    from triage.history.lookup import clusters_named
+    from triage.store import repositories
+    from triage.store.failure_search import failed_tests_matching
+
+    if repo or len(repos := repositories.find(connection, None)) < 2:
+        return repo
+    local = _local_repository(repos)
+    if local and (
+        clusters_named(connection, local.name, name)
+        or failed_tests_matching(connection, local, name)
+    ):
+        return local.name
+    return None
+
+
+def _local_repository(repos: Sequence[Repository]) -> Repository | None:
+    by_name = {each.name: each for each in repos}
+    return next(filter(None, (by_name.get(name.lower()) for name in local_repositories())), None)

@@ -3,7 +3,7 @@
 import click
 
 from triage.cli import options
-from triage.cli.load import refreshed_history
+from triage.cli.load import refreshed_history, repository_with
 from triage.cli.paging_options import MAX_OFFSET
 
 
@@ -33,5 +33,6 @@ def log(name: str, context: int, offset: int, db: str, repo: str | None, as_json
     from triage.views.log import latest_log
 
     with refreshed_history(db, repo) as (connection, _):
+        repo = repository_with(connection, repo, name)
         view = latest_log(connection, find_cluster_or_test(connection, repo, name), context, offset)
     print(to_json(view) if as_json else log_text(view))

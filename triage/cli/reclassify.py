@@ -8,7 +8,7 @@ import click
 
 from classifiers.verdict import WORST_FIRST
 from triage.cli import options
-from triage.cli.load import load_classifier
+from triage.cli.load import load_classifier, repository_with
 from triage.cli.output import status_line, table_width
 
 
@@ -22,7 +22,7 @@ from triage.cli.output import status_line, table_width
     type=click.Choice([*WORST_FIRST, "passed"]),
     help="Only jobs with a failure of this verdict.",
 )
-@click.option("--cluster", metavar="CLUSTER", help="Only jobs with a failure in this cluster.")
+@click.option("--cluster", metavar="CLUSTER|TEST", help="Only jobs with a failure in this cluster.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @options.as_json
 @options.rule_files
@@ -53,6 +53,7 @@ def reclassify(
     with Database(db, read_only=dry_run) as database, status_line() as update:
         if cluster:
             with database.reading() as connection:
+                repo = repository_with(connection, repo, cluster)
                 repository, cluster = cluster_edits.find_cluster(connection, repo, cluster)
             repo = repository.name
         result = reclassify_jobs(

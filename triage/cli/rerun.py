@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import click
 
 from triage.cli import options
-from triage.cli.load import refreshed_history
+from triage.cli.load import refreshed_history, repository_with
 from triage.cli.output import print_error, table_width
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @click.command(short_help="Re-run the failed jobs of the PRs that a cluster hit.")
-@click.argument("cluster", type=options.parse_name)
+@click.argument("cluster", metavar="CLUSTER|TEST", type=options.parse_name)
 @options.db
 @options.repo
 @options.flag("--yes", "-y", help="Do not ask first.")
@@ -36,6 +36,7 @@ def rerun(cluster: str, db: str, repo: str | None, yes: bool, as_json: bool) -> 
     from triage.views.rerun import runs_to_rerun
 
     with refreshed_history(db, repo) as (connection, _):
+        repo = repository_with(connection, repo, cluster)
         repository, cluster = find_cluster(connection, repo, cluster)
         runs = runs_to_rerun(connection, repository, [cluster], datetime.now(UTC))
     if not as_json:

@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 _CLOCK_SKEW = timedelta(seconds=60)
-_QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<base>.+)/pr-(?P<pr>\d{1,9})-(?P<sha>[0-9a-f]+)")
+# The events whose runs test the branch that they report.
+BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch", "pull_request", "merge_group")
+QUEUE_BRANCH = re.compile(r"gh-readonly-queue/(?P<base>.+)/pr-(?P<pr>\d{1,9})-(?P<sha>[0-9a-f]+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +46,7 @@ class WorkflowRun:
     @property
     def queue(self) -> re.Match[str] | None:
         """For a merge queue's run, its parsed branch: the groups `pr`, `base` and base `sha`."""
-        return _QUEUE_BRANCH.fullmatch(self.branch) if self.event == "merge_group" else None
+        return QUEUE_BRANCH.fullmatch(self.branch) if self.event == "merge_group" else None
 
 
 @dataclass(frozen=True, slots=True)

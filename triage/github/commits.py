@@ -1,4 +1,4 @@
-"""Fetches the commits between two runs, with a bounded number of requests."""
+"""Fetches the commit of a ref, and those between two runs, with a bounded number of requests."""
 
 import re
 from collections.abc import Callable
@@ -11,7 +11,7 @@ from github.Repository import Repository as PyGithubRepository
 from triage.core.commits import BranchCommit, CommitRange
 from triage.core.context import ANY_FILE
 from triage.core.safe_text import safe_line
-from triage.github.api import GoneError
+from triage.github.api import GitHubError, GoneError
 from triage.github.payloads import as_sent
 from triage.github.repository import RepositoryClient
 
@@ -22,6 +22,17 @@ _MAX_COMMITS = 25
 _COMMITS_PER_PAGE, _FILES_PER_PAGE = 100, 300
 # GitHub ends the title of a squashed pull request with its number.
 _SQUASHED = re.compile(r" \(#([1-9][0-9]{0,8})\)$")
+
+
+def commit_of(client: RepositoryClient, ref: str) -> str | None:
+    """Return the whole SHA of a branch, a tag or a shortened SHA, or None if there is none."""
+    repo = PyGithubRepository(client.api.requester, url=client.path)
+    try:
+        return repo.get_commit(ref, commit_files_per_page=1).complete().sha
+    except GitHubError as error:
+        if error.status not in (404, 422):
+            raise
+        return None
 
 
 def fetch_range(

@@ -2,7 +2,8 @@
 
 import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
+from itertools import accumulate
+from urllib.parse import unquote, urlsplit
 
 from triage.core.failure import InputError
 
@@ -10,21 +11,45 @@ PUBLIC_API = "https://api.github.com"
 _LINK_PATH = re.compile(
     r"/(?P<repo>[\w.-]+/[\w.-]+)/(?:pull/(?P<pull>\d{1,9})(?:/.*)?"
     r"|actions/runs/(?P<run>\d{1,18})(?:/attempts/(?P<attempt>\d{1,4})|/job/(?P<job>\d{1,18}))?/?"
-    r"|runs/(?P<check_run>\d{1,18})/?)",
+    r"|runs/(?P<check_run>\d{1,18})/?"
+    r"|(?:commits?|tree)/(?P<ref>.+))",
     re.ASCII,
 )
+# Seven digits may be the start of a SHA, and no repository has a million pull requests.
+_PULL_NUMBER = re.compile(r"#([1-9][0-9]{0,8})|([1-9][0-9]{0,5})")
+# What git does not allow in the name of a branch.
+_NOT_A_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|^[./]|/[./]|^$|^.{256}")
+_MAX_PARTS_OF_BRANCH = 6
 
 
 @dataclass(frozen=True, slots=True)
 class GitHubLink:
-    """The parts of the URL of a pull request, a workflow run or a job."""
+    """The parts of the URL of a pull request, a workflow run, a job, a branch or a commit."""
 
     api_url: str
     repo: str
-    pull: int | None
-    run: int | None
-    attempt: int | None
-    job: int | None
+    pull: int | None = None
+    run: int | None = None
+    attempt: int | None = None
+    job: int | None = None
+    refs: tuple[str, ...] = ()
+    """What the branch, tag or commit may be. In /tree/a/b, `b` may also be a folder."""
+
+
+def is_link(text: str) -> bool:
+    """Return whether the text is meant as a URL, and not as a number or the name of a branch."""
+    host, _, path = text.strip().partition("/")
+    has_known_path = "." in host and _LINK_PATH.fullmatch(re.split("[?#]", f"/{path}")[0])
+    return "://" in text or host.endswith("github.com") or bool(has_known_path)
+
+
+def link_in_repository(api_url: str, repo: str, text: str) -> GitHubLink:
+    """Return the link for a pull request's number, a branch, a tag or a commit."""
+    if number := _PULL_NUMBER.fullmatch(text := text.strip()):
+        return GitHubLink(api_url, repo, pull=int(number[1] or number[2]))
+    if _NOT_A_REF.search(text):
+        raise InputError(f"{text!r} is not a URL, a pull request's number, a branch or a commit")
+    return GitHubLink(api_url, repo, refs=(text.removeprefix("refs/heads/"),))
 
 
 def parse_link(text: str) -> GitHubLink:
@@ -33,17 +58,27 @@ def parse_link(text: str) -> GitHubLink:
     except ValueError:
         url = urlsplit("")
     match = _LINK_PATH.fullmatch(url.path)
-    if not match or url.scheme not in ("http", "https"):
+    parts = (
+        unquote(match["ref"]).split("/")[:_MAX_PARTS_OF_BRANCH] if match and match["ref"] else []
+    )
+    refs = tuple(ref for ref in accumulate(parts, "{}/{}".format) if not _NOT_A_REF.search(ref))
+    if not match or url.scheme not in ("http", "https") or (parts and not refs):
         raise InputError(
-            f"{text} is not the address of a run, a job or a pull request, "
+            f"{text} is not the address of a run, a job, a pull request, a branch or a commit, "
             "such as https://github.com/OWNER/NAME/pull/123"
         )
-    api_url = f"{url.scheme}://{url.netloc.rpartition('@')[2]}/api/v3"
-    if url.hostname in ("github.com", "www.github.com"):
-        api_url = PUBLIC_API
-    pull, run, attempt, job, check_run = (int(n) if n else None for n in match.groups()[1:])
+    pull, run, attempt, job, check_run = (int(n) if n else None for n in match.groups()[1:6])
     # A job is a check run with the same id.
-    return GitHubLink(api_url, match["repo"], pull, run, attempt, job or check_run)
+    job = job or check_run
+    return GitHubLink(api_url_of_site(url.geturl()), match["repo"], pull, run, attempt, job, refs)
+
+
+def api_url_of_site(address: str) -> str:
+    """Return the URL of the API that belongs to the website of this address."""
+    url = urlsplit(address)
+    if url.hostname in ("github.com", "www.github.com"):
+        return PUBLIC_API
+    return f"{url.scheme}://{url.netloc.rpartition('@')[2]}/api/v3"
 
 
 def parse_api_url(url: str) -> str:

@@ -15,15 +15,14 @@ from classifiers.yaml_file import MAX_RULE_FILE_BYTES
 from triage.analysis.quarantine import QUARANTINE_PATH, Entry, Quarantine, parse_quarantine
 from triage.core.failure import InputError
 from triage.core.text import decode_text
+from triage.local.checkout import checkout_root
 
 _HEADER = "# Failures of these tests do not fail `triage gate`. Edit with `triage quarantine`.\n"
 
 
 def quarantine_path() -> Path:
     """Return the file's place under the repository's root or, outside git, the current folder."""
-    here = Path.cwd()
-    root = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
-    return root / QUARANTINE_PATH
+    return checkout_root() / QUARANTINE_PATH
 
 
 def read_quarantine(path: Path) -> Quarantine:

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from dotenv import dotenv_values
-
+from triage.core.env_file import read_env_file
 from triage.core.failure import InputError
 from triage.github.app import GitHubApp
 from triage.github.urls import PUBLIC_API, parse_api_url
@@ -20,16 +19,8 @@ def load_env_file(file: Path | None) -> None:
     """Copy the file's variables into the environment, except those that are already set."""
     if file is None and not ENV_FILE.is_file():
         return
-    path = file or ENV_FILE
-    try:
-        with path.open(encoding="utf-8-sig") as stream:
-            values = dotenv_values(stream=stream, interpolate=False)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"cannot read {path}: it is not UTF-8 text") from None
-    for name, value in values.items():
-        if value and not os.environ.get(name):
+    for name, value in read_env_file(file or ENV_FILE).items():
+        if not os.environ.get(name):
             os.environ[name] = value
 
 

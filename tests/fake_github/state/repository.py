@@ -67,7 +67,10 @@ class Repository:
     def resolve(self, ref=None):
         """Return the commit that a branch or a SHA names, if any."""
         name = (ref or self.default_branch).removeprefix("refs/").removeprefix("heads/")
-        return self.branches.get(name) or self.commits.get(name)
+        shortened = (
+            each for sha, each in self.commits.items() if name[6:] and sha.startswith(name)
+        )
+        return self.branches.get(name) or self.commits.get(name) or next(shortened, None)
 
     def new_commit(self, parents, changes, message, author="maintainer", at=None):
         tree = (parents[0].files if parents else {}) | changes

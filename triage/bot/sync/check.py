@@ -1,11 +1,14 @@
 """Imports what `triage check` needs for one link: its runs, and the base branch's results."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 
 from triage.bot.sync.importer import RunImporter
 from triage.core.actions import WorkflowJob, WorkflowRun
+from triage.core.failure import InputError
+from triage.github.commits import commit_of
 from triage.github.repository import RepositoryClient
 from triage.github.urls import GitHubLink
 from triage.history.refresh import refresh_verdicts
@@ -14,14 +17,19 @@ from triage.views.checks import Checks, checks_of_runs
 
 _OnJob = Callable[[WorkflowJob], None]
 _MAX_BASE_RUNS_SEARCHED = 100
+# A schedule may have run hundreds of times on the head of a branch.
+_MAX_RUNS_OF_WORKFLOW = 3
 
 
 def check_link(importer: RunImporter, link: GitHubLink, on_job: _OnJob) -> Checks:
-    """Import the linked pull request, run or job, and return the results of its jobs."""
+    """Import the linked pull request, commit, run or job, and return its results."""
     client, job_names = importer.client, None
     if link.pull:
         sha = client.pull(link.pull).head
         latest_attempts = list(client.runs(head_sha=sha))[::-1]
+        attempt_to_show = {run.id: run.attempt for run in latest_attempts}
+    elif link.refs:
+        sha, latest_attempts = _runs_of_ref(client, link.refs)
         attempt_to_show = {run.id: run.attempt for run in latest_attempts}
     else:
         run_id, attempt = link.run or 0, link.attempt
@@ -51,6 +59,23 @@ def check_link(importer: RunImporter, link: GitHubLink, on_job: _OnJob) -> Check
     running = [] if checks.failed or checks.passed else checks.running
     running = [name for name in running if name in job_names]
     return replace(checks, failed=failed, passed=passed, running=running)
+
+
+def _runs_of_ref(client: RepositoryClient, refs: tuple[str, ...]) -> tuple[str, list[WorkflowRun]]:
+    """Return the commit of the first ref that exists, and its latest runs, oldest first."""
+    for ref in refs:
+        if sha := commit_of(client, ref):
+            break
+    else:
+        raise InputError(f"{client.name} has no branch, tag or commit {refs[-1]}")
+    listed = list(client.runs(head_sha=sha))
+    # A commit may be on several branches, and its runs on another may have ended differently.
+    of_branch = [run for run in listed if run.branch == ref]
+    by_workflow = defaultdict(list)
+    for run in of_branch or listed:
+        by_workflow[run.workflow, run.event].append(run)
+    latest = [run for each in by_workflow.values() for run in each[:_MAX_RUNS_OF_WORKFLOW]]
+    return sha, sorted(latest, key=lambda run: (run.created, run.id))
 
 
 def _import_all_attempts(

@@ -2,15 +2,13 @@
 
 from collections import Counter
 
-from triage.core.actions import PullRequest, WorkflowJob, WorkflowRun
+from triage.core.actions import BRANCH_EVENTS, PullRequest, WorkflowJob, WorkflowRun
 from triage.core.context import JobContext, Repository
 from triage.github.repository import RepositoryClient
 from triage.store import runs
 from triage.store.database import Connection
 
 _PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target", "pull_request_review")
-# The events whose runs test the branch that they report.
-_BRANCH_EVENTS = ("push", "schedule", "workflow_dispatch", "pull_request", "merge_group")
 _MAX_CANDIDATE_PULLS = 3
 
 
@@ -45,7 +43,7 @@ def job_context(
         base_branch, base_sha = queue["base"], queue["sha"]
     # A run started by a comment or by another run reports the default branch, whatever it checks
     # out. The prefix keeps its results out of that branch's history.
-    prefix = "" if run.pr or run.event in _BRANCH_EVENTS else f"{run.event}:"
+    prefix = "" if run.pr or run.event in BRANCH_EVENTS else f"{run.event}:"
     return JobContext(
         name=_distinct_name(job, runs.jobs_of(connection, repo, run.id)),
         sha=run.sha,
