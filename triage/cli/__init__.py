@@ -35,6 +35,7 @@ _MODULE_OF_COMMAND = {
     "report": "report",
     "quarantine": "quarantine",
     "diagnose": "diagnose",
+    "gate": "gate",
     "label": "label",
     "merge": "label",
     "split": "label",

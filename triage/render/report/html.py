@@ -9,6 +9,7 @@ from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from classifiers.verdict import WORST_FIRST
 from triage.render.report import wording
+from triage.render.report.quarantine import quarantine_lists
 from triage.render.suspects import commit_line, commits_to_list, conclusion
 from triage.render.words import count
 from triage.views.weekly.report import DayResults, FlakeTrend, WeeklyReport
@@ -49,6 +50,7 @@ def as_html(report: WeeklyReport) -> str:
         cell_class=_cell_class,
         verdicts=WORST_FIRST,
         statuses=get_args(FlakeTrend),
+        quarantine_lists=quarantine_lists(report),
         priorities=wording.priorities(report),
         axis_max=_axis_max(max(sum(day.verdicts.values()) for day in report.days)),
         style=read_template(environment, "page.css") + read_template(environment, "charts.css"),

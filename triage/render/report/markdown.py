@@ -7,6 +7,7 @@ from classifiers.verdict import WORST_FIRST
 from triage.blame.culprit import common_suspects
 from triage.render.markdown import code
 from triage.render.report import wording
+from triage.render.report.quarantine import quarantine_lists
 from triage.render.suspects import conclusion
 from triage.render.words import count
 from triage.views.records import IssueLink
@@ -14,6 +15,7 @@ from triage.views.weekly.report import WeeklyReport
 
 # GitHub refuses a body over 65,536 characters. Five tables of this size leave room for the rest.
 _MAX_TABLE_LENGTH = 10_000
+_MAX_QUARANTINE_LENGTH = 2_500
 _MAX_TABLE_ROWS = 25
 _MAX_NAME_LENGTH = 140
 _PRIORITY_LABELS = {
@@ -34,7 +36,7 @@ def as_markdown(report: WeeklyReport) -> str:
     if report.week.jobs:
         for section in (_fix_first, _totals, _flaky, _broken, _infra, _runners, _unstarted):
             parts += section(report)
-    return "\n\n".join(parts) + "\n"
+    return "\n\n".join(parts + _quarantine(report)) + "\n"
 
 
 def _fix_first(report: WeeklyReport) -> list[str]:
@@ -133,10 +135,25 @@ def _unstarted(report: WeeklyReport) -> list[str]:
     return ["## Scheduled runs that never got a runner", table] if rows else []
 
 
-def _table(headings: list[str], rows: list[list[str]], total_rows: int) -> str:
+def _quarantine(report: WeeklyReport) -> list[str]:
+    if error := report.quarantine.error:
+        return ["## Quarantine", f"No entry applies: {code(error)}"]
+    parts, headings = [], ["Test", "Reason", "Owner", "Until", "Passes since it failed"]
+    for _, title, entries in quarantine_lists(report):
+        rows = [
+            [_name(e.test), _name(e.reason), _name(e.owner or "-"), str(e.until), f"{e.passes:,}"]
+            for e in entries[:_MAX_TABLE_ROWS]
+        ]
+        parts += [f"## {title}", _table(headings, rows, len(entries), _MAX_QUARANTINE_LENGTH)]
+    return parts
+
+
+def _table(
+    headings: list[str], rows: list[list[str]], total_rows: int, room: int = _MAX_TABLE_LENGTH
+) -> str:
     """Return a table of the rows that fit, and say how many of `total_rows` are left out."""
     lines = list(map(_table_line, rows))
-    while sum(map(len, lines)) > _MAX_TABLE_LENGTH:
+    while sum(map(len, lines)) > room:
         lines.pop()
     table = "\n".join([_table_line(headings), _table_line(["---"] * len(headings)), *lines])
     if omitted := total_rows - len(lines):
