@@ -30,8 +30,9 @@ from triage.bot.single_pass import run as single_pass
 from triage.bot.tasks import sweep
 from triage.github.app import GitHubApp
 from triage.render.github import marker
-from triage.store import task_queue
+from triage.store import task_queue, workers
 from triage.store.database import Database
+from triage.store.sole_use import open_for_sole_use
 
 pytestmark = pytest.mark.slow
 
@@ -56,7 +57,7 @@ def settle_as_app(gh, db):
         bot.run_due_tasks(context)
 
 
-def test_it_comments_files_and_closes_issues_and_says_so(gh, repo, db):
+def test_it_comments_files_and_closes_issues_and_says_so(db, gh, repo):
     os.environ.update(TRIAGE_DB=db, GITHUB_STEP_SUMMARY="summary.md")
     ci(repo, at=days_ago(3), test=GREEN)
     ci(repo, pull := repo.open_pr(fork=True), test=RED)
@@ -345,10 +346,15 @@ def test_it_waits_for_a_short_fault_and_leaves_a_long_one_to_the_next_pass(gh, r
     assert "1 new failure" in first_line(pull)
 
 
-def test_it_does_not_run_beside_a_worker(gh, repo):
-    with Path("triage.db-lock").open("w") as lock:
+def test_it_does_not_run_beside_another_pass_or_a_worker(db, gh, repo):
+    with open_for_sole_use(db) as database:
+        assert "is in use by" in one_pass("--db", db, status=2)
+        with database.writing() as connection:
+            workers.save_heartbeat(connection, "worker")
+    # A worker shows itself by this lock on SQLite, and by its heartbeat on PostgreSQL.
+    with Path(f"{db}-lock" if database.is_sqlite else "unused").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
-        assert "is in use by the App" in one_pass(status=2)
+        assert "is in use by" in one_pass("--db", db, status=2)
     assert gh.requests == []
 
 
