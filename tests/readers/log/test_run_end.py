@@ -19,6 +19,7 @@ VITEST = """
 VITEST_REPORT = "AssertionError: expected 2 to be 1\n⎯⎯⎯⎯[1/1]⎯\n"
 GTEST = """
 [ RUN      ] Q.Flake
+[INFO] The test's own output.
 t.cc:2: Failure
 [  FAILED  ] Q.Flake (0 ms)
 [ RUN      ] Q.Ok

@@ -87,7 +87,8 @@ def _check_gtest(run: _Run) -> Iterator[str]:
     if run.has(rb"\n\[  SKIPPED \] ") and run.failed == 1 and not went_on:
         yield "only skipped tests follow the failure, as with --gtest_fail_fast"
     # Any assertion that fails outside a test, as in a suite's or an environment's tear-down.
-    outside = rb"\n\[(?! RUN )[^\n]*(?:\n(?!\[)[^\n]*)*?: Failure\n"
+    mark = rb"\[(?:-{10}|={10}| +(?:RUN|OK|FAILED|SKIPPED) +)\]"
+    outside = rb"\n(?!\[ RUN )%b[^\n]*(?:\n(?!%b)[^\n]*)*?: Failure\n" % (mark, mark)
     if run.has(rb"FAILED TEST SUITE") or (run.has(rb"\n\[ RUN ") and run.has(outside)):
         yield "an assertion failed outside the tests"
     elif not run.has(rb"\n\[ RUN "):
