@@ -26,7 +26,7 @@ Seeds = Mapping[str, str]
 """Values by the keys of `PYTEST_SEEDS`, which are also the plugins' names for their options."""
 
 _PLUGIN = "triage_diagnose_plugin"
-_REPORTED_OPTIONS = [*PYTEST_SEEDS, "random_order_enabled", "numprocesses", "reruns"]
+_REPORTED_OPTIONS = [*PYTEST_SEEDS, "random_order_enabled", "numprocesses", "reruns", "cov_source"]
 _UNSHUFFLED = {"randomly_reorganize": False, "random_order_bucket": "none"}
 # How long an interrupted pytest gets to tear down its fixtures.
 _SECONDS_TO_STOP = 5
@@ -126,6 +126,9 @@ class PytestRunner:
                 words.append("--random-order-bucket=none")
         if given.get("reruns", "None") not in ("None", "0"):
             words.append("--reruns=0")
+        if given.get("cov_source", "[]") != "[]":
+            # Otherwise a coverage threshold would fail the command even after the fix.
+            words.append("--no-cov")
         return words
 
     def _as_argument(self, test: str) -> str:
