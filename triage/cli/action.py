@@ -1,4 +1,4 @@
-"""The program that action.yml runs: `triage classify` for a step of a GitHub workflow.
+"""The program that action.yml runs for `mode: paths`: `triage classify` for a workflow's step.
 
 It takes its inputs from environment variables, and writes the step's summary and `verdict` output.
 """
@@ -13,8 +13,8 @@ from triage.analysis import pipeline
 from triage.analysis.results import Classification, Refusal
 from triage.cli.load import load_classifier
 from triage.cli.output import CommandError, exit_status, worst_outcome
+from triage.cli.workflow_step import annotate, append_to
 from triage.core.failure import InputError
-from triage.core.safe_text import safe_line
 from triage.render.markdown import render_markdown
 
 
@@ -25,16 +25,16 @@ def main() -> int:
             raise CommandError(f"fail-on is {fail_on!r}; give one of {', '.join(WORST_FIRST)}")
         classification = _classify(os.environ["TRIAGE_PATHS"], os.environ["TRIAGE_RULES"])
     except (CommandError, InputError) as error:
-        _annotate("error", str(error))
+        annotate("error", str(error))
         return 2
     verdict = worst_outcome(classification) or "passed"
     # Workflows act on the verdict, and a file that was not read could hold a real failure.
     if classification.refusals and verdict != "real":
         verdict = "unknown"
-    _append("GITHUB_STEP_SUMMARY", render_markdown(classification))
-    _append("GITHUB_OUTPUT", f"verdict={verdict}")
+    append_to("GITHUB_STEP_SUMMARY", render_markdown(classification))
+    append_to("GITHUB_OUTPUT", f"verdict={verdict}")
     for refusal in classification.refusals:
-        _annotate("error" if fail_on else "warning", f"{refusal.source}: {refusal.message}")
+        annotate("error" if fail_on else "warning", f"{refusal.source}: {refusal.message}")
     print(f"Verdict: {verdict}. The job's summary says why.")
     return exit_status(classification, fail_on) if fail_on else 0
 
@@ -67,17 +67,6 @@ def _expand(lines: str) -> tuple[list[Path], list[str]]:
             missing.append(line)
     # A folder is read whole, so drop the paths inside one: they would be read twice.
     return [each for each in found if not found.keys() & set(each.parents)], missing
-
-
-def _append(variable: str, text: str) -> None:
-    """Add a line to the file whose path is in the environment variable."""
-    with Path(os.environ[variable]).open("a", encoding="utf-8", errors="replace") as file:
-        file.write(f"{text}\n")
-
-
-def _annotate(level: str, message: str) -> None:
-    """Print a workflow annotation, on one line so that a file name cannot start another command."""
-    print(f"::{level} title=ci-triage::{safe_line(message, 2000).replace('%', '%25')}")
 
 
 if __name__ == "__main__":

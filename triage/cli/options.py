@@ -9,6 +9,9 @@ import click
 
 from classifiers.verdict import WORST_FIRST
 
+WORKFLOW_FILE = ".github/workflows/triage.yml"
+"""The workflow that `triage init` writes."""
+
 
 def parse_time(text: str) -> datetime:
     """Return an ISO date or time in UTC. One without a zone is taken to be UTC."""

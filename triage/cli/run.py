@@ -15,6 +15,7 @@ import click
 
 from triage.cli import options
 from triage.cli.output import CommandError
+from triage.cli.workflow_step import api_url, own_workflow, variable
 
 if TYPE_CHECKING:
     from triage.bot.single_pass.run import Trigger
@@ -76,10 +77,9 @@ def run(
     from triage.bot.single_pass.run import run_pass
     from triage.cli.run_summary import Summary
     from triage.github.auth import FixedToken
-    from triage.github.urls import PUBLIC_API, parse_api_url
     from triage.store.sole_use import open_copy, open_for_sole_use
 
-    if not (token := _variable("GITHUB_TOKEN") or _variable("GH_TOKEN")):
+    if not (token := variable("GITHUB_TOKEN") or variable("GH_TOKEN")):
         raise CommandError(
             "set GITHUB_TOKEN or GH_TOKEN; in a workflow: `GITHUB_TOKEN: ${{ github.token }}`"
         )
@@ -87,8 +87,7 @@ def run(
         raise CommandError("--report-url needs --report")
     if report and (report.is_dir() or not os.access(report.parent, os.W_OK)):
         raise CommandError(f"cannot write the report to {report}")
-    url = parse_api_url(_variable("TRIAGE_GITHUB_URL") or _variable("GITHUB_API_URL") or PUBLIC_API)
-    api = MeteredApi(url, FixedToken(token), max_requests, print if dry_run else None)
+    api = MeteredApi(api_url(), FixedToken(token), max_requests, print if dry_run else None)
     save_report = partial(_save_report, report, report_url) if report else None
     trigger = _trigger(repo)
     open_database = open_copy if dry_run else open_for_sole_use
@@ -96,28 +95,21 @@ def run(
         outcome = run_pass(api, database, repo, trigger, login, save_report, max_megabytes)
         summary = Summary(repo, outcome, api)
         print(summary.as_text())
-    if _variable("GITHUB_ACTIONS"):
+    if variable("GITHUB_ACTIONS"):
         print(*summary.annotations(), sep="\n")
-    if file := _variable("GITHUB_STEP_SUMMARY"):
+    if file := variable("GITHUB_STEP_SUMMARY"):
         with Path(file).open("a", encoding="utf-8", errors="replace") as stream:
             stream.write(summary.as_markdown())
     if summary.needs_a_person:
         raise click.exceptions.Exit(2)
 
 
-def _variable(name: str) -> str:
-    return os.environ.get(name, "").strip()
-
-
 def _trigger(repo: str) -> Trigger:
     """Return what GitHub's variables say of the workflow that this runs in."""
     from triage.bot.single_pass.run import Trigger
 
-    # Such as OWNER/NAME/.github/workflows/triage.yml@refs/heads/main.
-    reference, workflow = _variable("GITHUB_WORKFLOW_REF"), None
-    if reference.lower().startswith(f"{repo.lower()}/"):
-        workflow = reference[len(repo) + 1 :].partition("@")[0]
-    event, file = _variable("GITHUB_EVENT_NAME") or None, _variable("GITHUB_EVENT_PATH")
+    workflow = own_workflow(repo)
+    event, file = variable("GITHUB_EVENT_NAME") or None, variable("GITHUB_EVENT_PATH")
     if event != "workflow_run" or not file:
         return Trigger(workflow, event)
     try:
@@ -139,7 +131,7 @@ def _save_report(file: Path, url: str | None, report: WeeklyReport) -> str | Non
 @contextmanager
 def _without_workflow_commands() -> Iterator[None]:
     """Keep a runner from obeying a line such as `::error::`, which a post may quote from a log."""
-    if not _variable("GITHUB_ACTIONS"):
+    if not variable("GITHUB_ACTIONS"):
         yield
         return
     end = secrets.token_hex(16)

@@ -2,32 +2,46 @@
 
 from __future__ import annotations
 
-import time
-from collections.abc import Callable
+from contextlib import ExitStack
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from pathlib import Path, PurePosixPath
+from typing import TYPE_CHECKING
 
 import click
+from click.core import ParameterSource
 
 from triage.cli import options
 from triage.cli.output import CommandError, print_error, status_line
 
 if TYPE_CHECKING:
     from triage.github.api import Api
+    from triage.github.repository import RepositoryClient
     from triage.server.config import Config
-
-_T = TypeVar("_T")
-_MAX_TRIES = 3
 
 
 @click.command(short_help="Load a repository's history from GitHub.")
 @click.argument("repo", metavar="OWNER/NAME", type=options.parse_repository)
 @click.option("--days", type=click.IntRange(1, 400), default=30, help="How far back to go.")
 @options.database(help="A SQLite file or a postgresql:// URL.  [default: the App's database]")
+@options.flag("--from-workflow", help="Fetch the database that the action's `mode: bot` keeps.")
+@click.option(
+    "--workflow",
+    default=Path(options.WORKFLOW_FILE).name,
+    metavar="FILE",
+    help="With --from-workflow, the name of that workflow's file.",
+)
+@options.flag("--replace", help="With --from-workflow, overwrite an existing database.")
 @options.env_file
-def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
+def sync(
+    repo: str,
+    days: int,
+    db: str | None,
+    from_workflow: bool,
+    workflow: str,
+    replace: bool,
+    env_file: Path | None,
+) -> None:
     """Load a repository's recent workflow runs. Nothing is written to GitHub.
 
     It logs in as the App if that is set up, and otherwise with GH_TOKEN or the `gh` login.
@@ -35,6 +49,7 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     """
     from triage.bot.sync.commits import import_all_breaks
     from triage.bot.sync.importer import attempts_to_import, importer_for_command
+    from triage.cli.retries import with_retries
     from triage.github.api import GitHubError
     from triage.github.repository import RepositoryClient
     from triage.history.refresh import refresh_verdicts
@@ -42,21 +57,29 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     from triage.server.config import Config, load_env_file
     from triage.store.database import Database
 
+    for name in ("days",) if from_workflow else ("workflow", "replace"):
+        if click.get_current_context().get_parameter_source(name) is ParameterSource.COMMANDLINE:
+            raise CommandError(
+                f"--{name} {'cannot be used with' if from_workflow else 'needs'} --from-workflow"
+            )
     load_env_file(env_file)
     config, missed = Config.from_environment(), 0
     client = RepositoryClient(_log_in(config, repo), repo)
+    if from_workflow:
+        _fetch_from_workflow(client, workflow, db or config.db, replace)
+        return
     with Database(db or config.db, create=True) as database, status_line() as update:
-        importer = _with_retries(partial(importer_for_command, client, database, print_error))
+        importer = with_retries(partial(importer_for_command, client, database, print_error))
         update("Listing runs")
         since = datetime.now(UTC) - timedelta(days=days)
-        listed = _with_retries(partial(attempts_to_import, importer, since))
+        listed = with_retries(partial(attempts_to_import, importer, since))
         unread = [each for each in listed if each.has_ended]
         for number, each in enumerate(unread, 1):
             update(f"Reading run {number:,} of {len(unread):,}, of {each.created:%Y-%m-%d}")
             try:
                 fetch = partial(importer.attempt, each.run, each.attempt, may_have_ended=True)
-                run = _with_retries(fetch)
-                _with_retries(partial(importer.import_run, run))
+                run = with_retries(fetch)
+                with_retries(partial(importer.import_run, run))
             except GitHubError as error:
                 # With no connection (0) or bad credentials, every other run would fail too.
                 if error.status in (0, 401):
@@ -69,6 +92,41 @@ def sync(repo: str, days: int, db: str | None, env_file: Path | None) -> None:
     print(f"Read {count(len(unread) - missed, 'new run')} of {repo} into {database.label}.")
     if missed:
         raise click.exceptions.Exit(2)
+
+
+def _fetch_from_workflow(client: RepositoryClient, workflow: str, db: str, replace: bool) -> None:
+    from tempfile import TemporaryDirectory
+
+    from triage.cli.retries import with_retries
+    from triage.cli.saved_database import FILE_NAME, describe, fetch_database
+    from triage.store.database import Database, as_store_error, database_url
+
+    if (url := database_url(db)).get_backend_name() != "sqlite":
+        raise CommandError("--from-workflow fetches a SQLite file; give its path with --db")
+    target = Path(url.database or "")
+    if target.exists() and not replace:
+        raise CommandError(f"{target} exists; give another --db, or overwrite it with --replace")
+    workflow = str(PurePosixPath(options.WORKFLOW_FILE).parent / Path(workflow).name)
+    branch = with_retries(client.default_branch)
+    with TemporaryDirectory(prefix="triage-") as folder, ExitStack() as stack:
+        file = Path(folder, FILE_NAME)
+        fetched = with_retries(partial(fetch_database, client, workflow, branch, file))
+        for line in (*fetched.ignored[:20], *fetched.warnings):
+            print_error(line)
+        if not fetched.artifact:
+            raise CommandError(
+                f"{workflow} has stored no database in {client.name}. `triage init` writes that "
+                "workflow, and --workflow names another"
+            )
+        source = stack.enter_context(Database(str(file)))
+        if target.exists():
+            from triage.store.sole_use import open_for_sole_use
+
+            # This refuses a file that is not triage's, or that the App is using.
+            stack.enter_context(open_for_sole_use(db))
+        with as_store_error(str(target)):
+            source.save_copy(str(target))
+    print(f"Fetched {describe(fetched.artifact)} into {target}.")
 
 
 def _log_in(config: Config, repo: str) -> Api:
@@ -84,22 +142,3 @@ def _log_in(config: Config, repo: str) -> Api:
         if error.is_gone:
             raise CommandError(f"the App is not installed on {repo}") from None
         raise
-
-
-def _with_retries(step: Callable[[], _T]) -> _T:
-    """Call `step`, waiting out any rate limit and retrying a few times on temporary errors."""
-    from triage.github.api import GitHubError, RateLimitError
-
-    failures, pause = 0, None
-    while True:
-        try:
-            return step()
-        except RateLimitError as limit:
-            pause = limit.pause.after(pause, datetime.now(UTC))
-            print_error(f"{RateLimitError(pause)}; waiting")
-            time.sleep(max(0, (pause.until - datetime.now(UTC)).total_seconds()))
-        except GitHubError as error:
-            failures += 1
-            if not error.is_transient or failures >= _MAX_TRIES:
-                raise
-            time.sleep(failures)

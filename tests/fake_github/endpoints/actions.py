@@ -113,6 +113,21 @@ def list_artifacts(call, run_id):
     return call.page(artifacts, payloads.artifact, "artifacts")
 
 
+@route("GET", REPO + "/actions/artifacts", "actions:read")
+def list_all_artifacts(call):
+    """GitHub promises no order, so this gives the one that a client least expects."""
+    wanted = call.query.get("name")
+    artifacts = [each for each in call.repo.artifacts.values() if wanted in (None, each.name)]
+    return call.page(artifacts, payloads.artifact, "artifacts")
+
+
+@route("DELETE", REPO + "/actions/artifacts/{artifact_id}", "actions:write")
+def delete_artifact(call, artifact_id):
+    artifact = found(call.repo.artifacts.pop(artifact_id, None))
+    artifact.run.artifacts.remove(artifact)
+    return Response(204)
+
+
 @route("GET", REPO + "/actions/artifacts/{artifact_id}/{archive_format}", "actions:read")
 def download_artifact(call, artifact_id, archive_format):
     artifact = found(call.repo.artifacts.get(artifact_id) if archive_format == "zip" else None)

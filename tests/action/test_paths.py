@@ -1,29 +1,15 @@
-"""Runs the shell steps of action.yml as a runner does. Only venv and pip are stood in for."""
+"""The action's `mode: paths`, through its real steps."""
 
-import os
-import re
-import subprocess
-import sys
-from pathlib import Path
-from types import SimpleNamespace
+import gzip
 
 import pytest
-import yaml
 
+from tests.action.runner import ACTION, Runner
 from tests.past import died, green, red
 from tests.support import github_log, step
 
 pytestmark = pytest.mark.slow
 
-ROOT = Path(__file__).parents[2]
-ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
-PYTHON = f"""#!/bin/sh
-case "$2 $3" in
-  "-m venv") mkdir -p "$4/bin" && cp "$0" "$4/bin/python" ;;
-  "-m pip") echo "$0 $*" >>"$RUNNER_TEMP/pip-calls" ;;
-  *) exec "{sys.executable}" "$@" ;;
-esac
-"""
 RULE = """
 cause: runner
 verdict: infra
@@ -34,61 +20,6 @@ rules:
     examples: ['ValueError: seat pool is drained']
     counter_examples: ['seat pool is full']
 """
-
-
-class Runner:
-    def __init__(self, folder):
-        self.workspace, self.temp = folder / "work space", folder / "runner temp"
-        self.workspace.mkdir()
-        self.temp.mkdir()
-        self.python = folder / "python"
-        self.python.write_text(PYTHON)
-        self.python.chmod(0o755)
-
-    def write(self, name, text):
-        (self.workspace / name).parent.mkdir(parents=True, exist_ok=True)
-        (self.workspace / name).write_text(text)
-
-    def use(self, **given):
-        inputs = {name: each.get("default", "") for name, each in ACTION["inputs"].items()}
-        inputs |= {name.replace("_", "-"): value for name, value in given.items()}
-        known = {f"inputs.{name}": value for name, value in inputs.items()}
-        known["steps.python.outputs.python-path"] = str(self.python)
-
-        def evaluate(expression):
-            names = re.fullmatch(r"\$\{\{ (.*) \}\}", expression)[1].split(" || ")
-            return next(filter(None, map(known.get, names)), "")
-
-        output, summary = self.temp / "output", self.temp / "summary"
-        summary.write_text("")
-        variables = os.environ | {
-            "GITHUB_ACTION_PATH": str(ROOT),
-            "GITHUB_OUTPUT": str(output),
-            "GITHUB_STEP_SUMMARY": str(summary),
-            "RUNNER_OS": "Linux",
-            "RUNNER_TEMP": str(self.temp),
-            "PYTHONPATH": str(self.workspace),
-        }
-        for part in (each for each in ACTION["runs"]["steps"] if "run" in each):
-            output.write_text("")
-            done = subprocess.run(
-                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", part["run"]],
-                env=variables | {name: evaluate(value) for name, value in part["env"].items()},
-                cwd=self.workspace,
-                stdin=subprocess.DEVNULL,
-                capture_output=True,
-                text=True,
-            )
-            for name, value in re.findall(r"(.*?)=(.*)", output.read_text()):
-                known[f"steps.{part['id']}.outputs.{name}"] = value
-            if done.returncode:
-                break
-        return SimpleNamespace(
-            status=done.returncode,
-            verdict=evaluate(ACTION["outputs"]["verdict"]["value"]),
-            summary=summary.read_text(),
-            log=done.stdout + done.stderr,
-        )
 
 
 @pytest.fixture
@@ -162,6 +93,9 @@ def test_rules_of_your_own(runner):
         ({"rules": "none.yaml"}, "nothing matches none.yaml"),
         ({"rules": "real.log"}, "real.log"),
         ({"python": "false"}, "needs Python 3.11"),
+        ({"mode": "robot"}, "mode must be paths or bot"),
+        ({"mode": "bot"}, "mode: bot takes no paths"),
+        ({"options": "--dry-run"}, "only for mode: bot"),
     ],
 )
 def test_a_bad_input_is_named(runner, inputs, cause):
@@ -187,8 +121,13 @@ def test_the_jobs_own_modules_are_not_imported(runner):
     assert runner.use(paths="real.log").verdict == "real"
 
 
-def test_it_installs_its_own_folder_once_into_a_private_venv(runner):
-    assert [runner.use(paths="passed.log").status for _ in range(2)] == [0, 0]
-    [call] = (runner.temp / "pip-calls").read_text().splitlines()
-    assert call.startswith(f"{runner.temp}/ci-triage-")
-    assert call.endswith(f"-c {ROOT}/constraints.txt {ROOT}")
+def test_every_kind_of_file_is_read_with_the_few_libraries_of_this_mode(runner):
+    case = '<testcase classname="a" name="test_b"><failure message="KeyError: 1"/></testcase>'
+    runner.write("in/junit.xml", f"<testsuite>{case}</testsuite>")
+    runner.write("in/alike.log", died("ValueError: the tokenizer has no padding token set"))
+    runner.write("in/alike2.log", died("ValueError: the tokenizer has no padding token"))
+    (runner.workspace / "in/wide.log.gz").write_bytes(gzip.compress(died().encode("utf-16")))
+    (runner.workspace / "rules.yaml").write_bytes(RULE.replace("a seat", "café").encode("cp1252"))
+    result = runner.use(paths="in/*", rules="rules.yaml")
+    assert (result.status, result.log[:13]) == (0, "Verdict: real")
+    assert all(text in result.summary for text in ("test_b", "padding", "CUDA out of memory"))
