@@ -27,7 +27,7 @@ class Runner:
         self.workspace, self.temp = self.job_folder / "work space", self.job_folder / "runner temp"
         self._pip_calls = folder / "pip-calls"
         self._pip_calls.touch()
-        self.python = stand_in_python()
+        self.python, self.action_path = stand_in_python(), ROOT
         self.is_in_container = False
         self.failing_uploads = set()
         self.while_running = {}
@@ -89,7 +89,7 @@ class Runner:
         (output := self.temp / "output").write_text("")
         variables = clean_environment() | {
             "GITHUB_ACTIONS": "true",
-            "GITHUB_ACTION_PATH": str(ROOT),
+            "GITHUB_ACTION_PATH": str(self.action_path),
             "GITHUB_OUTPUT": str(output),
             "GITHUB_STEP_SUMMARY": str(self.temp / "summary"),
             "RUNNER_OS": "Linux",

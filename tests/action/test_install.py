@@ -101,14 +101,18 @@ def test_the_libraries_are_the_projects_own_and_have_pinned_versions():
 @pytest.mark.parametrize(
     ("mode", "programs", "never_reached"),
     [
-        # Progress is shown only on a terminal, and only other commands open a database.
-        ("paths", ["action"], {"rich", "alembic", "sqlalchemy"}),
+        # Progress is shown only on a terminal, and only other commands look for a database.
+        ("paths", ["action"], {"rich", "alembic", "sqlalchemy", "dotenv"}),
         ("bot", ["run", "action_database"], {"rich"}),
     ],
 )
 def test_a_mode_installs_all_that_it_may_import(mode, programs, never_reached):
     graph = grimp.build_graph(
-        "triage", "classifiers", include_external_packages=True, exclude_type_checking_imports=True, cache_dir=None
+        "triage",
+        "classifiers",
+        include_external_packages=True,
+        exclude_type_checking_imports=True,
+        cache_dir=None,
     )
     imported = {m for each in programs for m in graph.find_upstream_modules(f"triage.cli.{each}")}
     installed = with_dependencies(requirements(f"{mode}.txt"))

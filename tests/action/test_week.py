@@ -25,12 +25,14 @@ from tests.server.runs import (
     log_of_tests,
     rerun,
 )
+from tests.support import github_log, step
 from triage.github.app import GitHubApp
 from triage.store.database import Database
 
 pytestmark = pytest.mark.slow
 
 TUESDAY = datetime(2026, 3, 3, 12, tzinfo=UTC)
+GPU_PASSED = github_log(step("python run.py", "Done"))
 FLAKE, BROKEN = log_of_tests({RACE: LOCK}), log_of_tests({SAVE: KEY})
 
 
@@ -123,22 +125,24 @@ def test_a_week_gives_the_posts_of_the_app(week):
     workflow, repo = week.workflow, week.workflow.repo
 
     # Tuesday: the file is added to a repository with some history, and a fork's PR fails.
-    week.happen(lambda r: [ci(r, at=days_ago(days), test=GREEN, gpu=GREEN) for days in (9, 4, 2)])
+    week.happen(
+        lambda r: [ci(r, at=days_ago(days), test=GREEN, gpu=GPU_PASSED) for days in (9, 4, 2)]
+    )
     assert "no stored database" in week.schedule(hours=0).log
     red = log_of_tests({LOAD: SHAPE})
     week.run(lambda r: ci(r, r.open_pr("ann", fork=True), test=red, gpu=NO_MEMORY), hours=1)
     [fork] = repo.pulls
     assert "1 new failure" in first_line(fork)
 
-    # Wednesday: a test fails on main and passes when re-run. Most passes are cancelled as they wait.
+    # Wednesday: a test fails on main and passes when re-run. Two passes are cancelled unstarted.
     for _ in range(2):
-        week.happen(lambda r: rerun(ci(r, test=FLAKE, gpu=GREEN), test=GREEN), hours=9)
-    week.run(lambda r: rerun(ci(r, test=FLAKE, gpu=GREEN), test=GREEN), hours=3)
+        week.happen(lambda r: rerun(ci(r, test=FLAKE, gpu=GPU_PASSED), test=GREEN), hours=9)
+    week.run(lambda r: rerun(ci(r, test=FLAKE, gpu=GPU_PASSED), test=GREEN), hours=3)
     [flaky] = repo.issues
     assert "test_race" in flaky.title
 
     # Thursday: main breaks. The runner is lost just after it has opened the issue.
-    broken_run = week.happen(lambda r: ci(r, test=BROKEN, gpu=GREEN), hours=24)
+    broken_run = week.happen(lambda r: ci(r, test=BROKEN, gpu=GPU_PASSED), hours=24)
     week.cancel_at("POST", "*/issues", is_lost=True)
     assert not workflow.after(broken_run, status=-9).run.artifacts
     week.schedule(hours=2)
@@ -147,15 +151,15 @@ def test_a_week_gives_the_posts_of_the_app(week):
 
     # A PR meets the break and the flake. Its pass is cancelled just after it has commented.
     both = log_of_tests({SAVE: KEY, RACE: LOCK})
-    pull_run = week.happen(lambda r: ci(r, r.open_pr("bob"), test=both, gpu=GREEN), hours=2)
+    pull_run = week.happen(lambda r: ci(r, r.open_pr("bob"), test=both, gpu=GPU_PASSED), hours=2)
     week.cancel_at("POST", "*/comments", is_lost=False)
     assert workflow.after(pull_run, status=130).run.artifacts
     week.schedule(hours=2)
     assert "not caused by this PR" in first_line(repo.pulls[1])
 
     # Friday: main is fixed, and the artifacts are lost.
-    week.run(lambda r: ci(r, test=GREEN, gpu=GREEN), hours=18)
-    week.happen(lambda r: ci(r, test=GREEN, gpu=GREEN), hours=2)
+    week.run(lambda r: ci(r, test=GREEN, gpu=GPU_PASSED), hours=18)
+    week.happen(lambda r: ci(r, test=GREEN, gpu=GPU_PASSED), hours=2)
     for artifact in workflow.databases:
         artifact.expired = True
     assert "no stored database" in week.schedule(hours=2).log
@@ -175,7 +179,9 @@ def test_a_week_gives_the_posts_of_the_app(week):
 
     planted = week.happen(plant, hours=24).add_artifact(DATABASE, {"triage.db": "x"})
     assert "its run is a fork's" in week.schedule(hours=1).log
-    week.run(lambda r: (r.pulls[0].push(), ci(r, r.pulls[0], test=GREEN, gpu=GREEN))[1], hours=1)
+    week.run(
+        lambda r: (r.pulls[0].push(), ci(r, r.pulls[0], test=GREEN, gpu=GPU_PASSED))[1], hours=1
+    )
     assert "All jobs passed" in first_line(fork)
 
     # Monday: the report, which links to the run that holds it as HTML. Then a day with nothing new.

@@ -63,7 +63,9 @@ def test_only_the_workflows_own_runs_on_the_default_branch_count(gh, repo, store
         store(fork, event="pull_request"): "is a fork's",
         store(fork, event="workflow_run"): "is a fork's",
         store("topic", event="workflow_dispatch"): "is not on the branch main",
-        store(workflow="Preview", event="workflow_run"): "is not one of .github/workflows/triage.yml",
+        store(
+            workflow="Preview", event="workflow_run"
+        ): "is not one of .github/workflows/triage.yml",
         store(event="pull_request_target"): "was started by pull_request_target",
         store(event="push"): "was started by push",
     }
@@ -85,7 +87,9 @@ def test_many_forks_artifacts_neither_hide_the_copy_nor_cost_a_request_each(gh, 
 
 
 def flipped(data, start):
-    return data[:start] + bytes(byte ^ 0x55 for byte in data[start : start + 40]) + data[start + 40 :]
+    return (
+        data[:start] + bytes(byte ^ 0x55 for byte in data[start : start + 40]) + data[start + 40 :]
+    )
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,7 @@ _MODULE_OF_COMMAND = {
     "prune": "prune",
     "redact": "redact",
     "train": "train",
+    "init": "init",
     "run": "run",
     "setup": "setup",
     "doctor": "setup",

@@ -6,20 +6,16 @@ import subprocess
 from importlib import metadata, resources
 from pathlib import Path
 from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 import click
 
 from triage.cli import options
 from triage.cli.output import CommandError
+from triage.local.checkout import checkout_root, parse_remote
 
 _PLACEHOLDER = "your-org/ci-triage@main"
 _ACTION = re.compile(r"[\w.-]+/[\w./-]+@[\w./+-]+", re.ASCII)
-# A remote's URL, over HTTPS or SSH, or that of an archive of one ref.
-_ON_GITHUB = re.compile(
-    r"(?:[\w+]+://)?(?:[^/]*@)?github\.com[:/](?P<repo>[\w.-]+/[\w.-]+?)(?:\.git)?/?"
-    r"(?:/archive/(?:refs/(?:heads|tags)/)?(?P<ref>.+)\.(?:zip|tar\.gz))?"
-)
+_ARCHIVE = re.compile(r"(.+?)/archive/(?:refs/(?:heads|tags)/)?(.+)\.(?:zip|tar\.gz)")
 
 
 def _parse_action(text: str) -> str:
@@ -38,9 +34,7 @@ def _parse_action(text: str) -> str:
 def init(action: str | None) -> None:
     """Write .github/workflows/triage.yml in the Git repository that holds this folder, or else in
     this folder. Nothing is overwritten, and nothing is sent to GitHub."""
-    here = Path.cwd()
-    root = next((each for each in (here, *here.parents) if (each / ".git").exists()), here)
-    file = root / options.WORKFLOW_FILE
+    file = checkout_root() / options.WORKFLOW_FILE
     for existing in (file, file.with_suffix(".yaml")):
         if existing.exists() or existing.is_symlink():
             raise CommandError(f"{existing} already exists; move it away to get a new one")
@@ -60,6 +54,8 @@ def init(action: str | None) -> None:
 
 def _installed_from() -> str | None:
     """Return OWNER/REPO@REF, if pip installed this copy from GitHub or from a clone of it."""
+    from urllib.request import url2pathname  # Slow to load, and `triage --help` loads this file.
+
     try:
         source = json.loads(metadata.distribution("ci-triage").read_text("direct_url.json") or "{}")
     except metadata.PackageNotFoundError:
@@ -67,9 +63,12 @@ def _installed_from() -> str | None:
     url, ref = source.get("url", ""), source.get("vcs_info", {}).get("commit_id")
     if "dir_info" in source:
         url, ref = _remote_and_commit(Path(url2pathname(urlsplit(url).path)))
-    if not (match := _ON_GITHUB.fullmatch(url)) or "subdirectory" in source:
+    elif archive := _ARCHIVE.fullmatch(url):
+        url, ref = archive.groups()
+    remote = parse_remote(url)
+    if not (ref and remote and remote.site == "https://github.com") or "subdirectory" in source:
         return None
-    action = f"{match['repo']}@{ref or match['ref'] or ''}"
+    action = f"{remote.repo}@{ref}"
     return action if _ACTION.fullmatch(action) else None
 
 

@@ -12,6 +12,7 @@ import click
 from click.core import ParameterSource
 
 from triage.cli import options
+from triage.cli.defaults import default_database
 from triage.cli.output import CommandError, print_error, status_line
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ def sync(
     config, missed = Config.from_environment(), 0
     client = RepositoryClient(_log_in(config, repo), repo)
     if from_workflow:
-        _fetch_from_workflow(client, workflow, db or config.db, replace)
+        _fetch_from_workflow(client, workflow, db or default_database(), replace)
         return
     with Database(db or config.db, create=True) as database, status_line() as update:
         importer = with_retries(partial(importer_for_command, client, database, print_error))
