@@ -3,14 +3,13 @@
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cache, cached_property
-from typing import cast
 
 import re2
-from rapidfuzz import fuzz, process
+from rapidfuzz import fuzz
 
 from triage.analysis.pipeline import Classifier
 from triage.core.clean_log import clean
@@ -44,7 +43,7 @@ _MAX_LINES_READ = 3000
 # A match must have this share of the query's words, where rare words count more.
 _MIN_SHARE = 0.5
 # A word of such a length that is stored nowhere may be a typing error.
-_LENGTHS_TO_CORRECT, _MAX_CORRECTED = range(4, 40), 4
+_LENGTHS_TO_CORRECT = range(4, 40)
 # Or else `or` would be found in every `Error`.
 _MIN_WORD_INSIDE_ANOTHER = 4
 
@@ -168,16 +167,12 @@ class _StoredErrors:
         """Return the clusters whose error has enough of the text's words, with scores below 100."""
         # Stored messages are masked, so numbers and paths could never match.
         masked = mask(text).lower()
-        words = sorted(
-            set(_WORD.findall(_PLACEHOLDER.sub(" ", masked))), key=lambda w: (-len(w), w)
-        )
         found: dict[int, float] = defaultdict(float)
-        total, corrected = 0.0, 0
-        for word in words[:_MAX_WORDS]:
+        total = 0.0
+        for word in _words_to_find(masked):
             rows, likeness = self._with_word(word), 1.0
-            if not rows and len(word) in _LENGTHS_TO_CORRECT and corrected < _MAX_CORRECTED:
-                corrected += 1
-                rows, likeness = self._containing_alike(word)
+            if not rows and (meant := self._correct(word)):
+                rows, likeness = self._containing(meant), fuzz.ratio(word, meant) / 100
             weight = math.log(2 + len(self._texts) / max(1, len(rows)))
             total += weight
             for row in rows:
@@ -204,27 +199,30 @@ class _StoredErrors:
         at_start = re.compile(f"(?<![a-z]){word}")
         return [row for row in rows if at_start.search(self._texts[row])]
 
-    def _containing_alike(self, word: str) -> tuple[list[int], float]:
-        """Return the rows with the stored word that is closest to a mistyped one, and how close."""
-        known = {each.decode() for each in _one_typing_error_from(word).findall(self._all_text)}
-        best = process.extractOne(word, sorted(known), scorer=fuzz.ratio)
-        return (self._containing(best[0]), best[1] / 100) if best else ([], 0)
+    def _correct(self, word: str) -> str | None:
+        """Return the first stored word that is one typing error from this one."""
+        if len(word) not in _LENGTHS_TO_CORRECT:
+            return None
+        found = re2.search(rf"\b(?:{'|'.join(_mistyped(word))})\b".encode(), self._all_words)
+        return found.group().decode() if found else None
 
     @cached_property
-    def _all_text(self) -> bytes:
-        return "\n".join(self._texts).encode(errors="replace")
+    def _all_words(self) -> bytes:
+        # To `\b`, an underscore is part of a word.
+        return "\n".join(self._texts).replace("_", " ").encode(errors="replace")
 
 
-def _one_typing_error_from(word: str) -> re.Pattern[bytes]:
-    """Return a pattern for the word with one letter added, dropped, changed or moved by one."""
-    variants: list[str] = []
+def _words_to_find(masked: str) -> list[str]:
+    """Return the longest words. Two-letter ones count only where there is little else."""
+    words = sorted(set(_WORD.findall(_PLACEHOLDER.sub(" ", masked))), key=lambda w: (-len(w), w))
+    longer = [word for word in words if len(word) > 2]
+    return (longer if len(longer) > 2 else words)[:_MAX_WORDS]
+
+
+def _mistyped(word: str) -> Iterator[str]:
+    """Yield patterns for the word with a letter added, dropped, changed or swapped."""
     for index in range(len(word) + 1):
         start, rest = word[:index], word[index:]
-        variants += (
-            f"{start}[a-z]{rest}",
-            f"{start}[a-z]?{rest[1:]}",
-            start + rest[1::-1] + rest[2:],
-        )
-    # An underscore separates words here, so `\b` will not do.
-    pattern = f"(?:^|[^a-z0-9])({'|'.join(variants)})(?:[^a-z0-9]|$)"
-    return cast("re.Pattern[bytes]", re2.compile(pattern.encode()))
+        yield f"{start}[a-z]{rest}"
+        yield f"{start}[a-z]?{rest[1:]}"
+        yield start + rest[1::-1] + rest[2:]
