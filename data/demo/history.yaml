@@ -39,7 +39,7 @@ runs:
   - {day: 7.6, sha: eba2028, e2e: [e2e-race]}
   - {day: 8, sha: fe5dbbc, tests: [tests-flake, tests-green]}
   - {day: 8.3, sha: a626a25, pr: 98, branch: int8-weights, author: first-author, mac: [mac-flake, mac-green]}
-  - {day: 8.7, sha: 66ccb38}
+  - {day: 8.7, sha: 66ccb38, tests: [tests-fixed-later]}
   - {day: 9, sha: 0ade7c2, pr: 99, branch: docs, author: outside-author, from_fork: true, gpu: [gpu-no-token]}
   - {day: 9.3, sha: e1f7a3a, tests: [tests-network, tests-green]}
   - {day: 9.7, sha: e457f13, e2e: [e2e-race]}

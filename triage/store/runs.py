@@ -118,6 +118,16 @@ def failed_in_successful_attempt(connection: Connection, repo: Repository, run_i
     return set(connection.scalars(query.where(_HAS_FAILED, run_jobs.c.attempt.in_(successful))))
 
 
+def jobs_failed_in_successful_attempts(
+    connection: Connection, repo: Repository, since: datetime
+) -> set[int]:
+    """Return the ids of the stored jobs, outside PRs, that failed in an attempt that succeeded."""
+    same = (run_jobs.c.repo_id == runs.c.repo_id) & (run_jobs.c.run_id == runs.c.id)
+    query = select(run_jobs.c.job_id).join(runs, same & (run_jobs.c.attempt == runs.c.attempt))
+    query = query.where(runs.c.repo_id == repo.id, runs.c.created >= since, runs.c.pr.is_(None))
+    return set(connection.scalars(query.where(runs.c.conclusion == "success", _HAS_FAILED)))
+
+
 def workflows_with_allowed_failures(connection: Connection, repo: Repository) -> set[str]:
     """Return the workflows that have succeeded although one of their jobs failed."""
     same = (run_jobs.c.repo_id == runs.c.repo_id) & (run_jobs.c.run_id == runs.c.id)

@@ -9,6 +9,8 @@ from sqlalchemy import BigInteger, Connection, Select, bindparam, select, type_c
 from triage.core.context import Repository
 from triage.core.failure import Failure
 from triage.store import codec
+from triage.store.index_use import unindexed
+from triage.store.job_results import JobRow
 from triage.store.schema import clusters, failures, jobs, merged_pulls, signatures
 
 _ROWS_PER_CHUNK = 20_000
@@ -106,6 +108,21 @@ def branch_jobs(
         .order_by(job.time.desc(), job.attempt.desc(), job.run.desc())
     )
     return list(map(BranchJob._make, connection.execute(query)))
+
+
+def default_branch_jobs(
+    connection: Connection, repo: Repository, since: datetime, until: datetime
+) -> list[JobRow]:
+    """Return the jobs of the default branch, oldest first, without pull requests and forks."""
+    job = jobs.c
+    query = (
+        select(*job[JobRow._fields])
+        .where(job.repo_id == repo.id, job.time >= since, job.time < until)
+        .where(unindexed(job.branch) == repo.default_branch)
+        .where(unindexed(job.pr).is_(None), ~job.from_fork)
+        .order_by(job.time, job.attempt, job.run)
+    )
+    return list(map(JobRow._make, connection.execute(query)))
 
 
 def failed_tests(connection: Connection, job_ids: list[int]) -> list[FailedTestRow]:

@@ -29,9 +29,9 @@ JobOutcome = Literal["passed", "failed", "flaky", "infra", "swallowed", "may-fai
 """
 
 # A job that has not run for this long before the branch's newest job is no longer part of it.
-_MAX_AGE = timedelta(days=30)
+MAX_AGE = timedelta(days=30)
 # Nor is one that this many later runs of its workflow went without.
-_RUNS_TO_BE_REMOVED = 5
+RUNS_TO_BE_REMOVED = 5
 _MAX_JOBS_SEARCHED, _NEWEST_COMMITS = 50, 20
 # Every red job is listed, but only so many failures are traced back to their first commit.
 _MAX_TRACED_JOBS, _MAX_TRACED_IN_JOB = 20, 5
@@ -121,7 +121,7 @@ class _TracedFailure(NamedTuple):
 
 def watched_branches(connection: Connection, repo: Repository) -> list[str]:
     """Return the default branch, and then the watched ones that had jobs lately."""
-    recent = filter(repo.watches, job_results.recent_branches(connection, repo, _MAX_AGE))
+    recent = filter(repo.watches, job_results.recent_branches(connection, repo, MAX_AGE))
     return list(dict.fromkeys([repo.default_branch, *recent]))
 
 
@@ -140,7 +140,7 @@ def branch_status(
     allowed_to_fail = cache(AllowedToFail(connection, repo).probably)
 
     def cell(job: JobRow) -> JobOnCommit:
-        result = _outcome(job)
+        result = job_outcome(job)
         if (
             result == "failed"
             and job.run_id
@@ -175,7 +175,7 @@ def branch_status(
     )
 
 
-def _outcome(job: JobRow) -> JobOutcome:
+def job_outcome(job: JobRow) -> JobOutcome:
     if job.state == "green":
         return "passed"
     if job.swallowed:
@@ -207,33 +207,34 @@ def _latest_of_each_leg(
     latest, removed = [], []
     last_run = max(queries.last_run_of_leg.values(), default=None)
     for leg, time in queries.last_run_of_leg.items():
-        if last_run and time < last_run - _MAX_AGE:
+        if last_run and time < last_run - MAX_AGE:
             continue
         found = of_leg[leg]
-        if not any(map(_has_tested, found)):
+        if not any(map(has_tested, found)):
             found += queries.of_leg(leg, _MAX_JOBS_SEARCHED)
-        tested = next(filter(_has_tested, found), None)
+        tested = next(filter(has_tested, found), None)
         # An outage or a cancelled run does not end a failure.
-        if tested and _outcome(tested) == "failed":
+        if tested and job_outcome(tested) == "failed":
             job = tested
         else:
-            job = next((each for each in found if _outcome(each) != "unknown"), found[0])
-        if _outcome(job) == "passed" or not _is_removed(queries, found[0], newest[0]):
+            job = next((each for each in found if job_outcome(each) != "unknown"), found[0])
+        if job_outcome(job) == "passed" or not _is_removed(queries, found[0], newest[0]):
             latest.append(job)
-        elif _outcome(job) == "failed":
+        elif job_outcome(job) == "failed":
             removed.append(job)
     for each in (latest, removed):
         each.sort(key=lambda job: (job.workflow, job.name))
     return latest, removed
 
 
-def _has_tested(job: JobRow) -> bool:
-    outcome = _outcome(job)
+def has_tested(job: JobRow) -> bool:
+    """Return whether the job says anything about the code."""
+    outcome = job_outcome(job)
     return outcome not in ("infra", "unknown") and (outcome == "failed" or job.state != "void")
 
 
 def _is_removed(queries: BranchJobs, last: JobRow, head: str) -> bool:
-    return last.sha != head and queries.later_runs(last, _RUNS_TO_BE_REMOVED) == _RUNS_TO_BE_REMOVED
+    return last.sha != head and queries.later_runs(last, RUNS_TO_BE_REMOVED) == RUNS_TO_BE_REMOVED
 
 
 def _breaks(history: HistoryCache, red: list[JobRow]) -> tuple[list[Break], int]:

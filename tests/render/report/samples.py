@@ -44,6 +44,25 @@ def broken(name, **changes):
     return replace(test, **changes)
 
 
+def fixed(name, **changes):
+    times = at(8), at(9.5), 36.0
+    found = data.FixedBreak([name], "main", *times, "c" * 40, "d" * 40, 2, ["tests"], [], example())
+    return replace(found, **changes)
+
+
+def with_branch(base):
+    """Return the report with results on the default branch, and a trend with three empty weeks."""
+    now = data.BranchHealth(0.9, 16.8, 4, 3, 2.0, 6.5, at(13.5))
+    before = data.BranchHealth(0.75, 42.0, 1, 1, 42.0, 42.0)
+    healths = [*[data.BranchHealth()] * 3, *[before] * 4, now]
+    trend = [
+        data.TrendWeek(at(7 * n - 42), at(7 * n - 35), 7000 * (n > 2), 400 * n, 20.5 * n, health)
+        for n, health in enumerate(healths)
+    ]
+    weeks = replace(base.week, branch=now), replace(base.previous, branch=before)
+    return replace(base, week=weeks[0], previous=weeks[1], trend=trend)
+
+
 def week(start, red):
     verdicts = {"real": red, "unknown": red, "infra": red, "flaky": red}
     errors = rate(red, 4 * red)
@@ -65,14 +84,16 @@ def empty():
 
 def everywhere(texts, url=f"{URL}/actions/runs/1"):
     """Return a report with each text in every field that a log, workflow or CODEOWNERS fills."""
-    rows = {"flaky": [], "broken": [], "infra": [], "runners": [], "unstarted": []}
+    rows = {"flaky": [], "broken": [], "infra": [], "runners": [], "unstarted": [], "fixed": []}
     for text in texts:
         shared = {"jobs": [text], "owners": [text] * 4, "example": example(text, url)}
         rows["flaky"] += [flaky(text, **shared), flaky(None, **shared)]
         commits = {"last_good": text, "first_bad": text, "compare_url": url}
         rows["broken"].append(broken(text, branch=text, **commits, **shared))
+        ends = {"branch": text, "first_bad": text, "fixed_by": text, **shared}
+        rows["fixed"] += [fixed(text, tests=tests, **ends) for tests in ([text] * 3, [])]
         rows["infra"].append(data.InfraCause("network", 3, 1, 1.5, 1, example(text, url)))
         faults = rate(6, 12), {"driver": 6}, 2.5
         rows["runners"].append(data.RunnerHealth(text, [text], *faults, "peers", rate(0, 13), True))
         rows["unstarted"].append(data.UnstartedJob(text, text, [text], [at(9)], url))
-    return report(**rows)
+    return with_branch(report(**rows))

@@ -40,6 +40,9 @@ def test_the_csv_has_the_figures():
     assert [found["flaky", "x"][name] for name in columns] == ["4", "40", "0.1", "1"]
     assert found["runner", "x"]["status"] == "sick"
     assert {("broken", "x"), ("infra", "network"), ("unstarted", "x")} < found.keys()
+    assert [found["fixed", "x"][name] for name in ("hours", "prs")] == ["36.0", "2"]
+    columns = "share", "count", "hours", "repairs", "repair_hours"
+    assert [found["trend", "green"][name] for name in columns] == ["0.9", "4", "16.8", "3", "2.0"]
 
 
 @pytest.mark.slow

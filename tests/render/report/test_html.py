@@ -68,6 +68,22 @@ def test_the_grid_and_the_chart_show_each_day(show):
     assert two["height"] == pytest.approx(2 * one["height"], abs=1)
 
 
+def test_intervals_show_only_when_asked_for(show):
+    page = show(REPORT, java_script_enabled=False)
+    interval = page.get_by_text("95% interval: 7.2% to 13%")
+    assert not interval.is_visible()
+    page.locator("#flaky").get_by_label("Show confidence intervals").check()
+    assert interval.is_visible()
+
+
+def test_more_green_is_better_and_the_trend_is_to_scale(show):
+    page = show(REPORT)
+    assert page.locator(".improved").all_text_contents() == ["▲ from 75%", "▼ from 42 h"]
+    bars = [each.bounding_box()["height"] for each in page.locator("#trend i.green").all()]
+    assert len(bars) == 5
+    assert bars[-1] / bars[0] == pytest.approx(90 / 75, abs=0.02)
+
+
 def luminance(colour):
     parts = [int(each) / 255 for each in re.findall(r"\d+", colour)[:3]]
     red, green, blue = (c / 12.92 if c < 0.04 else ((c + 0.055) / 1.055) ** 2.4 for c in parts)
@@ -84,7 +100,7 @@ def test_text_is_readable_in_both_schemes(show, scheme):
 
     card = light(".card", "backgroundColor")
     assert (card < 0.2) == (light("body", "backgroundColor") < 0.2) == (scheme == "dark")
-    for selector in (".name", ".muted", "#flaky a", ".rose", ".badge.new", "#search"):
+    for selector in (".name", ".muted", "#flaky a", ".worsened", ".badge.new", "#search"):
         text = light(selector, "color")
         assert max(text / card, card / text) >= 4.5, selector
 

@@ -41,7 +41,7 @@ def test_thousands_of_long_rows_fit_in_an_issue(filler):
     names = [f"{number}{filler * 500}" for number in range(3000)]
     text = render_report(samples.everywhere(names, f"https://a.test/{'u' * 390}"), "markdown")
     assert len(text) < ISSUE_LIMIT - ROOM
-    assert text.count("more not shown") == 5
+    assert text.count("more not shown") == 6
 
 
 @pytest.mark.slow
@@ -55,16 +55,32 @@ def test_the_costliest_are_kept_and_the_rest_counted():
 def test_a_flaky_tests_row():
     test = samples.flaky("test_a", 40, 400, owners=["@acme/io"], status="worse")
     assert (
-        "| `test_a` | **proven** by a re-run | 2 h, 1 PR | **10%** (7.2% to 13%): 40 of 400 runs "
+        "| `test_a` | **proven** by a re-run | 2 h, 1 PR | **40 of 400 runs** (10%) "
         f"| **worse**, was 2.5% | cuda | `@acme/io` | [#7]({test.example.issue.url}) |"
     ) in render_report(samples.report(flaky=[test]), "markdown")
 
 
 def test_the_week_is_set_against_the_one_before():
     text = render_report(samples.report(), "markdown")
-    assert "| Red jobs | ▲ **40%** (28 of 70 jobs) | 17% |" in text
-    assert "| … of which infra | 25% (7) | 25% (3) |" in text
+    assert "| Red jobs | ▲ **28** (40% of 70 jobs) | 12 |" in text
+    assert "| … of which infra | 7 (25%) | 3 (25%) |" in text
     assert "| Runner time lost | **4.5 h** (3 h flaky, 1.5 h infra) | 4.5 h |" in text
+
+
+def test_the_default_branch_its_trend_and_fixed_breaks():
+    report = samples.with_branch(samples.report(fixed=[samples.fixed("test_a")]))
+    text = render_report(report, "markdown")
+    assert "1 break was fixed. The default branch was green 90% of the time, and has been" in text
+    assert "red since Sat 14 Mar." in text
+    assert "| Default branch green | ▲ **90%** (turned red 4 times; red for 16.8 h) | 75% |" in text
+    assert "| Time to repair | ▼ **2 h** (median of 3 repairs; the longest took 6.5 h) |" in text
+    assert "| Week to | 24 Jan | 31 Jan |" in text
+    assert "| Default branch green | - | - | - | 75% | 75% | 75% | 75% | 90% |" in text
+    assert "| Mon 9 Mar at `ccccccc` on `main` | Tue 10 Mar at `ddddddd` | 36 h, 2 PRs |" in text
+
+
+def test_a_week_with_only_pull_requests_says_nothing_of_the_branch():
+    assert "efault branch" not in render_report(samples.report(), "markdown")
 
 
 def test_a_first_week_is_compared_with_nothing():

@@ -88,7 +88,7 @@ def test_a_test_that_failed_once_says_so(history):
     text = render_report(report(history), "markdown")
     assert "Has failed once, in its latest run" in text
     assert "every run" not in text
-    assert TEST not in text
+    assert TEST not in text.partition("## Breaks fixed this week")[0]
 
 
 def test_a_labelled_flake_has_its_real_rate(history):

@@ -14,7 +14,14 @@ from triage.render.as_json import SCHEMA
 from triage.render.report import wording
 from triage.render.report.quarantine import quarantine_lists
 from triage.render.suspects import conclusion
-from triage.views.weekly.report import BrokenTest, ExampleError, FlakyTest, WeeklyReport, WeekTotals
+from triage.views.weekly.report import (
+    BranchHealth,
+    BrokenTest,
+    ExampleError,
+    FlakyTest,
+    WeeklyReport,
+    WeekTotals,
+)
 
 _CsvRow = dict[str, object]
 _COLUMNS = (
@@ -23,7 +30,7 @@ _COLUMNS = (
     *("branch", "since", "last_good", "first_bad", "jobs", "platforms", "labels", "owners"),
     *("issue", "cluster", "error", "url", "culprit", "suspects"),
     *("evidence", "group", "intermittent_failed", "intermittent_runs", "only_outside"),
-    *("until", "reason"),
+    *("until", "reason", "fixed_by", "repairs", "repair_hours"),
 )
 # Matches the position before a character that makes a spreadsheet run a cell as a formula.
 # Some spreadsheets also start a cell after a semicolon or a tab, even inside quotes.
@@ -113,6 +120,32 @@ def _csv_rows(report: WeeklyReport) -> Iterator[_CsvRow]:
                 | {"count": entry.passes, "owners": entry.owner}
                 | {"until": entry.until.isoformat(), "reason": entry.reason}
             )
+    for fixed in report.fixed:
+        for name in fixed.tests or [""]:
+            yield (
+                {"section": "fixed", "name": name, "jobs": fixed.jobs, "owners": fixed.owners}
+                | {"branch": fixed.branch, "hours": fixed.hours, "prs": fixed.prs_hit}
+                | {"since": fixed.since.isoformat(), "until": fixed.fixed_at.isoformat()}
+                | {"first_bad": fixed.first_bad, "fixed_by": fixed.fixed_by}
+                | _example_columns(fixed.example)
+            )
+    for week in report.trend:
+        of_week = {
+            "section": "trend",
+            "since": week.start.isoformat(),
+            "until": week.end.isoformat(),
+        }
+        if week.jobs:
+            red = {"count": week.red_jobs, "total": week.jobs, "share": week.red_jobs / week.jobs}
+            yield {**of_week, "name": "red", **red, "hours": week.lost_hours}
+        if week.branch.green_share is not None:
+            green = {"name": "green", "branch": report.default_branch}
+            yield {**of_week, **green, **_branch_columns(week.branch)}
+
+
+def _branch_columns(branch: BranchHealth) -> _CsvRow:
+    red = {"share": branch.green_share, "count": branch.turned_red, "hours": branch.red_hours}
+    return {**red, "repairs": branch.repairs, "repair_hours": branch.median_repair_hours}
 
 
 def _week_rows(week: WeekTotals) -> dict[str, dict[str, float]]:

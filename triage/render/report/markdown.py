@@ -14,7 +14,8 @@ from triage.views.records import IssueLink
 from triage.views.weekly.report import WeeklyReport
 
 # GitHub refuses a body over 65,536 characters. Five tables of this size leave room for the rest.
-_MAX_TABLE_LENGTH = 10_000
+_MAX_TABLE_LENGTH = 9_000
+_MAX_FIXED_LENGTH = 4_000
 _MAX_QUARANTINE_LENGTH = 2_500
 _MAX_TABLE_ROWS = 25
 _MAX_NAME_LENGTH = 140
@@ -31,10 +32,11 @@ def as_markdown(report: WeeklyReport) -> str:
     parts = [
         f"# {wording.title(report)}",
         f"{_name(report.repo)}, {wording.time_range(report)} ({_name(report.timezone)})",
-        f"**{wording.summary(report)}**",
+        f"**{wording.summary(report)}** {wording.branch_summary(report)}".rstrip(),
     ]
     if report.week.jobs:
-        for section in (_fix_first, _totals, _flaky, _broken, _infra, _runners, _unstarted):
+        first_view = _fix_first, _totals, _trend
+        for section in (*first_view, _flaky, _broken, _fixed, _infra, _runners, _unstarted):
             parts += section(report)
     return "\n\n".join(parts + _quarantine(report)) + "\n"
 
@@ -63,7 +65,13 @@ def _totals(report: WeeklyReport) -> list[str]:
 
 
 def _share(part: int, whole: int) -> str:
-    return f"{wording.percent(part / whole)} ({part:,})" if whole else "n/a"
+    return f"{part:,} ({wording.percent(part / whole)})" if whole else "n/a"
+
+
+def _trend(report: WeeklyReport) -> list[str]:
+    rows = [[row.label, *row.texts] for row in wording.trend_rows(report)]
+    table = _table(["Week to", *map(wording.week_to, report.trend)], rows, len(rows))
+    return ["## The last eight weeks", table, wording.BRANCH_NOTE] if report.trend else []
 
 
 def _flaky(report: WeeklyReport) -> list[str]:
@@ -77,8 +85,8 @@ def _flaky(report: WeeklyReport) -> list[str]:
             name += f", always with {_names(group.others, 1)}"
         evidence = f"**{test.evidence}** {wording.evidence(test)}"
         cost = f"{wording.hours(test.hours)}, {count(test.prs_held_up, 'PR')}"
-        rate = f"**{wording.percent(test.rate.share)}** ({wording.interval(test.rate)})"
-        rate = f"{rate}: {wording.flake_count(test)}" if test.rate.total else "no runs"
+        rate = f"**{wording.flake_count(test)}** ({wording.percent(test.rate.share)})"
+        rate = rate if test.rate.total else "no runs"
         trend = f"**{test.status}**, {wording.previous_rate(test)}"
         owners, issue = _names(test.owners), _issue_link(test.example.issue)
         rows.append([name, evidence, cost, rate, trend, ", ".join(test.platforms), owners, issue])
@@ -103,6 +111,20 @@ def _broken(report: WeeklyReport) -> list[str]:
     return ["## Broken tests", _table(headings, rows, len(groups))] if rows else []
 
 
+def _fixed(report: WeeklyReport) -> list[str]:
+    rows = []
+    for each in report.fixed[:_MAX_TABLE_ROWS]:
+        names = _names(each.tests, 2) or f"{_names(each.jobs, 2)}, outside any test"
+        broke = f"{wording.day(each.since)} at {_name(each.first_bad[:7])} on {_name(each.branch)}"
+        fixed = f"{wording.day(each.fixed_at)} at {_name(each.fixed_by[:7])}"
+        cost = f"{wording.hours(each.hours)}, {count(each.prs_hit, 'PR')}"
+        error, issue = _name(each.example.line), _issue_link(each.example.issue)
+        rows.append([names, error, broke, fixed, cost, issue])
+    headings = ["Test", "Error", "Broke", "Fixed", "Lasted, and hit", "Issue"]
+    table = _table(headings, rows, len(report.fixed), _MAX_FIXED_LENGTH)
+    return ["## Breaks fixed this week", table] if rows else []
+
+
 def _infra(report: WeeklyReport) -> list[str]:
     rows = []
     for each in report.infra[:_MAX_TABLE_ROWS]:
@@ -119,7 +141,7 @@ def _runners(report: WeeklyReport) -> list[str]:
     for each in with_faults[:_MAX_TABLE_ROWS]:
         name = _name(each.name) if each.name else "short-lived"
         name = f"**sick** {name}" if each.sick else name
-        rate = f"{wording.percent(each.rate.share)} ({wording.out_of(each.rate)})"
+        rate = f"{wording.out_of(each.rate)} ({wording.percent(each.rate.share)})"
         rows.append([name, _names(each.labels), rate, wording.baseline(each), wording.causes(each)])
     table = _table(["Runner", "Labels", "Infra rate", "Against", "Causes"], rows, len(with_faults))
     return ["## Runners", table, wording.RUNNER_NOTE] if rows else []

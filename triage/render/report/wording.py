@@ -11,11 +11,19 @@ from typing import Any, Literal
 
 from triage.render.words import count
 from triage.views.records import IssueLink
-from triage.views.weekly.report import BrokenTest, FlakyTest, Rate, RunnerHealth, WeeklyReport
+from triage.views.weekly.report import (
+    BrokenTest,
+    FlakyTest,
+    Rate,
+    RunnerHealth,
+    TrendWeek,
+    WeeklyReport,
+    WeekTotals,
+)
 
 EMPTY_WEEK = "No jobs were recorded this week."
 RATE_NOTE = (
-    "A rate is the share of a test's runs this week in which it flaked, with its 95% interval. "
+    "A rate is the share of a test's runs this week in which it flaked. "
     "Hours are those of the jobs that it turned red. "
     "A test that flaked only once comes after those that did so more often."
 )
@@ -31,6 +39,12 @@ RUNNER_NOTE = (
     "A machine is sick when its infra rate is at least twice that of the others with its labels, "
     "or of its own past, and luck does not explain it. Missing tokens and rate limits do not count."
 )
+BRANCH_NOTE = (
+    "The default branch counts as red while any job's latest result on it is a failure that is "
+    "neither flaky nor infra. An intermittent failure counts, although it is no break. "
+    "Time to repair is the median time from red to green again."
+)
+_GREEN = "Default branch green"
 _SAFE_URL = re.compile(r"https?://[\w.:/%#?&=+~-]{1,400}", re.ASCII)
 _Formatter = Callable[[Any], str]
 _MAX_PRIORITIES = 5
@@ -46,8 +60,22 @@ class KeyFigure:
     now: str
     before: str
     change: int
-    """1 if it rose, which is bad for every figure; -1 if it fell; else 0."""
+    """1 if it rose, -1 if it fell, or else 0."""
+    is_worse: bool
     detail: str
+
+
+@dataclass(frozen=True, slots=True)
+class TrendRow:
+    """One figure in each week of the trend."""
+
+    label: str
+    colour: str
+    """The CSS class of its bars."""
+    numbers: list[float | None]
+    texts: list[str]
+    top: float
+    """The number that gets a bar of full height."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,18 +123,37 @@ def summary(report: WeeklyReport) -> str:
     return f"{red}, {proven}{week.intermittent_jobs:,} probably because of an intermittent test."
 
 
+def branch_summary(report: WeeklyReport) -> str:
+    """Return the sentences on the default branch and on fixed breaks, or nothing."""
+    branch, sentences = report.week.branch, []
+    if fixed := len(report.fixed):
+        sentences.append(f"{count(fixed, 'break')} {'was' if fixed == 1 else 'were'} fixed.")
+    if branch.green_share == 1:
+        sentences.append("The default branch was green all week.")
+    elif branch.green_share is not None:
+        still = f", and has been red since {day(branch.red_since)}" if branch.red_since else ""
+        green = percent(branch.green_share)
+        sentences.append(f"The default branch was green {green} of the time{still}.")
+    return " ".join(sentences)
+
+
 def key_figures(report: WeeklyReport) -> list[KeyFigure]:
-    def figure(label: str, values: list[Any], as_text: _Formatter, detail: str) -> KeyFigure:
-        now, before = values
+    """Return the figures at the top of the report. Those of the default branch need its results."""
+
+    def figure(
+        label: str, of: Callable[[WeekTotals], Any], as_text: _Formatter, detail: str
+    ) -> KeyFigure:
+        now, before = of(report.week), of(report.previous)
         if not report.previous.jobs:
-            return KeyFigure(label, as_text(now), "no data", 0, detail)
+            return KeyFigure(label, as_text(now), "no data", 0, False, detail)
         change = 0
         if now is not None and before is not None and as_text(now) != as_text(before):
             change = 1 if now > before else -1
-        return KeyFigure(label, as_text(now), as_text(before), change, detail)
+        is_worse = change == (-1 if label == _GREEN else 1)
+        return KeyFigure(label, as_text(now), as_text(before), change, is_worse, detail)
 
-    week, weeks = report.week, (report.week, report.previous)
-    red = f"{week.red_jobs:,} of {count(week.jobs, 'job')}"
+    week, branch, number = report.week, report.week.branch, "{:,}".format
+    red = f"{percent(share(week.red_jobs, week.jobs))} of {count(week.jobs, 'job')}"
     lost = f"{hours(week.flaky_hours)} flaky, {hours(week.infra_hours)} infra"
     if week.intermittent_hours:
         lost += f"; probably {hours(week.intermittent_hours)} more to intermittent tests"
@@ -114,12 +161,43 @@ def key_figures(report: WeeklyReport) -> list[KeyFigure]:
         lost += f"; {count(week.untimed_jobs, 'job')} not timed"
     held_up = f"of {week.prs:,}, by a flake or infra"
     errors = f"{week.verdicts['unknown']:,} unknown, {week.corrected:,} corrected"
-    return [
-        figure("Red jobs", [share(each.red_jobs, each.jobs) for each in weeks], percent, red),
-        figure("Runner time lost", [w.flaky_hours + w.infra_hours for w in weeks], hours, lost),
-        figure("PRs held up", [each.prs_held_up for each in weeks], "{:,}".format, held_up),
-        figure("Unknown or corrected", [each.error_rate.share for each in weeks], percent, errors),
+    figures = [
+        figure("Red jobs", lambda w: w.red_jobs, number, red),
+        figure("PRs held up", lambda w: w.prs_held_up, number, held_up),
+        figure("Runner time lost", lambda w: w.flaky_hours + w.infra_hours, hours, lost),
     ]
+    if branch.green_share is not None:
+        turned = f"turned red {count(branch.turned_red, 'time')}; red for {hours(branch.red_hours)}"
+        turned = turned if branch.red_hours else "never red"
+        repairs = count(branch.repairs, "repair") if branch.repairs else "no repair this week"
+        if branch.repairs > 1:
+            repairs = f"median of {repairs}; the longest took {hours(branch.longest_repair_hours)}"
+        figures += [
+            figure(_GREEN, lambda w: w.branch.green_share, percent, turned),
+            figure("Time to repair", lambda w: w.branch.median_repair_hours, hours, repairs),
+        ]
+    return [*figures, figure("Unknown or corrected", lambda w: w.error_rate.count, number, errors)]
+
+
+def trend_rows(report: WeeklyReport) -> list[TrendRow]:
+    def row(label: str, colour: str, of: Callable[[TrendWeek], Any], text: _Formatter) -> TrendRow:
+        numbers = [of(week) if week.jobs else None for week in report.trend]
+        texts = ["-" if each is None else text(each) for each in numbers]
+        top = 1 if label == _GREEN else max(filter(None, numbers), default=0)
+        return TrendRow(label, colour, numbers, texts, top)
+
+    return [
+        row(_GREEN, "green", lambda week: week.branch.green_share, percent),
+        row("Time to repair", "real", lambda week: week.branch.median_repair_hours, hours),
+        row("Red jobs", "real", lambda week: week.red_jobs, "{:,}".format),
+        row("All jobs", "unknown", lambda week: week.jobs, "{:,}".format),
+        row("Runner time lost", "flaky", lambda week: week.lost_hours, hours),
+    ]
+
+
+def week_to(week: TrendWeek) -> str:
+    last_day = week.end - timedelta(microseconds=1)
+    return f"{last_day.day} {last_day:%b}"
 
 
 def priorities(report: WeeklyReport) -> list[Priority]:
@@ -227,7 +305,9 @@ def percent(value: float | None) -> str:
     return f"{value * 100:.{1 if value < 0.1 else 0}f}".removesuffix(".0") + "%"
 
 
-def hours(value: float) -> str:
+def hours(value: float | None) -> str:
+    if value is None:
+        return "n/a"
     if 0 < value * 60 < 59.5:
         return f"{max(1, round(value * 60))} min"
     return f"{value:,.{1 if value < 100 else 0}f}".removesuffix(".0") + " h"

@@ -11,12 +11,14 @@ from triage.store import installed, repositories
 from triage.store.database import Database
 from triage.views.weekly.broken import broken_tests
 from triage.views.weekly.data import THIS_WEEK, WEEK_BEFORE, ReportData, ReportPeriod, total_hours
+from triage.views.weekly.fixed import fixed_breaks
 from triage.views.weekly.flaky import flaky_tests
+from triage.views.weekly.green_time import GreenTime
 from triage.views.weekly.infra import infra_causes, runner_health, unstarted_jobs
 from triage.views.weekly.per_test import PerTestResults
 from triage.views.weekly.quarantine import review_quarantine
 from triage.views.weekly.rates import rate
-from triage.views.weekly.report import DayTotals, WeeklyReport, WeekTotals
+from triage.views.weekly.report import DayTotals, TrendWeek, WeeklyReport, WeekTotals
 
 
 def weekly_report(
@@ -40,31 +42,44 @@ def weekly_report(
             quarantine = installed.quarantine(connection, repo)
         data = ReportData(connection, repo, period, codeowners)
         results = PerTestResults(data)
+        trend = _trend(data)
         return WeeklyReport(
             repo.name,
             str(zone),
-            week=_week_totals(data, results, THIS_WEEK, period.start, period.end),
-            previous=_week_totals(data, results, WEEK_BEFORE, period.previous_start, period.start),
+            week=_week_totals(data, results, THIS_WEEK, trend[-1]),
+            previous=_week_totals(data, results, WEEK_BEFORE, trend[-2]),
             days=_day_totals(data),
             flaky=flaky_tests(data, results),
             broken=broken_tests(data, results),
             infra=infra_causes(data),
             runners=runner_health(data),
             unstarted=unstarted_jobs(data),
+            default_branch=repo.default_branch,
+            fixed=fixed_breaks(data, results),
+            trend=trend,
             quarantine=review_quarantine(data, quarantine),
         )
 
 
+def _trend(data: ReportData) -> list[TrendWeek]:
+    period, trend = data.period, []
+    green_time = GreenTime(data.connection, data.repo, period.weeks[-1][0], period.end)
+    for (start, end), jobs in zip(period.weeks, data.jobs_of_trend(), strict=True):
+        red, lost = int((~jobs["green"]).sum()), total_hours(jobs[jobs["lost"]])
+        trend.append(TrendWeek(start, end, len(jobs), red, lost, green_time.between(start, end)))
+    return trend[::-1]
+
+
 def _week_totals(
-    data: ReportData, results: PerTestResults, week: int, start: datetime, end: datetime
+    data: ReportData, results: PerTestResults, week: int, of_trend: TrendWeek
 ) -> WeekTotals:
     jobs = data.jobs[data.jobs["week"] == week]
     red, lost = jobs[~jobs["green"]], jobs[jobs["lost"]]
     corrected = red.index.isin(_corrected_job_ids(data.failures))
     intermittent = results.intermittent_jobs[results.intermittent_jobs["week"] == week]
     return WeekTotals(
-        start,
-        end,
+        of_trend.start,
+        of_trend.end,
         jobs=len(jobs),
         red_jobs=len(red),
         verdicts=_red_jobs_by_verdict(jobs),
@@ -77,6 +92,7 @@ def _week_totals(
         error_rate=rate(((red["verdict"] == "unknown") | corrected).sum(), len(red)),
         intermittent_jobs=len(intermittent),
         intermittent_hours=total_hours(intermittent),
+        branch=of_trend.branch,
     )
 
 

@@ -18,6 +18,7 @@ THIS_WEEK, WEEK_BEFORE, EARLIER = 0, 1, 2
 _WEEK = timedelta(days=7)
 # How much is read from before this week, to tell if a flake is new or a runner has got worse.
 _LOOK_BACK = 4 * _WEEK
+_WEEKS_OF_TREND = 8
 _EPOCH = datetime.fromtimestamp(0, UTC)
 
 
@@ -32,6 +33,10 @@ class ReportPeriod:
         self.last_moment = self.end - timedelta(microseconds=1)
         self.start = self.end - _WEEK
         self.previous_start = self.start - _WEEK
+        self.weeks = [
+            (self.start - n * _WEEK, self.end - n * _WEEK) for n in range(_WEEKS_OF_TREND)
+        ]
+        """The start and end of each week of the trend, newest first."""
         # A day starts at local midnight, so it follows clock changes, or where a week starts.
         dates = (self.previous_start.date() + timedelta(days=n) for n in range(1, 15))
         midnights = (datetime.combine(each, time(), zone) for each in dates)
@@ -76,6 +81,16 @@ class ReportData:
         self.jobs["watched"] = self.jobs["branch"].isin(watched) & is_own
         failure_rows = weekly.failure_rows(connection, repo, since, period.end)
         self.failures = _failure_frame(failure_rows, self.jobs)
+
+    def jobs_of_trend(self) -> Iterator[pd.DataFrame]:
+        """Yield the jobs of each of `period.weeks`. Those from before `jobs` lack `watched`."""
+        for start, end in self.period.weeks:
+            if start >= self.period.start - _LOOK_BACK:
+                times = microseconds(start), microseconds(end)
+                yield self.jobs[self.jobs["time"].between(*times, inclusive="left")]
+            else:
+                older = weekly.job_rows(self.connection, self.repo, start, end)
+                yield _job_frame(older, self.period)
 
     def example_and_owners(
         self, job_id: int, position: int, other_clusters: Iterable[str] = ()

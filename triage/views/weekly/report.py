@@ -26,6 +26,33 @@ class Rate:
 
 
 @dataclass(frozen=True, slots=True)
+class BranchHealth:
+    """How the default branch fared in one week."""
+
+    green_share: float | None = None
+    """The share of the time in which it was not red. None if it had no result that week."""
+    red_hours: float = 0.0
+    turned_red: int = 0
+    repairs: int = 0
+    """How often it became green again, also after turning red in an earlier week."""
+    median_repair_hours: float | None = None
+    longest_repair_hours: float | None = None
+    red_since: datetime | None = None
+    """If it was red at the end of the week, since when."""
+
+
+@dataclass(frozen=True, slots=True)
+class TrendWeek:
+    start: datetime
+    end: datetime
+    jobs: int
+    red_jobs: int
+    lost_hours: float
+    """The sum of what `WeekTotals` calls `flaky_hours` and `infra_hours`."""
+    branch: BranchHealth
+
+
+@dataclass(frozen=True, slots=True)
 class WeekTotals:
     start: datetime
     end: datetime
@@ -47,6 +74,7 @@ class WeekTotals:
     intermittent_jobs: int = 0
     """Red jobs that only intermittent tests failed. `verdicts` does not count them as flaky."""
     intermittent_hours: float = 0.0
+    branch: BranchHealth = BranchHealth()
 
 
 @dataclass(frozen=True, slots=True)
@@ -149,6 +177,25 @@ class BrokenTest:
 
 
 @dataclass(frozen=True, slots=True)
+class FixedBreak:
+    """Real failures that began at one commit of a watched branch, and ended at one this week."""
+
+    tests: list[str]
+    """Empty if the error was outside any test, as when the build is broken."""
+    branch: str
+    since: datetime
+    fixed_at: datetime
+    hours: float
+    first_bad: str
+    fixed_by: str
+    """The first commit on which all of its jobs were without it."""
+    prs_hit: int
+    jobs: list[str]
+    owners: list[str]
+    example: ExampleError
+
+
+@dataclass(frozen=True, slots=True)
 class InfraCause:
     cause: str
     jobs: int
@@ -219,6 +266,10 @@ class WeeklyReport:
     runners: list[RunnerHealth]
     unstarted: list[UnstartedJob]
     quarantine: QuarantineReview = field(default_factory=QuarantineReview)
+    default_branch: str = "main"
+    fixed: list[FixedBreak] = field(default_factory=list)
+    trend: list[TrendWeek] = field(default_factory=list)
+    """The last eight weeks, oldest first. This week is the last."""
 
     @property
     def sick_runners(self) -> list[RunnerHealth]:
