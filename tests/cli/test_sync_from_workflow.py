@@ -8,9 +8,24 @@ from pathlib import Path
 
 import pytest
 
+from tests.cli.run.passes import grant, one_pass
+from tests.cli.run.test_pass import settle_as_app
 from tests.fake_github.state.artifacts import zipped
 from tests.past import Past, red
+from tests.server.runs import (
+    GREEN,
+    KEY,
+    LOAD,
+    SHAPE,
+    ci,
+    comment_on,
+    log_of_error,
+    log_of_tests,
+    rerun,
+)
 from tests.support import run, run_json
+from triage.store import schema
+from triage.store.database import Database
 from triage.store.sole_use import open_for_sole_use
 
 pytestmark = pytest.mark.slow
@@ -138,6 +153,29 @@ def test_an_existing_file_is_replaced_only_when_asked_and_free(store, migrated_s
     assert len(run_json("clusters", "--db", "triage.db")["clusters"]) == 1
 
 
+def test_the_app_goes_on_from_it_in_postgres(postgres, gh, repo, store):
+    ci(repo, test=GREEN), ci(repo, test=log_of_error(KEY))
+    failed = ci(repo, pull := repo.open_pr(), test=log_of_tests({LOAD: SHAPE}))
+    grant(repo), one_pass("--repo", repo.full_name)
+    store(files={"triage.db": Path("triage.db").read_bytes()})
+    fetch("--db", postgres)
+    assert rows_of(postgres) == rows_of("triage.db")
+    assert "holds history already" in fetch("--db", postgres, "--replace", status=2)
+
+    gh.install(repo)
+    settle_as_app(gh, postgres)
+    rerun(failed, test=GREEN)
+    settle_as_app(gh, postgres)
+    assert "passed on attempt 2" in comment_on(pull)
+    assert len(repo.issues) == 1
+
+
+def rows_of(db):
+    with Database(db) as database, database.reading() as connection:
+        tables = schema.metadata.sorted_tables
+        return [sorted(map(repr, connection.execute(table.select()))) for table in tables]
+
+
 def test_a_workflow_of_another_name(store):
     store(workflow="Bot")
     assert "triage.yml has stored no database" in fetch(status=2)
@@ -148,6 +186,5 @@ def test_a_workflow_of_another_name(store):
 def test_options_that_do_not_fit_are_named(store):
     store()
     assert "--days cannot be used with --from-workflow" in fetch("--days", 3, status=2)
-    assert "a SQLite file" in fetch("--db", "postgresql://127.0.0.1:9/triage", status=2)
     assert "unable to open" in fetch("--db", "no/such/folder.db", status=2)
     assert "--replace needs --from-workflow" in run("sync", "acme/models", "--replace").output

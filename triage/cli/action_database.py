@@ -17,7 +17,6 @@ from triage.github.artifacts import delete_artifact
 from triage.github.auth import FixedToken
 from triage.github.repository import RepositoryClient
 
-_MAX_IGNORED_SHOWN = 20
 _PERMISSION = "Add the line `actions: write` under `permissions:` in the workflow."
 
 
@@ -58,7 +57,7 @@ def _restore(client: RepositoryClient, folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     file, damaged = folder / FILE_NAME, folder / "damaged"
     fetched = retried(partial(fetch_database, client, workflow, branch, file, damaged))
-    for line in fetched.ignored[:_MAX_IGNORED_SHOWN]:
+    for line in fetched.ignored:
         print(f"Note: {line}")
     for warning in fetched.warnings:
         annotate("warning", warning)

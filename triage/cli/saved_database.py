@@ -26,6 +26,7 @@ TRUSTED_EVENTS = ("workflow_run", "schedule", "issue_comment", "workflow_dispatc
 _MAX_BYTES = 2 << 30
 # Each costs two requests to check and delete. Any others are left to later passes.
 _MAX_OLDER_COPIES = 10
+_MAX_IGNORED_TOLD = 20
 
 
 @dataclass(slots=True)
@@ -36,7 +37,7 @@ class Fetched:
     """The workflow's damaged and older copies."""
     warnings: list[str] = field(default_factory=list)
     ignored: list[str] = field(default_factory=list)
-    """Why each newer artifact of that name does not count."""
+    """Why the newest artifacts of that name, if any, do not count."""
 
 
 def fetch_database(
@@ -69,7 +70,7 @@ def fetch_database(
                 shutil.move(archive, damaged_folder / f"{artifact.id}.zip")
         fetched.warnings.append(f"{describe(artifact)} is damaged, and was set aside: {damage}")
         fetched.superseded.append(artifact)
-    ignored_newer = len(fetched.ignored)
+    ignored_newer = min(len(fetched.ignored), _MAX_IGNORED_TOLD)
     fetched.superseded += islice(copies, _MAX_OLDER_COPIES)
     del fetched.ignored[ignored_newer:]
     return fetched

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     metavar="FILE",
     help="With --from-workflow, the name of that workflow's file.",
 )
-@options.flag("--replace", help="With --from-workflow, overwrite an existing database.")
+@options.flag("--replace", help="With --from-workflow, overwrite an existing SQLite file.")
 @options.env_file
 def sync(
     repo: str,
@@ -101,18 +101,18 @@ def _fetch_from_workflow(client: RepositoryClient, workflow: str, db: str, repla
     from triage.cli.retries import with_retries
     from triage.cli.saved_database import FILE_NAME, describe, fetch_database
     from triage.store.database import Database, as_store_error, database_url
+    from triage.store.to_postgres import copy_to_postgres
 
-    if (url := database_url(db)).get_backend_name() != "sqlite":
-        raise CommandError("--from-workflow fetches a SQLite file; give its path with --db")
-    target = Path(url.database or "")
-    if target.exists() and not replace:
-        raise CommandError(f"{target} exists; give another --db, or overwrite it with --replace")
+    url = database_url(db)
+    path = Path(url.database or "") if url.get_backend_name() == "sqlite" else None
+    if path and path.exists() and not replace:
+        raise CommandError(f"{path} exists; give another --db, or overwrite it with --replace")
     workflow = str(PurePosixPath(options.WORKFLOW_FILE).parent / Path(workflow).name)
     branch = with_retries(client.default_branch)
     with TemporaryDirectory(prefix="triage-") as folder, ExitStack() as stack:
         file = Path(folder, FILE_NAME)
         fetched = with_retries(partial(fetch_database, client, workflow, branch, file))
-        for line in (*fetched.ignored[:20], *fetched.warnings):
+        for line in (*fetched.ignored, *fetched.warnings):
             print_error(line)
         if not fetched.artifact:
             raise CommandError(
@@ -120,14 +120,17 @@ def _fetch_from_workflow(client: RepositoryClient, workflow: str, db: str, repla
                 "workflow, and --workflow names another"
             )
         source = stack.enter_context(Database(str(file)))
-        if target.exists():
+        if not path or path.exists():
             from triage.store.sole_use import open_for_sole_use
 
-            # This refuses a file that is not triage's, or that the App is using.
-            stack.enter_context(open_for_sole_use(db))
-        with as_store_error(str(target)):
-            source.save_copy(str(target))
-    print(f"Fetched {describe(fetched.artifact)} into {target}.")
+            # This refuses a database that is not triage's, or that the App is using.
+            target = stack.enter_context(open_for_sole_use(db))
+        if path:
+            with as_store_error(str(path)):
+                source.save_copy(str(path))
+        else:
+            copy_to_postgres(source, target)
+    print(f"Fetched {describe(fetched.artifact)} into {path or url}.")
 
 
 def _log_in(config: Config, repo: str) -> Api:
