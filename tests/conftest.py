@@ -8,6 +8,9 @@ from sqlalchemy import create_engine
 
 from triage.store.database import Database, database_url
 
+# Read now, since some fixtures clear the environment.
+_POSTGRES = os.environ.get("TRIAGE_TEST_POSTGRES")
+
 
 def pytest_collection_modifyitems(items):
     for item in items:
@@ -19,10 +22,9 @@ def pytest_collection_modifyitems(items):
 
 @contextmanager
 def new_postgres(template=None):
-    server = os.environ.get("TRIAGE_TEST_POSTGRES")
-    if not server:
+    if not _POSTGRES:
         pytest.skip("no PostgreSQL: run `.ci/with-postgres make test`")
-    url, name = database_url(server), f"test_{uuid.uuid4().hex}"
+    url, name = database_url(_POSTGRES), f"test_{uuid.uuid4().hex}"
     source = database_url(template).database if template else "template1"
     engine = create_engine(url, isolation_level="AUTOCOMMIT")
     with engine.connect() as connection:

@@ -153,7 +153,7 @@ def test_an_existing_file_is_replaced_only_when_asked_and_free(store, migrated_s
     assert len(run_json("clusters", "--db", "triage.db")["clusters"]) == 1
 
 
-def test_the_app_goes_on_from_it_in_postgres(postgres, gh, repo, store):
+def test_the_app_goes_on_from_it_in_postgres(gh, repo, store, postgres):
     ci(repo, test=GREEN), ci(repo, test=log_of_error(KEY))
     failed = ci(repo, pull := repo.open_pr(), test=log_of_tests({LOAD: SHAPE}))
     grant(repo), one_pass("--repo", repo.full_name)
