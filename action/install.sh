@@ -21,7 +21,7 @@ if ! { [ -e "$TRIAGE_VENV/installed" ] && bash "$TRIAGE_VENV.sh" -c ''; }; then
   if ! PIP_CONSTRAINT=constraints.txt bash "$TRIAGE_VENV.sh" -m pip install \
     --quiet --no-compile --disable-pip-version-check -r "action/$TRIAGE_MODE.txt"; then
     echo "::error title=ci-triage::pip failed. It needs a package index, and a system that" \
-      "google-re2 has wheels for: Linux with glibc 2.27, macOS 15 or Windows, but not Alpine"
+      "google-re2 has wheels for: Linux with glibc 2.28, macOS 15 or Windows, but not Alpine"
     exit 2
   fi
   touch "$TRIAGE_VENV/installed"
