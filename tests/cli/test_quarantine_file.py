@@ -149,9 +149,13 @@ def test_suggested_takes_proven_and_intermittent_tests_but_no_broken_one(file, p
     assert "Nothing to add" in run("quarantine", "add", "--suggested", "--db", db).stdout
 
 
-def test_the_export_has_the_entries_in_force(file, past, db):
+def test_the_export_needs_no_database(file):
     file.write_text(COMMENTED)
     assert run("quarantine", "--format", "pytest").stdout == "--deselect=a.py::a\n"
+
+
+def test_the_export_has_the_entries_in_force(file, past, db):
+    file.write_text(COMMENTED)
     past.flake("a", RECENT)
     past.flake("b", RECENT + 1)
     past.add(green(["a.py::a[1]"]), "c", RECENT + 2)

@@ -17,10 +17,10 @@ if TYPE_CHECKING:
     from triage.github.urls import GitHubLink
 
 
-@click.command(short_help="Triage a pull request, a branch, a commit or a run on GitHub.")
+@click.command()
 @click.argument("target", metavar="PR|BRANCH|COMMIT|URL")
 @options.repository(help="The repository, unless a URL names it.  [default: this checkout's]")
-@click.option("--db", metavar="DB", help="Use the history in this database, and add to it.")
+@options.database(help="Use the history in this database, and add to it.")
 @options.as_json
 @options.verdict_format(
     help="How to print the result. Markdown is the comment that the App would post."

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from triage.analysis.results import Classification
 
 
-@click.command(short_help="Say why jobs failed, from their logs and result files.")
+@click.command()
 @options.paths
 @options.as_json
 @options.result_format
@@ -39,14 +39,15 @@ if TYPE_CHECKING:
     "--baseline",
     "baselines",
     metavar="PATH",
+    shell_complete=options.complete_path,
     multiple=True,
     help="The log of a green run. Shows which versions changed since, and plays down errors that "
     "it has too. May be repeated.",
 )
-# This one ignores TRIAGE_DB: setting that for other commands must not change these verdicts.
-@click.option("--db", metavar="DB", help="Also use this database's history. Nothing is recorded.")
+# This one never looks for a database: having one for other commands must not change these verdicts.
+@options.database(help="Also use this database's history. Nothing is recorded.")
 @options.repository(help="With --db: The repository, if the database has several.")
-@options.name("--workflow", help="With --db: The job's workflow, if the App recorded the history.")
+@options.name("--workflow", help="With --db: The path of its workflow, if the history has it.")
 @job_options(help_prefix="With --db: ")
 def classify(
     paths: tuple[str, ...],

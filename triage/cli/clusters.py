@@ -11,7 +11,7 @@ from triage.cli.output import table_width
 from triage.cli.paging_options import paging_options
 
 
-@click.command(short_help="List clusters of failures.")
+@click.command()
 @options.db
 @options.repo
 @options.since
@@ -42,7 +42,7 @@ def clusters(
         print(clusters_text(overviews, table_width()))
 
 
-@click.command(short_help="Show the history of a cluster or a test.")
+@click.command()
 @click.argument("name", metavar="CLUSTER|TEST", type=options.parse_name)
 @options.db
 @options.repo

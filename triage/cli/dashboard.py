@@ -5,7 +5,7 @@ import click
 from triage.cli import options
 
 
-@click.command(short_help="Browse the history in a web browser.")
+@click.command()
 @options.db
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65_535), default=8700, help="The port to listen on.")

@@ -14,7 +14,7 @@ from triage.cli.output import print_classification
 _BROKEN_TEST = "test_dynamic_batch"
 
 
-@click.command(short_help="Classify two weeks of sample history, and show the verdicts.")
+@click.command()
 @click.option(
     "--out",
     metavar="FOLDER",

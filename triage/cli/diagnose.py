@@ -29,14 +29,10 @@ class _CommandAfterDashes(click.Command):
         return [*super().collect_usage_pieces(ctx), "[-- PYTEST COMMAND...]"]
 
 
-@click.command(cls=_CommandAfterDashes, short_help="Find out by experiment why a test is flaky.")
+@click.command(cls=_CommandAfterDashes)
 @click.argument("test")
 @options.file("--log", help="The failed job's log or JUnit file, or a folder or zip with both.")
-@options.database(
-    envvar="TRIAGE_DB",
-    show_envvar=True,
-    help="Without --log, use the test's latest failure in this database.",
-)
+@options.optional_db(help="Without --log, use the test's latest failure in this database.")
 @options.one_repo
 @click.option(
     "--budget",

@@ -26,7 +26,6 @@ def _parse_allow(text: str) -> list[str]:
 
 
 @click.command(
-    short_help="Run a test command, and let it pass if only quarantined tests fail.",
     context_settings={"allow_interspersed_args": False},
 )
 @click.argument("command", metavar="-- COMMAND...", nargs=-1, required=True)
@@ -50,10 +49,10 @@ def _parse_allow(text: str) -> list[str]:
     help=f"With --db: Also let through tests with these verdicts: {','.join(_ALLOWABLE)}.",
 )
 @options.rule_files
-# This one ignores TRIAGE_DB: setting that for other commands must not let more through.
-@click.option("--db", metavar="DB", help="The history for --allow. Nothing is recorded.")
+# This one never looks for a database: having one for other commands must not let more through.
+@options.database(help="The history for --allow. Nothing is recorded.")
 @options.repository(help="With --db: The repository, if the database has several.")
-@options.name("--workflow", help="With --db: The job's workflow, if the App recorded the history.")
+@options.name("--workflow", help="With --db: The path of its workflow, if the history has it.")
 @job_options(help_prefix="With --db: ", without=("conclusion",))
 def gate(
     command: tuple[str, ...],

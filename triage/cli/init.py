@@ -24,7 +24,7 @@ def _parse_action(text: str) -> str:
     return text.strip()
 
 
-@click.command(short_help="Add the workflow that runs the whole bot, with no server.")
+@click.command()
 @click.option(
     "--action",
     type=_parse_action,

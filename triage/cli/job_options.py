@@ -32,14 +32,14 @@ _OPTIONS = {
 
 
 def job_options(
-    required: Collection[str] = (), help_prefix: str = "", without: Collection[str] = ()
+    help_prefix: str = "", without: Collection[str] = ()
 ) -> Callable[[_Command], _Command]:
     """Return a decorator that adds the options. Their values are passed under the field names."""
 
     def decorate(command: _Command) -> _Command:
         for field, (option, spelling, text) in reversed(_OPTIONS.items()):
             if field not in without:
-                add = option(spelling, field, required=field in required, help=help_prefix + text)
+                add = option(spelling, field, help=help_prefix + text)
                 command = add(command)
         return command
 

@@ -36,7 +36,7 @@ def _editing_cluster(
         yield connection, repository, find_cluster(connection, repository.name, name)[1]
 
 
-@click.command(short_help="Correct a cluster's verdict.")
+@click.command()
 @click.argument("cluster")
 @click.argument("verdict", type=click.Choice(["real", "flaky", "infra", "fixed"]), required=False)
 @options.db
@@ -92,7 +92,7 @@ def label(
     print(message)
 
 
-@click.command(short_help="Merge clusters that are the same failure.")
+@click.command()
 @click.argument("cluster")
 @click.argument("others", metavar="OTHER...", nargs=-1, required=True)
 @options.db
@@ -111,7 +111,7 @@ def merge(cluster: str, others: tuple[str, ...], db: str, repo: str | None) -> N
     print(f"Merged into cluster {cluster}.")
 
 
-@click.command(short_help="Move part of a cluster to a new one.")
+@click.command()
 @click.argument("cluster")
 @click.option(
     "--test",

@@ -7,7 +7,7 @@ from triage.cli.load import refreshed_history, repository_with
 from triage.cli.paging_options import MAX_OFFSET
 
 
-@click.command(short_help="Show the log around a failure.")
+@click.command()
 @click.argument("name", metavar="CLUSTER|TEST", type=options.parse_name)
 @click.option(
     "--context",

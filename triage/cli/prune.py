@@ -13,7 +13,7 @@ _NOT_COMPACTED = (
 )
 
 
-@click.command(short_help="Delete old logs, and keep their verdicts.")
+@click.command()
 @options.db
 @options.repo
 @click.option(

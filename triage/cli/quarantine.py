@@ -16,9 +16,6 @@ if TYPE_CHECKING:
     from triage.history.known_failures import Suggestion
 
 _DEFAULT_DAYS = 30
-_optional_db = options.database(
-    envvar="TRIAGE_DB", show_envvar=True, help="A SQLite file, or a postgresql:// URL."
-)
 
 
 def _parse_day(text: str) -> date:
@@ -31,9 +28,8 @@ def _parse_day(text: str) -> date:
 @click.group(
     invoke_without_command=True,
     subcommand_metavar="[add|remove ...]",
-    short_help="Quarantine a test, or list flaky tests for a runner to skip.",
 )
-@_optional_db
+@options.optional_db()
 @options.one_repo
 @options.output_format(
     type=click.Choice(["json", "pytest", "gtest"]),
@@ -106,7 +102,7 @@ def quarantine(
 )
 @options.flag("--suggested", help="Add the tests that history shows to be flaky or intermittent.")
 @options.flag("--any-failure", help="Do not limit a new entry to the failures in the history.")
-@_optional_db
+@options.optional_db()
 @options.one_repo
 def add(
     test: str | None,

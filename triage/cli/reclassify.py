@@ -12,7 +12,7 @@ from triage.cli.load import load_classifier, repository_with
 from triage.cli.output import status_line, table_width
 
 
-@click.command(short_help="Classify stored logs again, with the current rules and model.")
+@click.command()
 @options.db
 @options.repo
 @options.since

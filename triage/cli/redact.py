@@ -12,7 +12,7 @@ Revoke any secret that was stored, since this command cannot clean:
 - the stored copies of a repository's settings and CODEOWNERS"""
 
 
-@click.command(short_help="Remove secrets from what is already stored.")
+@click.command()
 @options.db
 @click.option("--dry-run", is_flag=True, help="Count what would change, and change nothing.")
 def redact(db: str, dry_run: bool) -> None:

@@ -24,7 +24,7 @@ def _parse_zone(name: str) -> tzinfo:
         raise click.BadParameter(f"{name!r} is not a time zone such as Europe/Paris") from None
 
 
-@click.command(short_help="Write the weekly report: what to fix first.")
+@click.command()
 @options.db
 @options.one_repo
 @options.until(type=str, help="The end of the week; a bare date is included. [default: now]")

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from triage.views.rerun import RerunOutcome, RunToRerun
 
 
-@click.command(short_help="Re-run the failed jobs of the PRs that a cluster hit.")
+@click.command()
 @click.argument("cluster", metavar="CLUSTER|TEST", type=options.parse_name)
 @options.db
 @options.repo

@@ -28,14 +28,9 @@ def _parse_link(text: str) -> str:
     return text
 
 
-@click.command(short_help="Post what the GitHub App would, once, with no server.")
+@click.command()
 @options.repository(required=True, envvar="GITHUB_REPOSITORY", show_envvar=True)
-@options.database(
-    default="triage.db",
-    envvar="TRIAGE_DB",
-    show_envvar=True,
-    help="A SQLite file or a postgresql:// URL. It is created if need be.",
-)
+@options.db
 @options.flag("--dry-run", help="Print the posts. Change neither GitHub nor the database.")
 @click.option(
     "--max-requests",

@@ -8,7 +8,7 @@ from triage.cli.output import CommandError
 from triage.cli.paging_options import paging_options
 
 
-@click.command(short_help="Find stored failures that are like an error.")
+@click.command()
 @click.argument("text", metavar="TEXT|-", nargs=-1, required=True)
 @options.db
 @options.repo

@@ -11,7 +11,7 @@ _dry_run = options.flag(
 )
 
 
-@click.command(short_help="Run the GitHub App.")
+@click.command()
 @click.option("--host", default="127.0.0.1", help="The address to listen on.")
 @click.option("--port", type=click.IntRange(0, 65_535), default=8000, help="The port to listen on.")
 @_dry_run
@@ -34,7 +34,7 @@ def serve(host: str, port: int, dry_run: bool, env_file: Path | None) -> None:
     processes.serve(config.Config.from_environment(), host, port, dry_run)
 
 
-@click.command(short_help="Add a worker to an App that runs on PostgreSQL.")
+@click.command()
 @_dry_run
 @options.env_file
 # `triage serve` passes this to the worker process that it starts.

@@ -10,7 +10,7 @@ from triage.cli import options
 from triage.cli.output import CommandError
 
 
-@click.command(short_help="Create the GitHub App, and save its credentials.")
+@click.command()
 @click.option(
     "--webhook-url",
     metavar="URL",
@@ -89,7 +89,7 @@ def setup(
     print(f"  3. Check it: triage doctor{option}")
 
 
-@click.command(short_help="Check the App's credentials, permissions, database and webhook.")
+@click.command()
 @options.env_file
 def doctor(env_file: Path | None) -> None:
     """Check the App's credentials, permissions, database and webhook, and say how to fix each.

@@ -8,7 +8,7 @@ from triage.cli.output import table_width
 from triage.cli.paging_options import paging_options
 
 
-@click.command(short_help="Say whether a branch is red, since when, and by which commit.")
+@click.command()
 @click.argument("branch", type=options.parse_branch, required=False)
 @options.db
 @options.one_repo

@@ -12,7 +12,7 @@ import click
 from click.core import ParameterSource
 
 from triage.cli import options
-from triage.cli.defaults import default_database
+from triage.cli.defaults import default_database, default_repository
 from triage.cli.output import CommandError, print_error, status_line
 
 if TYPE_CHECKING:
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
     from triage.server.config import Config
 
 
-@click.command(short_help="Load a repository's history from GitHub.")
-@click.argument("repo", metavar="OWNER/NAME", type=options.parse_repository)
+@click.command()
+@click.argument("repo", metavar="[OWNER/NAME]", type=options.parse_repository, required=False)
 @click.option("--days", type=click.IntRange(1, 400), default=30, help="How far back to go.")
-@options.database(help="A SQLite file or a postgresql:// URL.  [default: the App's database]")
+@options.database(help=options.DB_HELP)
 @options.flag("--from-workflow", help="Fetch the database that the action's `mode: bot` keeps.")
 @click.option(
     "--workflow",
@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 @options.flag("--replace", help="With --from-workflow, overwrite an existing SQLite file.")
 @options.env_file
 def sync(
-    repo: str,
+    repo: str | None,
     days: int,
     db: str | None,
     from_workflow: bool,
@@ -45,7 +45,8 @@ def sync(
 ) -> None:
     """Load a repository's recent workflow runs. Nothing is written to GitHub.
 
-    It logs in as the App if that is set up, and otherwise with GH_TOKEN or the `gh` login.
+    Without OWNER/NAME it loads the checkout's repository. It logs in as the App if that is set
+    up, and otherwise with GH_TOKEN or the `gh` login.
     It waits when it hits a rate limit. If it is stopped, run it again to continue.
     """
     from triage.bot.sync.commits import import_all_breaks
@@ -63,13 +64,16 @@ def sync(
             raise CommandError(
                 f"--{name} {'cannot be used with' if from_workflow else 'needs'} --from-workflow"
             )
-    load_env_file(env_file)
+    # The other forms are run in checkouts, whose triage.env could send the token to any server.
+    if env_file or (repo and not from_workflow):
+        load_env_file(env_file)
+    repo, db = repo or default_repository("OWNER/NAME"), db or default_database()
     config, missed = Config.from_environment(), 0
     client = RepositoryClient(_log_in(config, repo), repo)
     if from_workflow:
-        _fetch_from_workflow(client, workflow, db or default_database(), replace)
+        _fetch_from_workflow(client, workflow, db, replace)
         return
-    with Database(db or config.db, create=True) as database, status_line() as update:
+    with Database(db, create=True) as database, status_line() as update:
         importer = with_retries(partial(importer_for_command, client, database, print_error))
         update("Listing runs")
         since = datetime.now(UTC) - timedelta(days=days)

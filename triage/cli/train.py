@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from triage.cli import options
+from triage.cli.defaults import find_database
 from triage.cli.load import load_rules
 from triage.cli.output import CommandError, print_error, status_line
 
@@ -18,13 +19,15 @@ if TYPE_CHECKING:
 _MAX_NOTES = 20
 
 
-@click.command(short_help="Train a model for your repository.")
+@click.command()
 @options.file("--labels", help="Learn from labelled logs.")
-@click.option("--db", metavar="DB", help="Learn from recorded retries and corrections.")
+@options.database(
+    help="Learn from recorded retries and corrections.  [default: as for other commands]"
+)
 @click.option(
     "--repo", metavar="OWNER/NAME", help="Which of the database's repositories to learn from."
 )
-@click.option("--out", metavar="MODEL", type=Path, required=True, help="The file to write.")
+@options.file("--out", metavar="MODEL", required=True, help="The file to write.")
 @options.rule_files
 def train(
     labels: Path | None, db: str | None, repo: str | None, out: Path, rule_files: tuple[Path, ...]
@@ -40,6 +43,8 @@ def train(
     from classifiers.learning.model import TrainingError
     from classifiers.learning.model_file import ModelError, may_be_replaced, save_model
 
+    if labels is None and db is None:
+        db = find_database()
     if (labels is None) == (db is None):
         raise click.UsageError("Give either --labels or --db.")
     if labels and repo:

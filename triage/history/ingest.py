@@ -9,6 +9,7 @@ from triage.analysis.pipeline import Classifier, PathProgress, refusal, with_pro
 from triage.analysis.results import Classification, JobResult
 from triage.core.context import ANY_WORKFLOW, JobContext
 from triage.core.document import JobFiles
+from triage.core.failure import InputError
 from triage.core.safe_text import safe_line
 from triage.history.cache import HistoryCache
 from triage.history.environment_changes import add_environment_changes
@@ -32,6 +33,8 @@ class IngestOptions:
     """The job's pull request has been merged."""
     next_attempt: bool = False
     """Record the job as the attempt after the last stored one."""
+    may_share_name: bool = False
+    """The name may be that of other jobs too, so other content for a stored attempt is refused."""
 
 
 def ingest(
@@ -59,6 +62,11 @@ def ingest(
             record(connection, repo, job_context, prepared, options.next_attempt)
             for job_context, prepared in prepared_jobs
         ]
+        if options.may_share_name and not all(has_this_content for _, has_this_content in recorded):
+            raise InputError(
+                f"this attempt of {context.name} is recorded with other files. Give all of a job's "
+                "files in one call, and each job of a matrix its own --job"
+            )
     with database.reading() as connection:
         classification.jobs = _results(HistoryCache(connection, repo), recorded, prepared_jobs)
     return classification
