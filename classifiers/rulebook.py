@@ -36,7 +36,7 @@ class RuleBook:
         _check(own_rules)
         own_ids = {rule.id for rule in own_rules}
         self.rules = [*own_rules, *(rule for rule in built_in_rules() if rule.id not in own_ids)]
-        self._own_count = len(own_rules)
+        self.own_rules, self._own_count = tuple(own_rules), len(own_rules)
         # A `.*` multiplies the states of the other patterns in its set, so those have their own.
         self._plain, self._with_gaps = _PatternSet(), _PatternSet()
         try:

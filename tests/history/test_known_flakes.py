@@ -22,6 +22,8 @@ def flake_twice(past, **facts):
 class Guessing:
     """A classifier whose model is sure of everything."""
 
+    rules = classifier().rules
+
     def diagnose(self, *arguments):
         job = classifier().diagnose(*arguments)
         for each in job.failures:

@@ -36,6 +36,8 @@ def test_a_new_rule_changes_verdicts_and_keeps_clusters(past):
 
 def test_stored_logs_are_read_again(past):
     class Blind:
+        rules = classifier().rules
+
         def diagnose(self, source, bundle, *_):
             return classifier().diagnose(source, bundle, "success")
 

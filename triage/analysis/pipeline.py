@@ -31,7 +31,11 @@ class Classifier:
 
     def __init__(self, rules: RuleBook | None = None, model: Path | None = None) -> None:
         self.rules = rules or RuleBook()
-        self._models = Models(model, self.rules.rules)
+        self._model_file, self._models = model, Models(model, self.rules.rules)
+
+    def with_rules(self, rules: RuleBook) -> "Classifier":
+        """Return a classifier with the same model and other rules."""
+        return Classifier(rules, self._model_file)
 
     def diagnose(
         self,

@@ -25,7 +25,13 @@ from triage.cli.output import status_line, table_width
 @click.option("--cluster", metavar="CLUSTER|TEST", help="Only jobs with a failure in this cluster.")
 @click.option("--dry-run", is_flag=True, help="Show what would change, and change nothing.")
 @options.as_json
-@options.rule_files
+@options.file(
+    "--rules",
+    "rule_files",
+    multiple=True,
+    help="A YAML file of your own rules, in place of each job's remembered ones. May be repeated.",
+)
+@options.flag("--no-rules", help="Withdraw your own rules, and use only the built-in ones.")
 @options.model
 def reclassify(
     db: str,
@@ -37,11 +43,13 @@ def reclassify(
     dry_run: bool,
     as_json: bool,
     rule_files: tuple[Path, ...],
+    no_rules: bool,
     model: Path | None,
 ) -> None:
-    """Classify stored logs again with the current rules and model, and show what changed.
+    """Classify stored logs again with this release's rules and models, and show what changed.
 
-    Corrections and cluster ids are kept. It is safe to interrupt, and to run again.
+    Each job keeps your own rules that it was classified with. Corrections and cluster ids are kept
+    too. It is safe to interrupt, and to run again.
     """
     from triage.history import cluster_edits
     from triage.history.reclassify import Selection
@@ -49,6 +57,8 @@ def reclassify(
     from triage.render.history import reclassified_json, reclassified_text
     from triage.store.database import Database
 
+    if no_rules and rule_files:
+        raise click.UsageError("Give either --rules or --no-rules.")
     classifier = load_classifier(rule_files, model)
     with Database(db, read_only=dry_run) as database, status_line() as update:
         if cluster:
@@ -62,6 +72,7 @@ def reclassify(
             classifier,
             dry_run,
             lambda done, total: update(f"Reclassified {done:,} of {total:,} jobs"),
+            keep_rules=not (rule_files or no_rules),
         )
     if as_json:
         print(json.dumps(reclassified_json(result, dry_run)))

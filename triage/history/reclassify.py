@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator
 from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import partial
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
+from classifiers.rulebook import RuleBook, built_in_rules
 from classifiers.verdict import Verdict
 from triage.analysis.headlines import may_be_ranked
 from triage.analysis.pipeline import Classifier
@@ -16,7 +17,7 @@ from triage.core.context import JobContext, Repository
 from triage.core.failure import Failure, InputError
 from triage.history.record import PreparedJob, analyse, pair_failures, replace_result
 from triage.history.refresh import refresh_verdicts
-from triage.store import inputs, jobs, repositories
+from triage.store import inputs, jobs, repositories, rule_sets
 from triage.store.database import Database
 from triage.store.jobs import StoredJob
 from triage.store.related_jobs import RelatedJobs
@@ -52,6 +53,8 @@ class Reclassification:
     jobs: int = 0
     without_files: int = 0
     """How many of the jobs have had their files pruned, so that only rules and model ran again."""
+    without_rules: int = 0
+    """How many more jobs were left as they are, because their rules were not stored."""
     revisions: list[Revision] = field(default_factory=list)
 
 
@@ -61,11 +64,14 @@ def reclassify(
     classifier: Classifier,
     dry_run: bool = False,
     progress: Callable[[int, int], None] | None = None,
+    keep_rules: bool = False,
 ) -> Reclassification:
     """Reclassify each job in its own transaction, so that a second run resumes after a stop.
 
-    A dry run does that to a temporary copy, and only reads `database`.
+    A dry run does that to a temporary copy, and only reads `database`. With `keep_rules`, each job
+    gets the user's rules that it was last classified with, in place of those of `classifier`.
     """
+    with_rules = lru_cache(maxsize=16)(lambda rules: classifier.with_rules(RuleBook(rules)))
     summary = Reclassification()
     filters = (selection.since, selection.until, selection.verdict, selection.cluster)
     with temporary_copy(database, selection.repo) if dry_run else nullcontext(database) as target:
@@ -77,9 +83,15 @@ def reclassify(
             for done, job_id in enumerate(ids, 1):
                 with target.reading() as connection, database.reading() as with_files:
                     stored, files = jobs.load(connection, job_id), inputs.load(with_files, job_id)
-                new = _analyse_again(stored, files, classifier)
+                    rules = rule_sets.of_job(connection, job_id) if keep_rules else ()
+                if rules is None and _matched_own_rule(stored):
+                    summary.without_rules += 1
+                    continue
+                chosen = with_rules(rules) if rules else classifier
+                new = _analyse_again(stored, files, chosen)
                 with target.writing() as connection:
                     locked = repositories.lock(connection, repo.name)
+                    rule_sets.assign(connection, locked, job_id, chosen.rules.own_rules)
                     replace_result(connection, locked, job_id, new)
                 summary.jobs += 1
                 if not files:
@@ -91,6 +103,13 @@ def reclassify(
                 for job_id, old in before.items():
                     summary.revisions += _revisions(repo, jobs.load(connection, job_id), old)
     return summary
+
+
+def _matched_own_rule(stored: StoredJob) -> bool:
+    """Return whether a user's rule matched. One that replaces a built-in rule has that one's id."""
+    built_in = {(rule.id, rule.verdict, rule.cause) for rule in built_in_rules()}
+    matched = filter(None, (each.evidence.rule for each in stored.result.failures))
+    return any((rule.id, rule.verdict, rule.cause) not in built_in for rule in matched)
 
 
 def _analyse_again(

@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import compress
 
+from classifiers.rule import Rule
 from triage.analysis.pipeline import Classifier
 from triage.analysis.results import Diagnosis, JobResult
 from triage.core.clean_log import clean_chunks
@@ -22,7 +23,7 @@ from triage.history.evidence import BASE_FIX_WINDOW
 from triage.history.refresh import decide_job, update_after_recording
 from triage.readers.log.passes import read_passes
 from triage.readers.log.sessions import SessionReader
-from triage.store import clusters, codec, inputs, jobs, stale, test_sets
+from triage.store import clusters, codec, inputs, jobs, rule_sets, stale, test_sets
 from triage.store.database import Connection
 
 
@@ -37,6 +38,7 @@ class PreparedJob:
     """The tests that it ran, if its files name those that passed."""
     failures: jobs.PackedFailures
     files: list[inputs.CompressedFile] = field(default_factory=list)
+    own_rules: tuple[Rule, ...] = ()
 
 
 def prepare(
@@ -44,7 +46,7 @@ def prepare(
 ) -> PreparedJob:
     """Analyse a job's files, and redact and compress them for `record`."""
     prepared = analyse(source, files, context, classifier)
-    job = prepared.result.job
+    job, prepared.own_rules = prepared.result.job, classifier.rules.own_rules
     failures = [*job.failures, *(each.shown for each in prepared.result.failures)]
     log_lines = [each.line_number for each in failures if each.line_number and not each.document]
     log_lines += (line.line_number for each in prepared.result.failures for line in each.candidates)
@@ -60,7 +62,7 @@ def prepare(
 def analyse(
     source: str, files: JobFiles, context: JobContext, classifier: Classifier
 ) -> PreparedJob:
-    """Read a job's failures, package versions and tests. The result's `files` stays empty."""
+    """Read a job's failures, package versions and tests. Only `prepare` adds files and rules."""
     result = classifier.diagnose(source, files, context.conclusion, context.from_fork)
     passed, environment = result.job.passed_tests, EnvironmentReader()
     if files.log:
@@ -96,8 +98,9 @@ def record(
     digest = _digest(context, prepared)
     test_set = test_sets.save(connection, repo, prepared.tests) if prepared.tests else None
     result, packages = prepared.result, prepared.packages
+    rule_set = rule_sets.save(connection, repo, prepared.own_rules)
     job_id = jobs.add(
-        connection, repo, context, result, prepared.failures, digest, packages, test_set
+        connection, repo, context, result, prepared.failures, digest, packages, test_set, rule_set
     )
     inputs.save(connection, job_id, prepared.files)
     update_after_recording(connection, repo, job_id)
@@ -136,6 +139,7 @@ def replace_files(
     """Replace a stored job's files and failures, because more of its files have arrived."""
     inputs.drop(connection, job_id)
     inputs.save(connection, job_id, prepared.files)
+    rule_sets.assign(connection, repo, job_id, prepared.own_rules)
     replace_result(connection, repo, job_id, prepared)
 
 

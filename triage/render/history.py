@@ -142,6 +142,11 @@ def reclassified_text(result: Reclassification, dry_run: bool, width: int) -> st
     if result.without_files:
         pruned = words.count(result.without_files, "job")
         lines.append(f"The files of {pruned} are pruned, so only rules and models ran on those.")
+    if result.without_rules:
+        lines.append(
+            f"Left {words.count(result.without_rules, 'job')} unchanged, for which an earlier "
+            "release did not store your rules. Give them with --rules, or use --no-rules."
+        )
     rows = [
         {
             "OLD": _verdict_text(each.old),
@@ -165,6 +170,7 @@ def reclassified_json(result: Reclassification, dry_run: bool) -> dict[str, Any]
         "dry_run": dry_run,
         "jobs": result.jobs,
         "jobs_without_files": result.without_files,
+        "jobs_without_rules": result.without_rules,
         "changes": [
             {
                 "repo": each.repo,

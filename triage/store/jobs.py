@@ -95,11 +95,12 @@ def add(
     digest: str,
     packages: dict[str, str],
     test_set: str | None,
+    rule_set: str,
 ) -> int:
     """Store a new job with its failures, and return its id."""
     row = asdict(context) | _result_columns(result, packages, test_set)
     row |= {"repo_id": repo.id, "leg": context.leg, "matrix": context.matrix, "stale": False}
-    row |= {"digest": digest, "source": safe_line(result.job.source)}
+    row |= {"digest": digest, "rule_set": rule_set, "source": safe_line(result.job.source)}
     job_id: int = connection.execute(insert(jobs).returning(jobs.c.id), row).scalar_one()
     _add_failures(connection, repo, job_id, context, result.failures, packed, {})
     return job_id

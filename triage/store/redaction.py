@@ -25,7 +25,7 @@ _Changes = dict[str, Any]
 
 _BATCH_SIZE = 200
 # Copies of the repository's own files, where `token=...` may be a rule's pattern.
-_KEPT = {("installed", "settings"), ("installed", "codeowners")}
+_KEPT = {("installed", "settings"), ("installed", "codeowners"), ("rule_sets", "rules")}
 
 
 def redact_database(

@@ -55,6 +55,15 @@ test_sets = Table(
     Column("names", LargeBinary, nullable=False),
 )
 
+# The user's rules that a job was classified with.
+rule_sets = Table(
+    "rule_sets",
+    metadata,
+    repo_id(primary_key=True),
+    Column("digest", Text, primary_key=True),
+    Column("rules", JSON, nullable=False),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -96,6 +105,8 @@ jobs = Table(
     Column("warnings", JSON, nullable=False),
     Column("changed_files", JSON, nullable=False),
     Column("packages", JSON, nullable=False),
+    # A digest in `rule_sets`. Empty if the user had no rules, and NULL if that is not known.
+    Column("rule_set", Text),
     UniqueConstraint("repo_id", "run", "leg", "attempt", name="jobs_once"),
     Index("jobs_by_commit", "repo_id", "leg", "sha"),
     Index("jobs_by_branch", "repo_id", "leg", "branch", "time"),
