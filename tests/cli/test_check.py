@@ -71,6 +71,24 @@ def test_a_pull_request_with_its_base(repo):
 
 
 @pytest.mark.slow
+def test_the_quarantine_file_counts_as_in_the_comment(repo):
+    file = ".github/quarantine.yml"
+    text = f"tests:\n- {{test: '{LOAD}', reason: slow disk, until: 2999-01-01}}\n"
+    pull = repo.open_pr(files={file: text})
+    ci(repo, pull, test=RED)
+    url = f"{repo.html_url}/pull/{pull.number}"
+    comment = run("check", url, "--format", "markdown").stdout
+    assert "1 new failure needs your attention; this PR quarantines 1 test" in comment
+    repo.add_file(file, text)
+    assert "1 failure is quarantined" in run("check", url, "--format", "markdown").stdout
+    result = run("check", url, "--fail-on", "real")
+    assert result.exit_code == 1 and "quarantined" in result.stdout.splitlines()[0]
+    assert run_json("check", url)["jobs"][0]["failures"][0]["quarantined"]
+    repo.add_file(file, "tests: [a]")
+    assert f"On the default branch, {file}: entry 1" in run("check", url).stderr
+
+
+@pytest.mark.slow
 def test_a_run_an_attempt_and_a_job(repo):
     made = rerun(ci(repo, test=RED, gpu=NO_DRIVER, docs=GREEN), test=GREEN, gpu=GREEN)
     first = made.attempts[0].jobs

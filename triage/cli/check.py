@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,14 +45,18 @@ def check(
     """
     from tempfile import TemporaryDirectory
 
+    from triage.analysis.quarantine import QUARANTINE_PATH
     from triage.bot.sync.check import check_link
     from triage.bot.sync.importer import importer_for_command
+    from triage.bot.sync.repo_settings import fetch_quarantine
+    from triage.core.context import ANY_FILE
     from triage.github.auth import personal_api
     from triage.github.repository import RepositoryClient
     from triage.github.urls import PUBLIC_API, parse_api_url
     from triage.render.github.comment import render_comment
     from triage.store.database import Database
     from triage.views.pull_request import PullRequestSummary
+    from triage.views.quarantined import apply_quarantine
 
     link, configured = _link(target, repo), os.environ.get("TRIAGE_GITHUB_URL", "").strip()
     api_url = parse_api_url(configured) if configured else link.api_url
@@ -66,12 +71,18 @@ def check(
     ):
         importer = importer_for_command(client, database, print_error)
         checks = check_link(importer, link, lambda job: update(f"Reading {job.name}"))
+    # With very many changed files, GitHub's list is cut off.
+    may_edit = link.pull and {QUARANTINE_PATH, ANY_FILE} & set(client.changed_files(link.pull))
+    proposed = fetch_quarantine(client, checks.sha) if may_edit else ""
+    notes = apply_quarantine(checks, fetch_quarantine(client), proposed, datetime.now(UTC).date())
     classification = checks.classification
     output_format = "json" if as_json else output_format
     if output_format == "markdown":
-        print(render_comment(PullRequestSummary(checks), {}))
+        print(render_comment(PullRequestSummary(checks, notes), {}))
     else:
         print_classification(classification, output_format, everything=everything)
+        for error in notes.errors:
+            print_error(error)
     if checks.running:
         print_error(f"still running: {', '.join(checks.running)}")
     elif not classification.jobs:

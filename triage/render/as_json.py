@@ -30,6 +30,7 @@ def failure_json(diagnosis: Diagnosis, explain: bool = False) -> dict[str, Any]:
         "cause": verdict.cause,
         "basis": verdict.basis,
         "preexisting": verdict.preexisting,
+        "quarantined": verdict.quarantined,
         "intermittent": verdict.intermittent._asdict() if verdict.intermittent else None,
         "related_changes": [each.path for each in diagnosis.related_changes],
         "line": failure.line,
