@@ -136,6 +136,13 @@ def test_history_limits_an_entry_to_the_known_failure(file, past, db):
     assert "any failure" in run("quarantine", "add", "x", "--reason", "r", "--db", db).stdout
 
 
+def test_the_end_of_a_name_is_refused_because_it_would_cover_nothing(file, past, db):
+    past.flake("a", RECENT)
+    result = run("quarantine", "add", TEST.rpartition("::")[2], "--reason", "r", "--db", db)
+    assert result.exit_code == 2 and f"Did you mean {TEST}?" in result.stderr
+    assert not file.exists()
+
+
 def test_suggested_takes_proven_and_intermittent_tests_but_no_broken_one(file, past, db):
     comes_and_goes, broken = "tests/test_net.py::test_get", "tests/test_net.py::test_put"
     past.flake("a", RECENT)

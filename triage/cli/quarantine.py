@@ -185,8 +185,14 @@ def _known_failures(
     from triage.history.known_failures import KnownFailures
 
     with refreshed_history(db, repo) as (connection, repos):
-        history = HistoryCache(connection, only_repository(repos))
-        return KnownFailures(history, now).of_test(entry.names)
+        known = KnownFailures(HistoryCache(connection, only_repository(repos)), now)
+        failures = known.of_test(entry.names)
+        if not failures and (whole := known.whole_name(entry.test)) and not entry.names(whole):
+            raise CommandError(
+                f"an entry needs the test's whole name. Did you mean {whole}? "
+                "If not, add --any-failure"
+            )
+        return failures
 
 
 def _suggestions(db: str, repo: str | None, now: datetime) -> list[Suggestion]:

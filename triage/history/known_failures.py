@@ -9,7 +9,7 @@ from typing import NamedTuple
 from classifiers.flakes import EPISODES_NEEDED, FLAKE_WINDOW
 from classifiers.guards import BROKEN_STREAK
 from triage.analysis.quarantine import KnownFailure
-from triage.core.names import NameIndex
+from triage.core.names import NameIndex, name_parts
 from triage.fingerprint.version_1 import current_signature
 from triage.history.cache import HistoryCache
 from triage.history.flips import Flips, LegFlips
@@ -48,6 +48,12 @@ class KnownFailures:
         latest = [each for each in failed if each.is_watched][:1] or failed[:1]
         clusters = flaky or {each.cluster for each in latest}
         return self._distinct(each for each in failed if each.cluster in clusters)
+
+    def whole_name(self, end: str) -> str | None:
+        """Return a failed test whose name, with or without its parameters, ends with `end`."""
+        parts = name_parts(end)
+        names = (n for each in self._failed for n in (each.test.partition("[")[0], each.test))
+        return next((name for name in names if name_parts(name)[-len(parts) :] == parts), None)
 
     def suggestions(self) -> list[Suggestion]:
         """Return the tests that are proven flaky or intermittent, and are not broken now."""
