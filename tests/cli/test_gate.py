@@ -1,5 +1,6 @@
 """Runs `triage gate` on real test runners."""
 
+import json
 import shutil
 import signal
 import subprocess
@@ -61,6 +62,12 @@ def quarantine(*tests, until="2999-01-01"):
     write(".github/quarantine.yml", "tests:\n" + "".join(entries))
 
 
+def quarantine_for(error_type, message):
+    failure = {"error_type": error_type, "message": message, "version": 2}
+    entry = {"test": FLAKE, "reason": "r", "until": "2999-01-01", "failures": [failure]}
+    write(".github/quarantine.yml", json.dumps({"tests": [entry]}))
+
+
 def gate(*command, options=()):
     """Return the exit status, and the gate's own lines."""
     result = run("gate", *options, "--", *command)
@@ -98,6 +105,14 @@ def test_a_passing_command_passes_even_with_a_bad_file_but_nothing_else_does():
         ("test_b.py", "import os\ndef test_b(): os._exit(1)", (), 1, "no summary"),
         ("test_b.py", "import os\ndef test_b(): os.kill(os.getpid(), 9)", (), 137, "no summary"),
         ("test_b.py", "import pytest\ndef test_b(): pytest.exit('', 1)", (), 1, "stopped early"),
+        ("test_b.py", "import pytest\ndef test_b(): pytest.exit('a\\nb', 1)", (), 1, "stopped"),
+        (
+            "conftest.py",
+            "def pytest_runtest_teardown(item): item.session.shouldfail = 'a\\nb'",
+            (),
+            1,
+            "stopped early",
+        ),
         ("test_b.py", "", ("-qq",), 1, "no summary"),
         ("test_b.py", "", ("--tb=no", "-rN"), 1, "is 1, but 0 could be read"),
         ("test_b.py", "", ("-k", "nothing"), 5, "let nothing through"),
@@ -132,6 +147,39 @@ def test_what_must_not_pass(file, text, options, expected, why):
     write(file, text)
     status, said = gate(*PYTEST, *options)
     assert status == expected and why in said
+
+
+@pytest.mark.parametrize("option", ["--no-cov-on-fail", "--max-warnings=0"])
+def test_a_threshold_that_a_failed_test_turns_off_does_not_pass(option):
+    write("output.txt", pytest_run({FLAKE: ERROR}))
+    status, said = gate("sh", "-c", "cat output.txt; exit 1", option)
+    assert status == 1 and "keeps a threshold from being checked" in said
+
+
+def test_only_a_known_failure_covers_an_error_in_teardown():
+    fixture = "import pytest\n@pytest.fixture(scope='session', autouse=True)\ndef shared():\n"
+    write("test_a.py", "def test_flake(): pass")
+    write("conftest.py", fixture + "    raise KeyError('leak')")
+    assert gate(*PYTEST)[0] == 0
+    write("conftest.py", fixture + "    yield\n    raise KeyError('leak')")
+    for options in ((), ("--tb=no",)):
+        status, said = gate(*PYTEST, *options)
+        assert status == 1 and "a fixture which other tests share" in said
+    quarantine_for("KeyError", "'leak'")
+    assert gate(*PYTEST)[0] == 0
+
+
+def test_a_result_file_completes_an_error_that_pytest_cut_short(monkeypatch):
+    for name in ("CI", "BUILD_NUMBER"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv("COLUMNS", "80")
+    message = "the mirror at the far end of the world gave no answer in time"
+    write("test_a.py", SUITE.replace("no answer", message))
+    quarantine_for("TimeoutError", message)
+    command = (*PYTEST, "--tb=no", "--junitxml=out.xml")
+    status, said = gate(*command)
+    assert status == 1 and "does not show its whole error" in said
+    assert gate(*command, options=("--junit", "out.xml"))[0] == 0
 
 
 def test_an_expired_entry_does_not_pass():

@@ -104,7 +104,8 @@ def _merge(log: LogOutcome, results: list[Failure]) -> list[Failure]:
             merged.append(result)
         for index in indexes:
             logged = merged[index]
-            if result.frames and not logged.frames and len(indexes) == 1:
+            is_fuller = result.frames or (logged.lacks_whole_error and not result.lacks_whole_error)
+            if is_fuller and not logged.frames and len(indexes) == 1:
                 logged = _with_error_of(logged, result)
             merged[index] = replace(
                 logged,

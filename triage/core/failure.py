@@ -72,6 +72,12 @@ class Failure:
     details: Mapping[str, str] = field(default_factory=dict)
     """Extra facts by name, such as `op`, `status`, `signal`, `location` and `reproduce`."""
 
+    @property
+    def lacks_whole_error(self) -> bool:
+        """Whether it is known only from a summary line, which cut its error short or has none."""
+        has_error = self.error_type or self.message or self.errors
+        return not self.frames and (self.line.endswith("...") or not has_error)
+
 
 @dataclass(slots=True)
 class ParsedJob:

@@ -127,6 +127,12 @@ def decide(
             decision.refused.append(
                 (failure.test, why + (", and no --allow applies" * bool(allow)))
             )
+    # pytest reports the teardown of a module's or the session's fixture under the last test.
+    if end.may_have_teardown_error and not all(each.failures for _, each in decision.quarantined):
+        decision.problems.append(
+            "an error in teardown may be that of a fixture which other tests share, so only "
+            "entries with known failures count: record them with `quarantine add --db`"
+        )
     return decision
 
 
@@ -161,6 +167,8 @@ def _why_not_covered(diagnosis: Diagnosis, test: str, quarantine: Quarantine) ->
             return (
                 "its entry is from another version of triage: renew it with `quarantine add --db`"
             )
+        if diagnosis.failure.lacks_whole_error:
+            return "the output does not show its whole error: use --tb=short or --junit"
         return f"it is quarantined for another failure ({known.error})"
     if similar := quarantine.similar_to(test):
         return f"it is not quarantined (there is an entry for {similar[0].test})"

@@ -34,6 +34,8 @@ _PYTEST_TEST_OUTPUT = re.compile(
 )
 _PLUGIN_ERROR = re.compile(rb"(?im)^(?:FAIL|FAILED|FATAL|ERROR)[: ][^\n]*")
 _PYTEST_CRASH = re.compile(rb"\] node down: |crashed while running|CRASHED with signal")
+_PYTEST_ERROR_COUNT = re.compile(rb"(\d{1,9}) errors?\b")
+_SKIPPED_AFTER_FAILURE = ("--no-cov-on-fail", "--max-warnings")
 
 
 @dataclass(frozen=True, slots=True)
@@ -43,6 +45,8 @@ class RunEnd:
     """How many failures the runner's own summary counts."""
     problems: list[str]
     """Why these may not be all that went wrong."""
+    may_have_teardown_error: bool = False
+    """Whether pytest counts an error that its output does not show to be one in set-up."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +63,12 @@ class _Run:
 def _check_pytest(run: _Run) -> Iterator[str]:
     if _PYTEST_CRASH.search(run.output):
         yield "a test process crashed"
+    # This ends a plugin's reason for stopping, however many lines that has.
+    if run.has(rb" !+" + re.escape(run.summaries[0][0])):
+        yield _STOPPED
+    for option in _SKIPPED_AFTER_FAILURE:
+        if any(option in each for each in run.command):
+            yield f"with {option}, a failed test keeps a threshold from being checked"
     banners = list(_PYTEST_BANNER.finditer(run.output))
     for banner, following in pairwise(banners):
         is_of_plugin = not _PYTEST_TEST_OUTPUT.match(banner[1] or b"")
@@ -176,7 +186,13 @@ def read_run_end(output: Output, command: Sequence[str], status: int) -> RunEnd:
     line = _COVERAGE.search(output) or next(others, None)
     if line and not problems:
         problems.append(_other_error(line))
-    return RunEnd(runner.name, failed, list(dict.fromkeys(problems)))
+    in_teardown = runner.name == "pytest" and _errors_after_set_up(output, summaries[0][0]) > 0
+    return RunEnd(runner.name, failed, list(dict.fromkeys(problems)), in_teardown)
+
+
+def _errors_after_set_up(output: Output, summary: bytes) -> int:
+    errors = sum(map(int, _PYTEST_ERROR_COUNT.findall(summary)))
+    return errors - len(re.findall(rb"\n_+ ERROR at setup of ", output))
 
 
 def _stopped_early(output: Output) -> bool:

@@ -17,7 +17,9 @@ _LINES = re.compile(
     r"| +(?:Tests|(?P<files>Test Files))  (?P<vitest>\d[\w |]+) \((?P<total>\d{1,9})\)"
     r"| +Summary \[ *[\d.]+s\] \d+ tests? run: (?P<nextest>.*)"
     # pytest explains every early stop between exclamation marks: -x, --stepwise, an interrupt.
-    r"|(?P<stop>!+ .* !+|INTERNALERROR> |_+ ERROR collecting |ERROR [^\s:]+\.py(?:\s|$)"
+    # The reason of `pytest.exit` may have several lines.
+    r"|(?P<stop>!+ .* !+|!+ _pytest\.outcomes\.Exit"
+    r"|INTERNALERROR> |_+ ERROR collecting |ERROR [^\s:]+\.py(?:\s|$)"
     r"| +● Test suite failed to run|⎯+ Failed Suites "
     r"|run-last-failure: rerun|Test Suites: .* of \d+ total| +Summary \[.*\] \d+/\d+ tests? run))"
 )
