@@ -6,7 +6,8 @@ unless:
   - '[Aa]llocat(e|ing|ion of) (more than 1 ?EB|[0-9]{2,}(\.[0-9]*)? ?TiB|[0-9.]+ ?[PEZ]iB|[0-9]{5,}(\.[0-9]+)? ?GiB|[0-9]{14,}|[0-9]{2,3}(,[0-9]{3}){4})'
   - 'buffer of size [0-9]{14,}|Invalid buffer size: [0-9]{5,}(\.[0-9]+)? Gi?B'
   # Nor has any GPU 1,000 GiB.
-  - '(CUDA|HIP|XPU|MPS backend) out of memory.*Tried to allocate ([0-9]{4,}(\.[0-9]+)? GiB|[0-9.]+ TiB)'
+  - '(CUDA|HIP|XPU|MPS backend) out of memory.*Tried to allocate ([0-9]{4,}(\.[0-9]+)? Gi?B|[0-9.]+ Ti?B)'
+  - '(Out of memory allocating|RESOURCE_EXHAUSTED: .*allocate) [0-9](,?[0-9]{3}){4}'
   # After a kernel fault, allocations fail too.
   - 'illegal memory access|device-side assert triggered'
   # A test that checks for this wording.
@@ -210,6 +211,8 @@ rules:
       - "numpy._core._exceptions._ArrayMemoryError: Unable to allocate 728. TiB for an array with shape (10000000, 10000000) and data type float64"
       - "MemoryError: Unable to allocate 6.94 EiB for an array with shape (1000000000000000000,) and data type int64"
       - "memory allocation of 18446744073709551615 bytes failed"
+      - "cupy.cuda.memory.OutOfMemoryError: Out of memory allocating 8,000,000,000,000 bytes (allocated so far: 0 bytes)."
+      - "RuntimeError: MPS backend out of memory (MPS allocated: 1.00 GB). Tried to allocate 3725.29 GB on private pool."
       - "except MemoryError: pass"
       - "ImportError: libgomp.so.1: cannot allocate memory in static TLS block"
       - "pool.cc:31:11: error: 'bad_alloc' is not a member of 'std'"

@@ -102,6 +102,43 @@ def xctest(place):
     )
 
 
+def mocha(message):
+    return (
+        "  0 passing (5ms)\n  1 failing\n\n  1) votes:\n\n"
+        f"      AssertionError [ERR_ASSERTION]: {message}\n      + expected - actual\n\n"
+        "      at Context.<anonymous> (vote.js:5:9)\n"
+    )
+
+
+def node(message):
+    return (
+        f"✖ failing tests:\n\n✖ votes (2.3ms)\n  AssertionError [ERR_ASSERTION]: {message}\n"
+        "      at TestContext.<anonymous> (/w/vote.js:8:9)\nℹ fail 1"
+    )
+
+
+def wrapped_in_pytest(name, style="long"):
+    error = "E       assert 2 == 1\n"
+    report = {
+        "long": f"    def test_a():\n>       assert (\n            {name} == 1\n        )\n{error}"
+        "\ntest_a.py:4: AssertionError\n",
+        "short": f"test_a.py:4: in test_a\n    assert (\n{error}",
+    }[style]
+    return f"=== FAILURES ===\n___ test_a ___\n\n{report}=== 1 failed in 0.4s ==="
+
+
+def wrapped_in_jest(name):
+    above = f"      1 |   expect(\n      2 |     {name}\n    > 3 |"
+    return jest(").toBe(3);", 3).replace("    > 3 |", above)
+
+
+EQUAL = "Expected values to be strictly equal:\n\n{}\n"
+FALSY = "The expression evaluated to a falsy value:\n  \n    assert.ok({})\n  "
+DIFF = "Expected values to be strictly deep-equal:\n  + actual - expected\n  \n  +   {}\n  -   {}"
+BACKTRACE = (
+    "\nstack backtrace:\n   0: __rustc::rust_begin_unwind\n"
+    "             at /rustc/59807616/library/std/src/panicking.rs:689:5"
+)
 JEST_JUNIT = (
     "Error: expect(received).toBe(expected) // Object.is equality\n\nExpected: 3\nReceived: 2\n"
     "    at Object.toBe (/w/a/vote.test.js:2:3)\n"
@@ -151,6 +188,42 @@ CASES = {
         swift(9, "(votes[0] → 1) == 3"),
         swift(4, "(votes[1] → 2) == 3"),
     ),
+    "Mocha alone in its step": (mocha("4 == 3"), mocha("5 == 3"), mocha("4 == 0")),
+    "Mocha": tuple(mocha(EQUAL.format(each)) for each in ("2 !== 1", "3 !== 1", "2 !== 7")),
+    "Node expression": tuple(node(FALSY.format(each)) for each in ("votes", "votes", "terms")),
+    "Node diff": (
+        node(DIFF.format("votes: 2", "votes: 1")),
+        node(DIFF.format("votes: 3", "votes: 1")),
+        node(DIFF.format("terms: 2", "terms: 1")),
+    ),
+    "Wrapped in pytest": (
+        wrapped_in_pytest("votes"),
+        wrapped_in_pytest("votes", "short"),
+        wrapped_in_pytest("terms"),
+    ),
+    "Wrapped in Jest": (
+        wrapped_in_jest("votes"),
+        junit("counts", JEST_JUNIT),
+        wrapped_in_jest("terms"),
+    ),
+    "Rust with a backtrace": (
+        rust("tests/a.rs:1", LONG.format("up") + BACKTRACE),
+        rust("tests/a.rs:8", LONG.format("up")),
+        rust("tests/a.rs:1", LONG.format("ok") + BACKTRACE),
+    ),
+    "Go call": tuple(
+        go("a_test.go:3").replace("got", f"{name}() =") for name in ("Len", "Len", "Cap")
+    ),
+    "Go goes on": (
+        go("a_test.go:3"),
+        go("a_test.go:4"),
+        go("a_test.go:2: got 1, want 9\n    a_test.go:3"),
+    ),
+    "GoogleTest goes on": (
+        gtest(equality("votes")),
+        gtest(equality("votes") * 2),
+        gtest(equality("votes") + equality("terms", line=5)),
+    ),
     "XCTest": (xctest("Vote.swift:4"), xctest("Vote.swift:9"), xctest("Helpers.swift:4")),
 }
 
@@ -158,6 +231,7 @@ CASES = {
 @pytest.mark.parametrize("texts", CASES.values(), ids=CASES)
 def test_an_assertion_is_known_by_where_it_stands(read, texts):
     first, same, other = (read(text)[0].signature for text in texts)
+    assert first.test
     assert match(first, same)
     assert not match(first, other)
 

@@ -174,3 +174,41 @@ def test_the_result_of_an_unknown_runner_is_not_excused(result, shape):
 )
 def test_a_later_infra_line_explains_only_an_error_that_leads_to_it(earlier, verdict):
     assert failed_step(f"{earlier}\n{DNS}").outcome == verdict
+
+
+def raised_while_handling(first, *files):
+    frames = "".join(f'  File "{file}", line 3, in run\n    step()\n' for file in files)
+    during = "During handling of the above exception, another exception occurred:"
+    full_disk = traceback("OSError: [Errno 28] No space left on device")
+    return f"Traceback (most recent call last):\n{frames}{first}\n\n{during}\n\n{full_disk}"
+
+
+@pytest.mark.parametrize(
+    ("first", "files", "outcome"),
+    [
+        ("ValueError: loss is nan", ["train.py"], "real"),
+        (
+            "RuntimeError: shapes cannot be multiplied",
+            ["train.py", "/v/site-packages/a.py"],
+            "real",
+        ),
+        ("KeyError: 'labels'", ["train.py", "data.py"], "real"),
+        ("IndexError: list index out of range", ["train.py", "data.py"], "real"),
+        ("KeyError: 'weights'", ["cache.py"], "infra"),
+        ("FileNotFoundError: weights.pt", ["train.py", "cache.py"], "infra"),
+        (
+            "ValueError: invalid literal for int()",
+            ["/v/site-packages/urllib3/response.py"],
+            "infra",
+        ),
+    ],
+)
+def test_an_infra_error_in_a_finally_block_excuses_no_mistake(first, files, outcome):
+    assert failed_step(raised_while_handling(first, *files)).outcome == outcome
+
+
+@pytest.mark.parametrize(("first", "outcome"), [("got 2, want 1", "real"), ("starting", "infra")])
+def test_a_go_test_that_went_on_after_a_failed_check_is_not_excused(first, outcome):
+    last = "dial tcp: lookup files.acme.dev: no such host error"
+    output = f"--- FAIL: TestA (0.00s)\n    a_test.go:3: {first}\n    a_test.go:9: {last}\n"
+    assert failed_step(f"{output}FAIL\tacme.dev/a\t0.003s").outcome == outcome

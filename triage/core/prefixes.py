@@ -38,9 +38,10 @@ _SHAPES = {
     "service": rb"[A-Za-z][\w.-]{0,60}[-_.]\d++ ++\|",  # Compose, Foreman
     "step": rb'[A-Z]\w++ \#\d++(?: - "[^"\n]{1,60}")?:',  # Cloud Build
     "process": rb"[\w.-]++ [\w./-]++\[\d++\]:",  # syslog, after the time
+    "stream": rb"std(?:out|err) [FP]",  # Kubernetes' log files, after the time
 }
-# Any other words before a separator.
-_LABEL = rb"\([\w .:-]{1,40}\)|[^\s:|>\]]{1,60}+[^\n]{0,60}?(?:[:|>\]]|\xe2\x94\x82)"
+# Any other words before a separator, or a bar alone, as `act` prints.
+_LABEL = rb"\||\([\w .:-]{1,40}\)|[^\s:|>\]]{1,60}+[^\n]{0,60}?(?:[:|>\]]|\xe2\x94\x82)"
 _FIELD_END = rb"(?![^ \n])"
 _FIELD = re.compile(
     rb"\n(?:%b|(?P<label>%b))%b"

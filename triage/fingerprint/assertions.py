@@ -15,11 +15,15 @@ _EXPRESSION = re.compile(
 _SWIFT_VALUE = re.compile(r" → (?:\"[^\"]*\"|[^()])*")
 _GTEST_EQUALITY = "Expected equality of these values:"
 _JEST_MATCHER = re.compile(r"expect\([^)]*\)[\w.]*(?:\([^)]*\))?")
-_GO_LOCATION = re.compile(r"(\S+\.go):\d+: ")
+# Go's convention is to name the call first: `Len() = 2, want 3`.
+_GO_LOCATION = re.compile(r"(\S+\.go):\d+: (?:([\w.]+)\()?")
+# Node's `assert` prints the expression, the two values or their diff below a fixed first line.
+_NODE_LEAD_IN = re.compile(r"ERR_ASSERTION|Expected values to be [\w -]+:$")
+_NODE_EXPECTED = re.compile(r"(?: !== |^ *- +|ERR_ASSERTION\]: \S+ == )(.+)", re.MULTILINE)
 # pytest abbreviates long sequences in its message, and prints this whatever its verbosity.
 _FIRST_DIFFERENT_ITEM = re.compile(r"At index \d+ diff: .+")
 _EXPECTED_VALUE = re.compile(
-    r"\b(?:[Ee]xpected *:|want:? |right:|is not equal to ) *(.+?)(?: but |,? got\b|,? actual\b|$)",
+    r"\b(?:[Ee]xpected(?: *:| (?=-?\d+$))|want:? |right:|is not equal to ) *(.+?)(?: but |,? got\b|,? actual\b|$)",
     re.MULTILINE,
 )
 _SMALL_NUMBER = re.compile(r"(?<![\w.:-])\d{1,3}(?![\w.:-])")
@@ -61,11 +65,17 @@ def read_assertion(failure: Failure, error_type: str, message: str) -> Assertion
     elif quoted := _EXPRESSION.match(message):
         expression = _SWIFT_VALUE.sub("", quoted[1] or quoted[2])
     elif in_go := _GO_LOCATION.match(message):
-        location = in_go[1]
+        location, expression = in_go[1], in_go[2] or ""
     calls = assertion_calls(failure)
+    if message.endswith("falsy value:"):
+        expression = below.strip().partition("\n")[0]
+        calls[:1] = [call._replace(statement=expression) for call in calls[:1]]
     if not calls and (location or expression):
         calls = [Call(re.split(r"[/\\]", location)[-1].partition(":")[0], expression)]
     values = "\n".join(f"{message}{below}".split("\n")[:_LINES_WITH_VALUES])
+    if _NODE_LEAD_IN.search(message):
+        expected = _NODE_EXPECTED.search(f"{message}{below}")
+        values = f"expected: {expected[1]}" if expected else ""
     kind = assertion_kind(failure.frames)
     return Assertion(error_type, message, kind, calls, _values(values, failure.test or ""))
 

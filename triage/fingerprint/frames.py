@@ -39,6 +39,8 @@ _AROUND_ASSERTIONS = re.compile(
     r"^/(?:java|kotlin|scala|System|Xunit|NUnit|FluentAssertions|Shouldly|Microsoft\.VisualStudio"
     r"|org\.(?:hamcrest|mockito|scalatest|spockframework|apache\.maven)|com\.google\.common)\."
     r"|/node_modules/|/asyncio/"
+    # Rust prints a stack only with RUST_BACKTRACE, so its panic's own place is used instead.
+    r"|\.rs$"
 )
 # The JVM's and .NET's compilers number lambdas and anonymous classes by their order in the file.
 _GENERATED_NUMBER = re.compile(r"\$\d+|__(?:DisplayClass)?\d[\d_]*")

@@ -70,7 +70,14 @@ def _is_same_place(one: Signature, other: Signature) -> bool:
         return False
     # A build tool may trim a stack, so an assertion's frames count only as far as both go.
     pairs = zip(calls, other_calls, strict=False)
-    return not any(_differ(a[0], b[0]) or _differ(a[1], b[1]) for a, b in pairs)
+    return not any(_differ(a[0], b[0]) or _statements_differ(a[1], b[1]) for a, b in pairs)
+
+
+def _statements_differ(one: str, other: str) -> bool:
+    """Return whether they differ, where some styles print just one line of a wrapped statement."""
+    shorter, longer = sorted((one, other), key=len)
+    is_part = shorter.startswith(".") or shorter.count("(") != shorter.count(")")
+    return _differ(one, other) and not (is_part and shorter in longer)
 
 
 def _calls(signature: Signature) -> list[tuple[str, str]]:

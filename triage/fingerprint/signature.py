@@ -57,7 +57,7 @@ class Signature:
     test: str
     """The test's function without its parameters. Empty outside tests."""
     subject: str
-    """What else must be equal: ONNX Runtime's status and operator, a diagnostic's file."""
+    """What else must be equal: an ONNX status and operator, a file, other failed checks."""
     is_assertion: bool
     is_generic: bool
     """The error says only that something failed, so it joins no cluster."""
@@ -121,12 +121,14 @@ def signature_of(failure: Failure) -> Signature:
     calls = assertion.calls if assertion else error_calls(failure)
     message = mask(message)
     statements = tuple(" ".join(call.statement.split()) for call in calls)
+    # A test that goes on after a failed check may have failed others, which a flake must not hide.
+    subject = f"{subject_of_failure(failure)} {mask(failure.details.get('also_failed', ''))}"
     return Signature(
         error_type=error_type,
         frames=tuple(call.name for call in calls),
         message=message,
         test=function_of_test(failure.test) if failure.test else "",
-        subject=subject_of_failure(failure),
+        subject=subject.strip(),
         is_assertion=assertion is not None,
         is_generic=is_generic(failure, error_type, message),
         version=VERSION,

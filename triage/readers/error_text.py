@@ -26,11 +26,13 @@ _COLOUR = re.compile(r"(?:\x1b|#x1B|\^\[)\[[0-9;]*m")
 # Code seldom catches these on purpose, so an exception raised while one unwinds is a side effect.
 _NEVER_EXPECTED = {"AssertionError", "NameError", "SyntaxError", "TypeError"}
 _NEVER_EXPECTED |= {"UnboundLocalError", "ZeroDivisionError"}
+_LOOK_UPS = {"KeyError", "IndexError", "AttributeError"}
 # Exceptions that show a mistake in the code, even when raised while another was being handled.
-BUG_EXCEPTIONS = _NEVER_EXPECTED | {"KeyError", "IndexError", "AttributeError"}
+BUG_EXCEPTIONS = _NEVER_EXPECTED | _LOOK_UPS
 # Raised to be caught, as in `try: cache[key] except KeyError: compute()`.
 _CONTROL_FLOW = frozenset({"KeyError", "StopIteration", "Empty", "CancelledError", "WouldBlock"})
 _GENERIC = frozenset({"AssertionError", "RuntimeError", "ValueError", "Exception", "Error"})
+_LIBRARY_FILE = re.compile(r"(?i)-packages[/\\]|[/\\]lib[/\\]|^<")
 _NO_MESSAGE = "failed, with no message"
 
 
@@ -62,7 +64,7 @@ def parse_error_lines(
     index = shown.index + offset
     errors: dict[int, str] = {}
     for raised in chain:
-        if raised is not root and raised.while_handling and root.name in _NEVER_EXPECTED:
+        if raised is not root and raised.while_handling and _is_mistake(root):
             break
         errors |= error_lines(raised.lines, first_number + raised.index)
     failure = Failure(
@@ -113,6 +115,15 @@ def _is_python(lines: list[str]) -> bool:
     )
 
 
+def _is_mistake(raised: ParsedException) -> bool:
+    """Return whether an exception stands by itself, whatever a `finally` block raises after it."""
+    if raised.name in _NEVER_EXPECTED:
+        return True
+    # Libraries catch their own exceptions on purpose, and a failed look-up is caught where it is.
+    own = sum(not _LIBRARY_FILE.search(frame.file) for frame in raised.frames)
+    return own > 1 if raised.name in _LOOK_UPS else own > 0 and raised.name in _GENERIC
+
+
 def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:
     """Drop the exceptions that were handled and did not cause the ones after them."""
     del chain[_MAX_CHAIN // 2 : -_MAX_CHAIN // 2]
@@ -122,6 +133,7 @@ def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:
     for position in range(len(chain) - 1, 0, -1):
         handled, raised = chain[position - 1], chain[position]
         was_expected = handled.name in _CONTROL_FLOW and raised.name != handled.name
+        was_expected = was_expected and not _is_mistake(handled)
         is_bug = raised.name in BUG_EXCEPTIONS or raised.name == "NotImplementedError"
         is_new_bug = is_bug and handled.name not in BUG_EXCEPTIONS
         was_polling_a_queue = handled.name == "Empty"

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from triage.core.failure import Frame
 from triage.core.patterns import Pattern
@@ -24,6 +24,7 @@ _GROUP_GUTTER = re.compile(r"\s*[|+] ?")
 _GROUP_MEMBER = re.compile(r"\s*\+[-+]+ (?:\d+|\.\.\.) -+$")
 # Messages hold other tracebacks, as text, when an exception comes from another process.
 _MAX_NESTING = 3
+_WRAPPED_LINES = 12
 _MANAGED_EXCEPTION = re.compile(
     r'(?:Caused by: |\[cause\]: |Exception in thread "[^"]*" |error: |Uncaught )?'
     r"((?:[\w$]+\.)*[\w$]*(?:Error|Exception|Failure)|(?:[a-z]\w*\.){2,}[A-Z][\w$]*)"
@@ -144,7 +145,7 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
             if function is None and "def " in line and (definition := _DEFINITION.match(line)):
                 function = definition[1]
             if line.startswith(">"):
-                marked = line[1:].strip()
+                marked = _whole_statement([line[1:], *lines[index + 1 : index + _WRAPPED_LINES]])
         elif place := _LOCATION.match(line):
             name = place[3] or function or "<module>"
             current.frames.append(Frame(place[1], name, int(place[2])))
@@ -154,6 +155,20 @@ def _read_pytest_style(lines: list[str]) -> list[ParsedException]:
     for raised in chain:
         _name_exception(raised)
     return chain
+
+
+def _whole_statement(lines: list[str]) -> str:
+    """Return the first line, with the indented lines that close its brackets."""
+    statement = lines[0].strip()
+    for line in takewhile(lambda line: line.startswith(" "), lines[1:]):
+        if _open_brackets(statement) > 0 and line.strip(" ^~"):
+            statement += f" {line.strip()}"
+    return statement
+
+
+def _open_brackets(source: str) -> int:
+    """Return how many more brackets the source opens than it closes."""
+    return sum(map(source.count, "([{")) - sum(map(source.count, ")]}"))
 
 
 def _source_below(lines: list[str], index: int, indent: int) -> str:
@@ -212,9 +227,14 @@ def read_managed_chain(lines: list[str]) -> list[ParsedException]:
 
 def _numbered_statements(lines: list[str], frames: list[Frame]) -> list[str]:
     """Return the statement that Jest or Vitest points at with `^`, at its frame's index."""
-    for line, below in pairwise(lines):
+    for index, (line, below) in enumerate(pairwise(lines)):
         if "^" in below and (source := _NUMBERED_SOURCE.match(line)):
-            return [source[2] if frame.line == int(source[1]) else "" for frame in frames]
+            statement = source[2]
+            # A wrapped `expect(…)` is marked at its matcher, on its last line.
+            for above in map(_NUMBERED_SOURCE.match, lines[:index][:-_WRAPPED_LINES:-1]):
+                if above and (statement.startswith(".") or _open_brackets(statement) < 0):
+                    statement = f"{above[2]} {statement}"
+            return [statement if frame.line == int(source[1]) else "" for frame in frames]
     return []
 
 

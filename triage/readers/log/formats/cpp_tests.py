@@ -16,6 +16,7 @@ _NEXT_TEST = re.compile(rb"\n *+(?:Start +\d|\d++/\d++ Test +#|\d++% tests passe
 _PASSED = re.compile(rb"Test +#\d++: (\S[^\n]{0,500}?) \.*+ +Passed")
 _LISTED = Pattern(r"\s*\d+ - (.*) \(")
 _MAX_OUTPUT, _MAX_OUTPUT_LINES = 1 << 18, 2000
+_MAX_CHECKS = 5
 
 
 class GoogleTest(TestRunner):
@@ -41,6 +42,8 @@ class GoogleTest(TestRunner):
         failed = self.record(test, cursor, lines[start:end], cursor.number - len(lines) + start)
         if place and place[1]:
             failed.failure = with_details(failed.failure, location=f"{place[1]}:{place[2]}")
+        if others := _other_failures(lines):
+            failed.failure = with_details(failed.failure, also_failed=others)
         if failed.failure.line.endswith(":"):
             message = " ".join(line.strip() for line in lines[start : start + 5])
             failed.failure = replace(failed.failure, message=message)
@@ -108,6 +111,16 @@ class CTest(TestRunner):
             since = "\n".join(cursor.lines_before(cursor.number - self._first_line)).encode()
             for test in {name.decode() for name in _PASSED.findall(since)} - listed:
                 self.mark_passed_on_retry(test)
+
+
+def _other_failures(lines: list[str]) -> str:
+    """Return the start of each check that failed after the first, once for each place."""
+    by_place: dict[str, str] = {}
+    for number, line in enumerate(lines):
+        if place := _FAILURE.match(line):
+            text = " ".join([line[len(place[0]) :], *lines[number + 1 : number + 3]])
+            by_place.setdefault(place[0], " ".join(text.split()))
+    return "; ".join(list(by_place.values())[1:_MAX_CHECKS])
 
 
 def _own_lines(prefix: str, lines: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from triage.readers.log.cursor import LogCursor, decode_lines
 from triage.readers.log.formats.base import TestRunner, failure_at, first_nonblank, match_at, on
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.stacks.go import ERROR_WORDS, LOG_ENTRY, failing_entry, read_stack
+from triage.readers.wording import COMPARISON
 
 _STATUS_LINE = re.compile(rb"\n(?: *+--- [A-Z]{4}: |=== [A-Z]|[^ \t\n])")
 _SPEC_END = re.compile(rb"\n-{30}")
@@ -59,6 +60,10 @@ class GoTest(TestRunner):
         # Show the first error, but let rules see only the last one, which ended the test.
         if (shown := failing_entry(lines, first=True).start) != entry.start:
             failure = replace(failure, line=lines[shown].strip(), line_number=first + shown)
+            # A failed comparison is no log line, so the last error does not explain it.
+            if COMPARISON.found_in(failure.line) and not panic:
+                failure = replace(failure, errors=(), error_numbers=())
+                failure = with_details(failure, also_failed=failure.line)
         if panic:
             failure = replace(failure, frames=read_stack(cursor.lines_after(100)))
         if place := LOG_ENTRY.match(failure.line):

@@ -21,6 +21,8 @@ _TAP_END = re.compile(rb"\n *+(?:\.\.\.\n|(?:not )?ok \d|# )")
 class JavaScriptTests(TestRunner):
     _file = ""
     _listing_failures = False
+    _list_indent = 2
+    """Mocha indents every line by two, which is removed if its step prints nothing else."""
 
     @on(r"^FAIL +(?:\|?[\w:@/-]+\|? +)?(\S+\.[cm]?[jt]sx?)( > .*| \[ .* \])?(?: \(.*\))?$")
     def on_file(self, match: re.Match[str], cursor: LogCursor) -> None:
@@ -93,14 +95,20 @@ class JavaScriptTests(TestRunner):
     def on_list(self, match: re.Match[str], cursor: LogCursor) -> None:
         self._listing_failures = True
         if match[0].endswith("failing"):
+            self._list_indent = min(cursor.indent, 2)
             self.add_test_summary(True, cursor)
 
     @on(r"^\d+\)( \S.*|$)")
     def on_numbered(self, match: re.Match[str], cursor: LogCursor) -> bool:
         is_playwright = " › " in match[1]
-        if cursor.indent != 2 or not (self._listing_failures or is_playwright):
+        if cursor.indent != self._list_indent or not (self._listing_failures or is_playwright):
             return False
         lines = [match[1], *cursor.take_until(_NUMBERED_END, 300)]
+        # Only the first line of a message is indented, so the stack may be further down.
+        if "[ERR_ASSERTION]" in (text := "\n".join(lines)) and "\n      at " not in text:
+            below = enumerate(cursor.lines_after(100), 1)
+            lines += cursor.take(next((n for n, e in below if e.startswith("      at ")), 0))
+            lines += cursor.take_until(_NUMBERED_END, 300)
         ends = (n for n, line in enumerate(lines[:10]) if line.endswith(":"))
         depth = 1 if is_playwright else next(ends, 0) + 1
         test = " ".join(line.strip() for line in lines[:depth]).strip(":─ ")
@@ -133,7 +141,10 @@ class JavaScriptTests(TestRunner):
             start = next(errors, len(lines))
             if start < len(lines) and lines[start].endswith("|-"):
                 start += 1
-            self.record(match[1], cursor, lines[start : start + 4], cursor.number + 1 + start)
+            # The message ends at the next key, and Node's may hold a diff.
+            keys = (n for n in range(start + 4, len(lines)) if re.match(r" *[a-z]+: ", lines[n]))
+            error = lines[start : next(keys, start + 4)]
+            self.record(match[1], cursor, error, cursor.number + 1 + start)
 
     @on(
         r"^Tests:? +(\d.* total|\d.*\(\d+\))$", r"^(?:ℹ|#) (fail \d+)$", r"^(?:ok|(FAILED)) \| \d+ "
