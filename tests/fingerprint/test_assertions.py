@@ -190,6 +190,7 @@ CASES = {
     ),
     "Mocha alone in its step": (mocha("4 == 3"), mocha("5 == 3"), mocha("4 == 0")),
     "Mocha": tuple(mocha(EQUAL.format(each)) for each in ("2 !== 1", "3 !== 1", "2 !== 7")),
+    "Mocha expression": tuple(mocha(FALSY.format(e).replace("    a", "  a")) for e in "aab"),
     "Node expression": tuple(node(FALSY.format(each)) for each in ("votes", "votes", "terms")),
     "Node diff": (
         node(DIFF.format("votes: 2", "votes: 1")),

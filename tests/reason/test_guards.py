@@ -192,6 +192,7 @@ def raised_while_handling(first, *files):
             ["train.py", "/v/site-packages/a.py"],
             "real",
         ),
+        ("acme.BadShape: 3 is not 4", ["train.py"], "real"),
         ("KeyError: 'labels'", ["train.py", "data.py"], "real"),
         ("IndexError: list index out of range", ["train.py", "data.py"], "real"),
         ("KeyError: 'weights'", ["cache.py"], "infra"),

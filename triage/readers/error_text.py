@@ -32,6 +32,8 @@ BUG_EXCEPTIONS = _NEVER_EXPECTED | _LOOK_UPS
 # Raised to be caught, as in `try: cache[key] except KeyError: compute()`.
 _CONTROL_FLOW = frozenset({"KeyError", "StopIteration", "Empty", "CancelledError", "WouldBlock"})
 _GENERIC = frozenset({"AssertionError", "RuntimeError", "ValueError", "Exception", "Error"})
+# Code that finds something missing goes on to fetch it.
+_MISSING = re.compile(r"NotFound|NotExist|^(?:Import|OS)Error$")
 _LIBRARY_FILE = re.compile(r"(?i)-packages[/\\]|[/\\]lib[/\\]|^<")
 _NO_MESSAGE = "failed, with no message"
 
@@ -121,7 +123,9 @@ def _is_mistake(raised: ParsedException) -> bool:
         return True
     # Libraries catch their own exceptions on purpose, and a failed look-up is caught where it is.
     own = sum(not _LIBRARY_FILE.search(frame.file) for frame in raised.frames)
-    return own > 1 if raised.name in _LOOK_UPS else own > 0 and raised.name in _GENERIC
+    if raised.name in _LOOK_UPS:
+        return own > 1
+    return own > 0 and raised.name not in _CONTROL_FLOW and not _MISSING.search(raised.name)
 
 
 def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:

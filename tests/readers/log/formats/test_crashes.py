@@ -56,6 +56,7 @@ SHELL_REPORT = "ci.sh: line 1:  5368 Segmentation fault      python -m unittest 
     [
         SHELL_REPORT,
         f"loading\n{SHELL_REPORT}",
+        f"loading\ntesting 3 files\n{SHELL_REPORT}",
         "Fatal Python error: Segmentation fault",
         traceback("RuntimeError: test_io failed! Received signal: SIGSEGV"),
     ],

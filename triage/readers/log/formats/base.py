@@ -176,8 +176,12 @@ def running_test(cursor: LogCursor) -> str | None:
 
 
 def _running_unittest(output: bytes, floor: int, end: int) -> str | None:
-    start = output.rfind(b"\ntest", floor, end)
-    started = _UNITTEST_STARTED.match(output, start, end) if start >= 0 else None
+    # The test's own output may have lines that start with "test" too.
+    start, started = end, None
+    for _ in range(20):
+        if started or (start := output.rfind(b"\ntest", floor, start)) < 0:
+            break
+        started = _UNITTEST_STARTED.match(output, start, end)
     if not started or _UNITTEST_ENDED.search(output, started.end() - len(b"..."), end):
         return None
     return f"{started[2].decode()}.{started[1].decode()}"

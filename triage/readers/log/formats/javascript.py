@@ -105,9 +105,9 @@ class JavaScriptTests(TestRunner):
             return False
         lines = [match[1], *cursor.take_until(_NUMBERED_END, 300)]
         # Only the first line of a message is indented, so the stack may be further down.
-        if "[ERR_ASSERTION]" in (text := "\n".join(lines)) and "\n      at " not in text:
+        if "[ERR_ASSERTION]" in (text := "\n".join(lines)) and "    at " not in text:
             below = enumerate(cursor.lines_after(100), 1)
-            lines += cursor.take(next((n for n, e in below if e.startswith("      at ")), 0))
+            lines += cursor.take(next((n for n, e in below if "    at " in e), 0))
             lines += cursor.take_until(_NUMBERED_END, 300)
         ends = (n for n, line in enumerate(lines[:10]) if line.endswith(":"))
         depth = 1 if is_playwright else next(ends, 0) + 1
