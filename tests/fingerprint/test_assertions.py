@@ -117,6 +117,13 @@ def node(message):
     )
 
 
+def tap(function, line):
+    return (
+        "not ok 1 - votes\n  ---\n  error: 'no leader'\n  code: 'ERR_ASSERTION'\n  stack: |-\n"
+        f"    {function} (/w/vote.js:{line}:9)\n  ...\n1..1\n# fail 1"
+    )
+
+
 def wrapped_in_pytest(name, style="long"):
     error = "E       assert 2 == 1\n"
     report = {
@@ -192,6 +199,7 @@ CASES = {
     "Mocha": tuple(mocha(EQUAL.format(each)) for each in ("2 !== 1", "3 !== 1", "2 !== 7")),
     "Mocha expression": tuple(mocha(FALSY.format(e).replace("    a", "  a")) for e in "aab"),
     "Node expression": tuple(node(FALSY.format(each)) for each in ("votes", "votes", "terms")),
+    "Node TAP": (tap("checkVotes", 3), tap("checkVotes", 8), tap("checkTerms", 3)),
     "Node diff": (
         node(DIFF.format("votes: 2", "votes: 1")),
         node(DIFF.format("votes: 3", "votes: 1")),

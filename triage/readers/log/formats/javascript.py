@@ -2,11 +2,13 @@
 
 import re
 from dataclasses import replace
+from itertools import dropwhile
 
 from triage.readers.error_text import parse_error_lines
 from triage.readers.log.cursor import LogCursor
 from triage.readers.log.formats.base import TestRunner, first_nonblank, on
 from triage.readers.log.matches import MatchRole
+from triage.readers.stacks.exceptions import read_managed_chain
 
 _NOT_TESTS = ("Console", "Validation Warning", "Deprecation Warning", "Cannot log after")
 _JEST_END = re.compile(
@@ -144,7 +146,11 @@ class JavaScriptTests(TestRunner):
             # The message ends at the next key, and Node's may hold a diff.
             keys = (n for n in range(start + 4, len(lines)) if re.match(r" *[a-z]+: ", lines[n]))
             error = lines[start : next(keys, start + 4)]
-            self.record(match[1], cursor, error, cursor.number + 1 + start)
+            failed = self.record(match[1], cursor, error, cursor.number + 1 + start)
+            # Node lists the stack under a key of its own, without "at".
+            stack = dropwhile(lambda line: line.strip() != "stack: |-", lines)
+            if chain := read_managed_chain([f"at {line.strip()}" for line in stack]):
+                failed.failure = replace(failed.failure, frames=tuple(chain[0].frames))
 
     @on(
         r"^Tests:? +(\d.* total|\d.*\(\d+\))$", r"^(?:ℹ|#) (fail \d+)$", r"^(?:ok|(FAILED)) \| \d+ "
