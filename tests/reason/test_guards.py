@@ -213,3 +213,17 @@ def test_a_go_test_that_went_on_after_a_failed_check_is_not_excused(first, outco
     last = "dial tcp: lookup files.acme.dev: no such host error"
     output = f"--- FAIL: TestA (0.00s)\n    a_test.go:3: {first}\n    a_test.go:9: {last}\n"
     assert failed_step(f"{output}FAIL\tacme.dev/a\t0.003s").outcome == outcome
+
+
+@pytest.mark.parametrize(
+    ("later", "code", "outcome"),
+    [
+        ("README.md is stale. Run make docs.", 1, "real"),
+        ("Error: 3 links are broken", 1, "real"),
+        ("Could not download the model", 1, "infra"),
+        ("Removing temporary files", 6, "infra"),
+        ("", 1, "infra"),
+    ],
+)
+def test_curl_excuses_no_script_that_went_on_to_fail_by_itself(later, code, outcome):
+    assert diagnose_log(github_log(step("./ci.sh", f"{DNS}\n{later}", code))).outcome == outcome

@@ -32,8 +32,8 @@ BUG_EXCEPTIONS = _NEVER_EXPECTED | _LOOK_UPS
 # Raised to be caught, as in `try: cache[key] except KeyError: compute()`.
 _CONTROL_FLOW = frozenset({"KeyError", "StopIteration", "Empty", "CancelledError", "WouldBlock"})
 _GENERIC = frozenset({"AssertionError", "RuntimeError", "ValueError", "Exception", "Error"})
-# Code that finds something missing goes on to fetch it.
-_MISSING = re.compile(r"NotFound|NotExist|^(?:Import|OS)Error$")
+# Code that finds something missing goes on to fetch it, and tries a failed request again.
+_OUTSIDE_CODE = re.compile(r"(?i)NotFound|NotExist|^(?:Import|OS)Error$|Timeout|Connect|HTTP|URL")
 _LIBRARY_FILE = re.compile(r"(?i)-packages[/\\]|[/\\]lib[/\\]|^<")
 _NO_MESSAGE = "failed, with no message"
 
@@ -125,7 +125,7 @@ def _is_mistake(raised: ParsedException) -> bool:
     own = sum(not _LIBRARY_FILE.search(frame.file) for frame in raised.frames)
     if raised.name in _LOOK_UPS:
         return own > 1
-    return own > 0 and raised.name not in _CONTROL_FLOW and not _MISSING.search(raised.name)
+    return own > 0 and raised.name not in _CONTROL_FLOW and not _OUTSIDE_CODE.search(raised.name)
 
 
 def _drop_handled(chain: list[ParsedException]) -> list[ParsedException]:

@@ -50,6 +50,7 @@ _GAVE_UP = Phrases(
 )
 _SUCCEEDED = Phrases(r"^\W*(pass|PASS|PASSED|OK|SUCCESS)\W*$|\bsaved \[\d+/\d+\]")
 _CLEAN_UP = Phrases(r"(?i)^\s*(\++ .*(upload|codecov|notify|clean)|(upload|send|post|clean)ing )")
+_NAMES_ITS_STATUS = Pattern(r"curl: \(\d+\) ")
 _UPLOAD = Pattern(r"(?i)upload|telemetry|codecov|report|artifact|clean")
 
 
@@ -98,6 +99,7 @@ class Guards:
             or self._error_before(start)
             or self._next_error(error)
             or self._beside_single_line(error)
+            or self._after_other_status(error)
         )
         return self._lines.match(line).failure if line else None
 
@@ -127,6 +129,18 @@ class Guards:
             ):
                 return line
         return None
+
+    def _after_other_status(self, error: LogMatch) -> OutputLine | None:
+        """Return what a script went on to print, if it did not exit with the tool's own status."""
+        if not _NAMES_ITS_STATUS.match(error.failure.line):
+            return None
+        later = [e for e in self._lines.after(error.last_line) if e.level is not Level.NOT_OUTPUT]
+        if len(later) < 2 or not later.pop().text.endswith("exit code 1."):
+            return None
+        is_result = (
+            e.level in (Level.WRAPPER, Level.INFRA) or FOLLOW_UP.found_in(e.text) for e in later
+        )
+        return None if any(is_result) else last_error(later) or later[-1]
 
     def _error_before(self, number: int) -> OutputLine | None:
         lines = takewhile(lambda line: line.number < number, self._lines.after(number - TOGETHER))
