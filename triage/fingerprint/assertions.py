@@ -23,7 +23,8 @@ _NODE_EXPECTED = re.compile(r"(?: !== |^ *- +|ERR_ASSERTION\]: \S+ == )(.+)", re
 # pytest abbreviates long sequences in its message, and prints this whatever its verbosity.
 _FIRST_DIFFERENT_ITEM = re.compile(r"At index \d+ diff: .+")
 _EXPECTED_VALUE = re.compile(
-    r"\b(?:[Ee]xpected(?: *:| (?=-?\d+$))|want:? |right:|is not equal to ) *(.+?)(?: but |,? got\b|,? actual\b|$)",
+    r"\b(?:[Ee]xpected(?: *:| (?=-?\d+$))|want:? |right:|is not equal to ) *"
+    r"(.+?)(?: but |,? got\b|,? actual\b|$)",
     re.MULTILINE,
 )
 _SMALL_NUMBER = re.compile(r"(?<![\w.:-])\d{1,3}(?![\w.:-])")
