@@ -40,6 +40,8 @@ PREFIXES = [
     "[pod/tests-x7k/main] ",
     "gpu-07: ",
     "| ",
+    "│ ",
+    "> ",
     "[CI/test]   | ",
     "2026-03-04T09:12:05.123456789+00:00 stdout F ",
     "web:test: ",

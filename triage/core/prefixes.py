@@ -40,8 +40,12 @@ _SHAPES = {
     "process": rb"[\w.-]++ [\w./-]++\[\d++\]:",  # syslog, after the time
     "stream": rb"std(?:out|err) [FP]",  # Kubernetes' log files, after the time
 }
-# Any other words before a separator, or a bar alone, as `act` prints.
-_LABEL = rb"\||\([\w .:-]{1,40}\)|[^\s:|>\]]{1,60}+[^\n]{0,60}?(?:[:|>\]]|\xe2\x94\x82)"
+_BARS = (b"|", "│".encode())
+# Any other words before a separator, or a separator alone, as `act` and Nix print.
+_LABEL = (
+    rb"[|>]|\xe2\x94\x82|\([\w .:-]{1,40}\)"
+    rb"|[^\s:|>\]]{1,60}+[^\n]{0,60}?(?:[:|>\]]|\xe2\x94\x82)"
+)
 _FIELD_END = rb"(?![^ \n])"
 _FIELD = re.compile(
     rb"\n(?:%b|(?P<label>%b))%b"
@@ -206,7 +210,7 @@ def _is_prefix(field: re.Match[bytes], start: int, end: int, is_usual: bool) -> 
         # Numbered lines each have a value of their own.
         if kind != "time" and len({each[0] for each in fields}) > max(1, len(fields) // 2):
             return False
-    if field[0].endswith(b"|") and all(b" |" in rest for rest in rests):
+    if any(field[0].endswith(bar) and all(b" " + bar in rest for rest in rests) for bar in _BARS):
         return False  # The first column of a table.
     gap = min((len(rest) - len(rest.lstrip(b" ")) for rest in rests if rest), default=1)
     if len(rests) >= _MIN_LINES and any(_STARTS_A_LINE.match(rest, gap) for rest in rests):
