@@ -8,8 +8,9 @@ from triage.analysis.pipeline import Classifier
 from triage.core.context import JobContext
 from triage.core.document import JobFiles
 from triage.history import cluster_edits
+from triage.history.cache import HistoryCache
 from triage.history.record import prepare, record
-from triage.history.refresh import load_job_result, refresh_verdicts
+from triage.history.refresh import job_result, refresh_verdicts
 from triage.store import repositories
 from triage.store.database import Database
 
@@ -65,7 +66,7 @@ class Past(Database):
     def job(self, job_id):
         repo = refresh_verdicts(self, None)[0]
         with self.reading() as connection:
-            return load_job_result(connection, repo, job_id)
+            return job_result(HistoryCache(connection, repo), job_id)
 
     def verdict(self, job_id):
         verdict = self.job(job_id).worst.verdict

@@ -6,6 +6,7 @@ import pytest
 
 from tests.fake_github import dispatch
 from triage.github import payloads
+from triage.github.activity import comments_on
 from triage.github.commits import fetch_range
 
 OPTIONAL = {
@@ -37,7 +38,7 @@ def test_each_read_costs_the_same_without_optional_fields(gh, app, repo, client,
         (lambda: [each.runner for each in client.jobs(run)], [None]),
         (lambda: client.job(job.id).runner, None),
         (lambda: [each.is_merged for each in client.pulls_from_branch(run)], [False]),
-        (lambda: list(client.comments_by("reviewer", pull.number)), [(comment.id, "")]),
+        (lambda: [(c.id, c.body) for c in comments_on(client, pull.number)], [(comment.id, "")]),
         (lambda: [each.state_reason for each in client.issues_by("reviewer", None)], [None]),
         (lambda: client.find_check_run("ci-triage[bot]", run.sha, "ci-triage"), None),
         (lambda: [each.is_archived for each in app.repositories(repo.installation.id)], [False]),

@@ -4,6 +4,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
+from triage.github.activity import comments_on
 from triage.github.api import GitHubError, RateLimitError
 
 
@@ -70,10 +71,10 @@ def test_an_item_after_an_unchanged_full_page_is_found(gh, repo, client):
     pull = repo.open_pr()
     for _ in range(100):
         pull.comment("reviewer", "Why?")
-    assert list(client.comments_by("author", pull.number)) == []
+    assert len(list(comments_on(client, pull.number))) == 100
     added = pull.comment("author", "Because.")
     for _ in range(2):
-        assert list(client.comments_by("author", pull.number)) == [(added.id, "Because.")]
+        assert list(comments_on(client, pull.number))[-1].id == added.id
     assert [each.status for each in gh.requests[-2:]] == [304, 304]
 
 

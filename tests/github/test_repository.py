@@ -3,6 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from triage.core.failure import InputError
+from triage.github.activity import comments_on
 
 
 def test_each_read_costs_one_request(gh, app, repo, client):
@@ -36,7 +37,7 @@ def test_each_read_costs_one_request(gh, app, repo, client):
         (lambda: [each.number for each in client.pulls_from_branch(run)], [pull.number]),
         (lambda: client.open_pull_at(run.sha).number, pull.number),
         (lambda: client.changed_files(pull.number), ["model.py"]),
-        (lambda: [body for _, body in client.comments_by("reviewer", pull.number)], ["Why?"]),
+        (lambda: [each.body for each in comments_on(client, pull.number)], ["Why?"]),
         (lambda: [each.body for each in client.issues_by(bot, now - day)], ["Details"]),
         (lambda: client.issues_by("outsider", None), []),
         (lambda: client.find_check_run(bot, run.sha, "ci-triage"), check["id"]),

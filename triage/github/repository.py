@@ -191,12 +191,6 @@ class RepositoryClient:
         paths = [path for file in files for path in (file.filename, file.previous_filename) if path]
         return [*paths, ANY_FILE] if len(files) >= _MAX_LISTED_FILES else paths
 
-    def comments_by(self, login: str, number: int) -> Iterator[tuple[int, str]]:
-        """Yield the id and body of a user's comments on an issue or a pull request."""
-        for comment in map(as_sent, self._repo.get_issue(number).get_comments()):
-            if comment.user and comment.user.login == login:
-                yield comment.id, comment.body or ""
-
     def issues_by(self, login: str, updated_since: datetime | None) -> list[payloads.GitHubIssue]:
         """Return a user's issues, open or closed."""
         listed = self._repo.get_issues(creator=login, state="all", since=updated_since or NotSet)

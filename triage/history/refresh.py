@@ -112,13 +112,11 @@ def update_after_recording(connection: Connection, repo: Repository, job_id: int
             stale.mark(connection, repo, "preexisting", leg, context.time - BASE_FIX_WINDOW)
 
 
-def load_job_result(connection: Connection, repo: Repository, job_id: int) -> JobResult:
-    """Load a job's result. If another job of its run made it fail, it takes that job's verdict."""
-    return job_result(HistoryCache(connection, repo), job_id)
-
-
 def job_result(history_cache: HistoryCache, job_id: int) -> JobResult:
-    """Return the same as `load_job_result`, but by changing the cache's copy of the job."""
+    """Return a job's result. If another job of its run made it fail, it takes that job's verdict.
+
+    That changes the cache's copy of the job.
+    """
     stored = history_cache.job(job_id).stored
     if stored.result.is_downstream:
         ids = history_cache.related_jobs.with_failures_in_attempt(stored.context)
