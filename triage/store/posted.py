@@ -109,11 +109,16 @@ def clusters_of(connection: Connection, repo: Repository, issue: PostedIssue) ->
 def issue_links(connection: Connection, repo: Repository) -> dict[str, IssueLink]:
     """Return the issue of each cluster, preferring an open one."""
     open_last = sorted(all_issues(connection, repo), key=lambda issue: issue.state == "open")
-    return {
-        cluster: IssueLink(issue.number, issue.url, issue.state == "open")
-        for issue in open_last
-        for cluster in issue.clusters
-    }
+    # One that was closed before the database was rebuilt has only the fingerprints of its marker.
+    rebuilt = (each for each in open_last if each.state != "open" and not each.clusters)
+    pairs = [
+        (row.id, issue)
+        for issue in rebuilt
+        if issue.fingerprints
+        for row in clusters_of(connection, repo, issue)
+    ]
+    pairs += [(cluster, issue) for issue in open_last for cluster in issue.clusters]
+    return {key: IssueLink(each.number, each.url, each.state == "open") for key, each in pairs}
 
 
 def get_post(connection: Connection, repo: Repository, pr: int, kind: PostKind) -> Post | None:
