@@ -1,4 +1,8 @@
+import pytest
+
 from tests.past import REPO, TEST, at, died, green, red
+from tests.support import github_log
+from tests.views.weekly.weeks import report
 from triage.history.refresh import refresh_verdicts
 from triage.render.status import status_sentence
 from triage.views.paging import Paging
@@ -30,6 +34,25 @@ def test_each_break_has_its_own_first_commit(past):
 def test_without_a_pass_the_start_is_a_lower_bound(past):
     past.add(red(), "a", 1)
     assert "is red since at least 2026-03-02" in status_sentence(status(past))
+
+
+@pytest.mark.parametrize(
+    "error",
+    [
+        "The job has exceeded the maximum execution time while awaiting a runner for 24h0m0s",
+        "The job has exceeded the maximum execution time of 6h0m0s",
+    ],
+)
+def test_a_job_that_keeps_timing_out_is_red_since_the_first_time(past, error):
+    timed_out = github_log(["##[group]Run ./ci.sh", "##[endgroup]", f"##[error]{error}"])
+    past.add(green(), "a", 8)
+    past.add(died(), "b", 9)
+    past.add(timed_out, "c", 10)
+    past.add(timed_out, "d", 11)
+    view = status(past)
+    [found] = view.breaks
+    assert (found.suspects.last_pass, found.first_failure) == ("a", "c")
+    assert view.red_since == report(past).week.branch.red_since
 
 
 def test_an_outage_does_not_end_a_failure_but_a_pass_does(past):

@@ -75,15 +75,21 @@ class RelatedJobs:
         later = [job_id for order, job_id in others if order > own]
         return earlier[-1:] + later[:1]
 
-    def pages_before(self, context: JobContext) -> Iterator[list[JobSummary]]:
-        """Yield the leg's earlier jobs on the same pull request or branch, newest first."""
+    def pages_before(
+        self, context: JobContext, void_cause: str | None = None
+    ) -> Iterator[list[JobSummary]]:
+        """Yield the leg's earlier jobs on the same pull request or branch, newest first.
+
+        Void jobs are left out, except those whose cause is `void_cause`.
+        """
         if context.pr is not None:
             query = self._ids.where(jobs.c.leg == context.leg, jobs.c.pr == context.pr)
         else:
             with_prs = not self._repo.watches(context.branch)
             query = self._on_branch(context.leg, context.branch, with_prs)
         is_earlier_attempt = (jobs.c.run == context.run) & (jobs.c.attempt < context.attempt)
-        yield from self._pages(query.where((jobs.c.time < context.time) | is_earlier_attempt))
+        query = query.where((jobs.c.time < context.time) | is_earlier_attempt)
+        yield from self._pages(query, void_cause)
 
     def pages_on_branch(
         self, leg: str, branch: str, until: datetime | None
@@ -163,9 +169,17 @@ class RelatedJobs:
         is_ours: ColumnElement[bool] = ~jobs.c.from_fork if with_prs else IS_NOT_ON_PR
         return self._ids.where(jobs.c.leg == leg, jobs.c.branch == branch, is_ours)
 
-    def _pages(self, query: Select[Any]) -> Iterator[list[JobSummary]]:
-        """Yield the query's jobs that are not void. Each page is fetched only when asked for."""
-        query = query.with_only_columns(*_SUMMARY_COLUMNS).where(jobs.c.state != "void")
+    def _pages(
+        self, query: Select[Any], void_cause: str | None = None
+    ) -> Iterator[list[JobSummary]]:
+        """Yield the query's jobs that are not void, or are so because of `void_cause`.
+
+        Each page is fetched only when asked for.
+        """
+        is_wanted = jobs.c.state != "void"
+        if void_cause:
+            is_wanted |= jobs.c.cause == void_cause
+        query = query.with_only_columns(*_SUMMARY_COLUMNS).where(is_wanted)
         query, offset = query.order_by(*_NEWEST_FIRST), 0
         for size in _PAGE_SIZES:
             rows = self._connection.execute(query.offset(offset).limit(size)).all()

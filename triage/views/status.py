@@ -251,7 +251,10 @@ def _breaks(history: HistoryCache, red: list[JobRow]) -> tuple[list[Break], int]
     for job in red[:_MAX_TRACED_JOBS]:
         positions = list(errors[job.id].values())[:_MAX_TRACED_IN_JOB]
         diagnoses = [load_diagnosis(connection, job.id, position) for position in positions]
-        pages = history.related_jobs.pages_before(jobs.load_context(connection, job.id))
+        # A job that timed out or never got a runner tested nothing, but it is red. So are the
+        # earlier ones that ended in the same way.
+        void_cause = job.cause if job.state == "void" else None
+        pages = history.related_jobs.pages_before(jobs.load_context(connection, job.id), void_cause)
         timelines = trace_back(history, job.leg, diagnoses, pages)
         for position, timeline in zip(positions, timelines, strict=True):
             diagnosis, first = timeline.diagnosis, timeline.first_failure or job
