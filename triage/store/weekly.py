@@ -76,12 +76,15 @@ def failure_rows(
     """Return the failures, except those caused by another job.
 
     `is_secondary` marks one caused by another failure in the same job, or by its own subtests.
+    `has_intermittent_note` marks one whose verdict says that it comes and goes on a watched branch.
     """
     failure = failures.c
     follows_another = failure.facts["follows"].as_integer().is_not(None)
     has_subtests = failure.facts[("failure", "has_subtests")].as_boolean().is_not(None)
+    has_note = failure.decision[("intermittent", 0)].as_integer().is_not(None)
     query = (
         select(failure.job_id, failure.position, failure.test, failure.verdict, failure.cause)
+        .add_columns(has_note.label("has_intermittent_note"))
         .add_columns(failure.basis, failure.infra_cause, failure.proves_flake, failure.preexisting)
         .add_columns(signatures.c.cluster, (follows_another | has_subtests).label("is_secondary"))
         .select_from(_FAILURES_WITH_SIGNATURES)

@@ -45,6 +45,16 @@ def test_an_intermittent_test_is_flaky_with_its_cost_and_not_broken(past):
     assert past.edit(lambda *store: proven_flaky_tests(HistoryCache(*store), at(14))) == []
 
 
+def test_a_pull_request_that_changes_the_test_is_not_counted(past):
+    replay(past, ".F.F..")
+    past.add(red(), "other", 8.55, pr=1, duration=HOUR, changed_files=("setup.py",))
+    past.add(red(), "own", 8.56, pr=2, duration=HOUR, changed_files=("tests/test_io.py",))
+    found = report(past)
+    [test] = found.flaky
+    assert (found.week.intermittent_jobs, found.week.intermittent_hours) == (3, 3)
+    assert (test.rate.count, test.red_jobs, test.prs_held_up) == (3, 3, 1)
+
+
 @pytest.mark.parametrize(("results", "in_a_row"), [(".F..F.....FFFF", 4), (".F.F.K", 1)])
 def test_a_long_streak_or_another_error_is_broken(history, results, in_a_row):
     replay(history, results)

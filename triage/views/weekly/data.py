@@ -137,7 +137,9 @@ def _job_frame(job_rows: weekly.ChunkedRows, period: ReportPeriod) -> pd.DataFra
 
 
 def _failure_frame(failure_rows: weekly.ChunkedRows, jobs: pd.DataFrame) -> pd.DataFrame:
-    flags = dict.fromkeys(["proves_flake", "preexisting", "is_secondary"], "bool")
+    flags = dict.fromkeys(
+        ["proves_flake", "preexisting", "is_secondary", "has_intermittent_note"], "bool"
+    )
     failures = _frame(failure_rows, flags | {"job_id": "int64", "position": "int64"})
     # The model's guesses do not count.
     failures["is_flake"] = (failures["verdict"] == "flaky") & (failures["basis"] != "model")

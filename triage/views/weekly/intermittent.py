@@ -28,6 +28,9 @@ class IntermittentFailures:
         # A maintainer who calls a failure real has the last word.
         is_open = ~failures["is_flake"] & (failures["basis"] != "correction")
         candidates = _candidates(data, failures.assign(is_open=is_open))
+        # On a pull request, the verdict knows whether the change itself may be the cause.
+        is_watched = failures["job_id"].isin(data.jobs.index[data.jobs["watched"]])
+        is_open &= is_watched | failures["has_intermittent_note"]
         open_failures = failures[is_open & failures["test_id"].isin(candidates["test_id"])]
         by_failure = defaultdict(list)
         for each in rows(open_failures[[*_FAILURE, "job_id", "preexisting"]]):
