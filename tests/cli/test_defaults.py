@@ -1,6 +1,8 @@
 """How commands find their database and repository."""
 
 import os
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
@@ -73,6 +75,20 @@ def test_an_env_file_can_name_only_a_local_path(folder, value):
     assert "is not a local path" in result.stderr
     assert "secret" not in result.stderr
     assert ingest("--db", "given.db")["jobs"]
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, file names are always Unicode")
+@pytest.mark.parametrize("command", ["status", "doctor"])
+def test_a_path_that_the_locale_cannot_encode_gets_a_clear_error(folder, command):
+    (folder / "triage.env").write_text("TRIAGE_DB=donn\u00e9es.db\n", encoding="utf-8")
+    ascii_locale = {"LC_ALL": "C", "PYTHONUTF8": "0", "TRIAGE_GITHUB_URL": "http://127.0.0.1:9"}
+    arguments = [sys.executable, "-m", "triage", command]
+    result = subprocess.run(
+        arguments, env=os.environ | ascii_locale, capture_output=True, text=True, check=False
+    )
+    assert result.returncode == 2
+    assert "triage.env has characters that the locale's encoding (ascii) lacks" in result.stderr
 
 
 def test_classify_uses_no_history_that_it_is_not_given(folder):

@@ -60,7 +60,7 @@ def _database_in_env_file(file: Path) -> str | None:
     """
     if not file.is_file():
         return None
-    from triage.core.env_file import read_env_file
+    from triage.core.env_file import check_encodable, read_env_file
 
     if not (value := read_env_file(file).get("TRIAGE_DB", "").strip()):
         return None
@@ -69,4 +69,5 @@ def _database_in_env_file(file: Path) -> str | None:
             f"TRIAGE_DB in {file} is not a local path. A checkout could have planted that file, "
             "so give the database with --db, or set TRIAGE_DB in the environment"
         )
+    check_encodable(file, "TRIAGE_DB", value)
     return str(file.parent / os.path.expanduser(value))  # noqa: PTH111 - Path's raises for ~nobody.

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from triage.core.env_file import read_env_file
+from triage.core.env_file import check_encodable, read_env_file
 from triage.core.failure import InputError
 from triage.github.app import GitHubApp
 from triage.github.urls import PUBLIC_API, parse_api_url
@@ -21,6 +21,7 @@ def load_env_file(file: Path | None) -> None:
         return
     for name, value in read_env_file(file or ENV_FILE).items():
         if not os.environ.get(name):
+            check_encodable(file or ENV_FILE, name, value)
             os.environ[name] = value
 
 
