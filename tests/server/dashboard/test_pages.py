@@ -5,7 +5,10 @@ import threading
 import pytest
 
 from tests.past import TEST, died, green, red
+from tests.server.dashboard.conftest import served
+from tests.support import run
 from triage.server.dashboard.background import BackgroundResults
+from triage.store.database import Database
 
 
 def counted(site):
@@ -26,6 +29,15 @@ def test_empty_pages_say_what_to_do(past, open_site):
         "/search?q=segfault": "paste the whole traceback",
     }.items():
         assert text in site.get(f"/acme/models{path}").text
+
+
+def test_a_break_with_no_culprit_does_not_hide_that_of_a_later_one(tmp_path):
+    run("demo", "--out", tmp_path)
+    with Database(str(tmp_path / "demo.db")) as database, served(database) as site:
+        header = site.get("/sample/models").text.partition('id="grid"')[0]
+    assert "is red since at least" in header
+    assert "Likely culprit of what fails since" in header
+    assert "Read export options from the config" in header
 
 
 def test_wrong_addresses_name_the_fault(past, open_site):
