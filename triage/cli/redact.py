@@ -9,7 +9,7 @@ _NOT_CLEANED = """\
 Revoke any secret that was stored, since this command cannot clean:
 - comments, issues and check runs on GitHub, their edit history, and the emails sent for them
 - backups, exported reports, model files, and PostgreSQL's write-ahead log
-- the stored copies of a repository's settings and CODEOWNERS"""
+- the stored copies of a repository's settings, rules and CODEOWNERS"""
 
 
 @click.command()

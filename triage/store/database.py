@@ -78,7 +78,9 @@ class Database:
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         self.label = str(self.url.database if self.is_sqlite else self.url)
         if self.is_sqlite and not create and not Path(self.label).exists():
-            raise StoreError(f"{self.label}: no such database; `triage ingest` creates one")
+            raise StoreError(
+                f"{self.label}: no such database; `triage sync` or `triage ingest` creates one"
+            )
         url = _url_for_reading(self.url) if read_only and self.is_sqlite else self.url
         try:
             self.engine = create_engine(
