@@ -119,19 +119,23 @@ rules:
       - 'Response status code does not indicate success: 401 \(Unauthorized\)'
       - 'Could not transfer (artifact|metadata) .*(401 Unauthorized|status code: 401|ReasonPhrase: ?Unauthorized)'
       - 'Received status code 401 from server'
+      # A download's 403 may only mean that the file does not exist. An upload's is a refusal.
+      - '(Failed to (deploy|publish)|Could not PUT) .*\b40[13]\b.*(Forbidden|Unauthorized)'
       - 'no token found, please run `cargo login`|please provide a non-empty token'
     unless:
-      - 'cannot publish over'
+      - 'cannot publish over|overwrite|already exists'
     rerun: false
     advice: Renew the registry's token and check that it reaches this step. A re-run cannot help until then.
     fork_advice: *fork
     examples:
       - "npm ERR! code E401"
+      - "Could not PUT 'https://packages.acme.dev/lib-2.1.jar'. Received status code 403 from server: Forbidden"
       - "Could not transfer artifact acme:lib:jar:2.1 from/to releases (https://packages.acme.dev/m2): Not authorized , ReasonPhrase:Unauthorized."
       - "npm ERR! 404 Not Found - PUT https://packages.acme.dev/widgets - Not found"
       - "HTTPError: 403 Invalid or non-existent authentication information."
       - "Could not PUT 'https://packages.acme.dev/lib-2.1.jar'. Received status code 401 from server: Unauthorized"
     counter_examples:
+      - "Failed to deploy file. Status code: 403 Forbidden. Not enough permissions to overwrite artifact"
       - "npm ERR! 404 Not Found - GET https://packages.acme.dev/widgtes - Not found"
       - "npm ERR! 403 403 Forbidden - PUT https://packages.acme.dev/widgets - You cannot publish over the previously published versions: 1.2.0."
 

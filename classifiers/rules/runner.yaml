@@ -17,6 +17,10 @@ rules:
       - 'Job failed \(system failure\)'
       - 'CANCELLED AT [^ ]+ DUE TO (NODE FAILURE|PREEMPTION)'
       - 'workflow\.support\.steps\.AgentOfflineException: '
+      # Jenkins, when its connection to the agent closes. Later steps then find no workspace.
+      - 'hudson\.remoting\.(ChannelClosedException|RequestAbortedException|Channel\$OrderlyShutdown)'
+      - 'Agent went offline during the build|^ERROR: Connection was broken'
+      - '^ERROR: Step .* failed: no workspace for '
     rerun: true
     advice: >-
       Re-run the job. If it stops at the same point again, it is probably starving the machine of memory or CPU.
@@ -24,6 +28,8 @@ rules:
       - "The self-hosted runner: gpu-07 lost communication with the server. Verify the machine is running and has a healthy network connection."
       - "The hosted runner lost communication with the server."
       - "org.jenkinsci.plugins.workflow.support.steps.AgentOfflineException: Unable to create live FilePath for gpu-07"
+      - "hudson.remoting.ChannelClosedException: Remote call on gpu-07 failed. The channel is closing down or has closed down"
+      - "ERROR: Step ‘Archive the artifacts’ failed: no workspace for wheels #12"
       - "The runner has received a shutdown signal. This can happen when the runner service is stopped, or a manually started runner is canceled."
     counter_examples:
       - "The operation was canceled."
