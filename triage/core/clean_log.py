@@ -16,7 +16,7 @@ _BLOCK_BYTES = 128 << 10
 _MIN_STEP_BYTES = 16 << 10
 _BOM, _NO_BREAK_SPACE = b"\xef\xbb\xbf", b"\xc2\xa0"
 # Each pattern starts with a literal, which `re` finds far faster than a line anchor.
-_LINE_START = re.compile(rb"\n(?:20.{8}T.{16}Z |)(?:%b|)" % KNOWN_PREFIXES)
+_LINE_START = re.compile(rb"\n(?:20.{25}Z |)(?:%b|)" % KNOWN_PREFIXES)
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-9;:?]{0,40}+[@-~]|[\]_][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B|[=>78M])"
 )
@@ -69,15 +69,16 @@ def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def clean(text: bytes) -> bytes:
     """Clean whole lines, each of which starts with its line break."""
-    if b"\xef" in text:
-        text = text.replace(_BOM, b"")
+    # A search for one byte is far faster than for several, and the mark is mostly near the start.
+    if (end := text.rfind(_BOM[1]) + 2) > 1:
+        text = text[:end].replace(_BOM, b"") + text[end:]
     if b"\xc2" in text:
         text = text.replace(_NO_BREAK_SPACE, b" ")
     if b"\0" in text:
         text = text.replace(b"\0", b"")
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text)
-    if b"^" in text and b"^[" in text:
+    if b"^" in text:
         text = _SPELLED_ESCAPE.sub(b"", text)
     if b"\r" in text and b"travis_" in text:
         text = _TRAVIS_MARK.sub(b"", _TRAVIS_COMMAND.sub(rb"\1[command]", text))

@@ -18,8 +18,8 @@ _KNOWN_PREFIX = (
     rb"|\[(?:\d{4}-\d\d-\d\dT)?\d\d:\d\d:\d\d(?:\.\d++)?Z?\] ?"  # Buildkite, Jenkins
     rb")"
 )
-# `re` rejects a line fastest when it meets the alternatives' first characters before any repeat.
-KNOWN_PREFIXES = _KNOWN_PREFIX + _KNOWN_PREFIX + b"*+"
+# `re` rejects a line fastest when it looks at the first character before it tries any alternative.
+KNOWN_PREFIXES = rb"(?=[2\[(#])%b++" % _KNOWN_PREFIX
 
 _MONTH = rb"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)"
 _DATE = (
@@ -121,7 +121,8 @@ class PrefixRemover:
 
     def _infer(self, text: bytes, start: int, end: int) -> bool:
         """Add the outermost prefix of `text[start:end]` to the step's, if it has one."""
-        probes = _probes(text, start, end)
+        if not (probes := _probes(text, start, end)):
+            return False
         by_shape: dict[bytes, list[re.Match[bytes]]] = {}
         for probe in probes:
             if (field := _FIELD.match(text, probe, end)) and (shape := _shape(field, start, end)):

@@ -67,10 +67,12 @@ class StepScan:
         self._pieces: list[bytes] = []
         self._size = 0
         self._position = 0
-        self._number = first_number
+        self._number = self._end_number = first_number
         self._formats: dict[type[LogFormat], LogFormat] = {}
 
-    def feed(self, lines: bytes) -> None:
+    def feed(self, lines: bytes) -> int:
+        """Add lines to the output, and return how many they are."""
+        self._end_number += (count := lines.count(b"\n"))
         self._pieces.append(lines)
         self._size += len(lines)
         if self._size >= _WINDOW:
@@ -78,6 +80,7 @@ class StepScan:
             self._run(self.text.rfind(b"\n", 0, len(self.text) - _LOOK_AHEAD), tests_only=False)
             keep = max(0, self.text.rfind(b"\n", 0, max(0, self._position - _LOOK_BEHIND)))
             self.text, self._position = self.text[keep:], self._position - keep
+        return count
 
     def finish(self, tests_only: bool) -> None:
         """Scan the rest of the output. `tests_only` skips the formats that report no tests."""
@@ -111,7 +114,10 @@ class StepScan:
             triggers = _triggers(tests_only)
             hit = triggers.finder.match(text, self._position, stop)
             start = text.rfind(b"\n", self._position, hit.end()) if hit else stop
-            self._number += text.count(b"\n", self._position, start)
+            if start == len(text):
+                self._number = self._end_number
+            else:
+                self._number += text.count(b"\n", self._position, start)
             self._position = start
             if hit:
                 end = text.find(b"\n", hit.end())

@@ -217,9 +217,10 @@ class StepSplitter:
         self._skipping_output = False
 
     def _feed(self, lines: bytes) -> None:
-        self._number += lines.count(b"\n")
-        if lines and not self._skipping_output:
-            self._step.scan.feed(lines)
+        if self._skipping_output:
+            self._number += lines.count(b"\n")
+        elif lines:
+            self._number += self._step.scan.feed(lines)
 
 
 def _decode(text: bytes) -> str:
