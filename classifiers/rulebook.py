@@ -1,9 +1,10 @@
 """Match a failure's error lines against all rules at once, and pick the rule that wins."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
 
@@ -37,17 +38,18 @@ class RuleBook:
         own_ids = {rule.id for rule in own_rules}
         self.rules = [*own_rules, *(rule for rule in built_in_rules() if rule.id not in own_ids)]
         self.own_rules, self._own_count = tuple(own_rules), len(own_rules)
-        # A `.*` multiplies the states of the other patterns in its set, so those have their own.
-        self._plain, self._with_gaps = _PatternSet(), _PatternSet()
+        # A `.*` multiplies the states of the other patterns in its set, and a pattern that starts
+        # with a group makes each state slower to build. So each kind has its own set.
+        sets: dict[tuple[bool, bool], _PatternSet] = defaultdict(_PatternSet)
         try:
             for position, rule in enumerate(self.rules):
-                for alternative in chain.from_iterable(map(_alternatives, rule.patterns)):
-                    patterns = self._with_gaps if ".*" in alternative else self._plain
-                    patterns.add(alternative, position)
-            self._plain.patterns.Compile()
-            self._with_gaps.patterns.Compile()
+                for each in chain.from_iterable(map(_alternatives, rule.patterns)):
+                    sets[".*" in each, each[:1].isalnum()].add(each, position)
+            for of_kind in sets.values():
+                of_kind.patterns.Compile()
         except re2.error:
             raise RuleError(_TOO_LARGE) from None
+        self._rules_matching = lru_cache(maxsize=512)(partial(_rules_matching, [*sets.values()]))
 
     def excuses(self, line: str) -> bool:
         """Return whether a rule would call a failure with only this line infra or unknown."""
@@ -71,25 +73,22 @@ class RuleBook:
         own = [match for position, match in matches.items() if position < self._own_count]
         return own[0] if own else _best(list(matches.values()))
 
-    def _rules_matching(self, line: str) -> list[int]:
-        encoded = line.encode(errors="replace")
-        return self._plain.rules_matching(encoded) + self._with_gaps.rules_matching(encoded)
-
 
 class _PatternSet:
     """Patterns that RE2 searches for in one pass, each with the position of its rule."""
 
     def __init__(self) -> None:
         self.patterns = re2.Set.SearchSet(_options())
-        self._positions: list[int] = []
+        self.positions: list[int] = []
 
     def add(self, pattern: str, position: int) -> None:
         self.patterns.Add(pattern.encode())
-        self._positions.append(position)
+        self.positions.append(position)
 
-    def rules_matching(self, line: bytes) -> list[int]:
-        found = self.patterns.Match(line)
-        return [self._positions[index] for index in found] if found else []
+
+def _rules_matching(sets: list[_PatternSet], line: str) -> list[int]:
+    encoded = line.encode(errors="replace")
+    return [each.positions[index] for each in sets for index in each.patterns.Match(encoded) or ()]
 
 
 def end_of_match(rule: Rule, line: str) -> int:

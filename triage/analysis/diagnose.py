@@ -16,6 +16,7 @@ from triage.fingerprint.signature import signature_of
 # A weak rule of one of these causes matches errors that often result from an earlier one. Weak
 # rules of other causes match a mistake, which stands whatever came before it.
 _SECONDARY_CAUSES = ("driver", "oom", "network", "other")
+_LATE_MATCH = MAX_LINE - 50
 
 
 def diagnose(job: ParsedJob, rules: RuleBook, from_fork: bool = False) -> JobResult:
@@ -45,7 +46,7 @@ def decide_again(diagnoses: list[Diagnosis]) -> None:
 def link_downstream(jobs: list[JobResult]) -> None:
     """Give each job of a run that failed only because another job did that job's outcome."""
     causes = [job for job in jobs if not job.is_green and not job.is_downstream]
-    if not causes:
+    if not causes or not any(job.is_downstream for job in jobs):
         return
     # A cancelled job explains nothing, and a job that is green despite failed tests stops no other.
     causes = [job for job in causes if job.outcome != "unknown" and not job.job.swallowed] or causes
@@ -128,11 +129,13 @@ def _mildness(diagnosis: Diagnosis) -> int:
 
 def _matched_line(failure: Failure, match: RuleMatch | None) -> Headline | None:
     """Return the line on which a rule excused the failure, unless `failure.line` matches too."""
-    if not match or match.rule.verdict == "real" or found_in(match.rule.patterns, [failure.line]):
+    if not match or match.rule.verdict == "real":
         return None
     line = failure.errors[match.index]
+    if line == failure.line or found_in(match.rule.patterns, [failure.line]):
+        return None
     # safe_line cuts a long line at its end, which could drop the very text that matched.
-    if (end := end_of_match(match.rule, line)) > MAX_LINE - 50:
+    if len(line) > _LATE_MATCH and (end := end_of_match(match.rule, line)) > _LATE_MATCH:
         line = f"{line[: MAX_LINE // 3]} … {line[end - MAX_LINE // 3 :]}"
     line = safe_line(line)
     numbers = failure.error_numbers

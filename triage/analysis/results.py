@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from classifiers.evidence import Evidence
 from classifiers.verdict import Reason, Verdict
-from triage.blame.relevance import RelatedChange
 from triage.core.failure import Failure, ParsedJob
 from triage.core.safe_text import safe_line
 from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
 from triage.fingerprint.signature import Signature
 from triage.readers.wording import is_wrapper
+
+if TYPE_CHECKING:
+    from triage.blame.relevance import RelatedChange
 
 IN_BASELINE = Reason("in-baseline")
 
@@ -101,11 +104,14 @@ class JobResult:
     @property
     def worst(self) -> Diagnosis | None:
         """The failure that gives the job its verdict: real, then unknown, infra and flaky."""
+        if len(self.failures) == 1:
+            return self.failures[0]
         return min(self.failures, key=_rank, default=None)
 
     @property
     def outcome(self) -> str:
-        return worst.verdict.outcome if (worst := self.worst) else "passed"
+        verdicts = (each.verdict for each in self.failures)
+        return min(verdicts, key=_rank_of_verdict).outcome if self.failures else "passed"
 
     @property
     def is_green(self) -> bool:
@@ -114,7 +120,7 @@ class JobResult:
     @property
     def is_downstream(self) -> bool:
         """Whether it failed only because another job did, as when an artifact is missing."""
-        return (worst := self.worst) is not None and worst.verdict.cause == "downstream"
+        return {each.verdict.cause for each in self.failures} == {"downstream"}
 
 
 @dataclass(frozen=True, slots=True)
@@ -137,9 +143,13 @@ class Classification:
     refusals: list[Refusal] = field(default_factory=list)
 
 
-def _rank(diagnosis: Diagnosis) -> tuple[bool, tuple[int, ...], bool]:
+def _rank(diagnosis: Diagnosis) -> tuple[tuple[bool, tuple[int, ...]], bool]:
     """Return a sort key that puts first the failure that best explains a job."""
     verdict, failure = diagnosis.verdict, diagnosis.unranked
     is_summary = failure.has_subtests or is_wrapper(failure.line)
     is_secondary = diagnosis.cause_index is not None or is_summary or IN_BASELINE in verdict.reasons
-    return verdict.cause == "downstream", verdict.worst_first, is_secondary
+    return _rank_of_verdict(verdict), is_secondary
+
+
+def _rank_of_verdict(verdict: Verdict) -> tuple[bool, tuple[int, ...]]:
+    return verdict.cause == "downstream", verdict.worst_first

@@ -33,15 +33,17 @@ def print_classification(
     result: Classification, output_format: str, explain: bool = False, everything: bool = False
 ) -> None:
     """Print the verdicts, and then an error for each input that could not be read."""
-    from triage.render.as_json import render_json
-    from triage.render.markdown import render_markdown
-    from triage.render.terminal import Terminal
-
     if output_format == "json":
+        from triage.render.as_json import render_json
+
         print(render_json(result, explain))
     elif output_format == "markdown":
+        from triage.render.markdown import render_markdown
+
         print(render_markdown(result, explain, everything))
     elif result.jobs:
+        from triage.render.terminal import Terminal
+
         colour = _supports_ansi(sys.stdout) and not os.environ.get("NO_COLOR")
         terminal = Terminal(colour, shutil.get_terminal_size((100, 24)).columns)
         print(terminal.render(result, explain, everything))

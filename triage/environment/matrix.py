@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable
+from functools import lru_cache
 from itertools import combinations
 
 from triage.core.names import JobName
@@ -45,6 +46,8 @@ def failing_matrix_values(red: Collection[str], green: Collection[str]) -> str |
     return _alternatives(red_values, green_values)
 
 
+# The same green jobs are compared with the jobs of each failure.
+@lru_cache(maxsize=1024)
 def _matrix_name(name: str) -> str:
     """Return `test` for both `test (linux)` and `test-linux`."""
     return JobName.parse(name).prefix if "(" in name else _SEPARATOR.split(name)[0]

@@ -4,6 +4,7 @@ It is not if the step went on after it, if a mistake in the code stands beside i
 kernel faulted before it.
 """
 
+import re
 from dataclasses import replace
 from itertools import takewhile
 
@@ -48,8 +49,10 @@ _GAVE_UP = Phrases(
     r"(?i)giving up|gave up|after \d+ (attempts|retries|tries)|(all|final) (\d+ )?attempts? failed",
     r"(?i)(retries|attempts) (exceeded|exhausted)|max(imum)? (number of )?(retries|attempts)",
 )
-_SUCCEEDED = Phrases(r"^\W*(pass|PASS|PASSED|OK|SUCCESS)\W*$|\bsaved \[\d+/\d+\]")
-_CLEAN_UP = Phrases(r"(?i)^\s*(\++ .*(upload|codecov|notify|clean)|(upload|send|post|clean)ing )")
+_SUCCEEDED = Phrases(r"(?m)^\W*(pass|PASS|PASSED|OK|SUCCESS)\W*$|\bsaved \[\d+/\d+\]")
+_CLEAN_UP = re.compile(
+    r"(?ai)\s*(\++ .*(upload|codecov|notify|clean)|(upload|send|post|clean)ing )"
+)
 _NAMES_ITS_STATUS = Pattern(r"curl: \(\d+\) ")
 _UPLOAD = Pattern(r"(?i)upload|telemetry|codecov|report|artifact|clean")
 
@@ -66,7 +69,7 @@ class Guards:
         soon = [raw.get(each, "").strip() for each in range(number, number + TOGETHER)]
         commands = [text.strip(" +") for text in soon[1:] if text.startswith(("+ ", "++ "))]
         # `command || true` is traced as two commands.
-        if commands[:1] in (["true"], [":"]) or any(map(_SUCCEEDED.found_in, soon[1:])):
+        if commands[:1] in (["true"], [":"]) or _SUCCEEDED.found_in("\n".join(soon[1:])):
             return True
         later = (text for each, text in raw.items() if each >= number)
         return any(map(CARRIES_ON.found_in, soon[:3])) and not any(map(_GAVE_UP.found_in, later))
@@ -157,19 +160,17 @@ class Guards:
     def _start_of_clean_up(self, error: LogMatch) -> int:
         """Return the line at which the upload or clean-up that had this error began, or 0."""
         raw, first = self._lines.raw, error.first_line
-        starts = [
-            n for n in range(first - 2 * TOGETHER, first) if _CLEAN_UP.found_in(raw.get(n, ""))
-        ]
-        if not starts and _UPLOAD.search(error.failure.line):
-            earlier = (line for line in self._lines.after(0) if line.number < first - 2)
-            starts = [line.number + 1 for line in earlier if line.level is Level.WRAPPER]
-        return min(starts, default=0)
+        starts = (n for n in range(first - 2 * TOGETHER, first) if _CLEAN_UP.match(raw.get(n, "")))
+        if (start := next(starts, 0)) or not _UPLOAD.search(error.failure.line):
+            return start
+        earlier = takewhile(lambda line: line.number < first - 2, self._lines.after(0))
+        return next((line.number + 1 for line in earlier if line.level is Level.WRAPPER), 0)
 
     def _is_referred_to(self, error: LogMatch) -> bool:
         """Return whether a later error says that its cause is printed above."""
         later = [m.failure.line for m in self._matches if m.first_line > error.last_line]
         later += (text for number, text in self._lines.raw.items() if number > error.last_line)
-        return any(map(REFERS_BACK.found_in, later))
+        return REFERS_BACK.found_in("\n".join(later))
 
     def _work(self, number: int, *until: Level) -> tuple[int, OutputLine | None]:
         """Count the ordinary lines up to the next line of one of these levels, and return that."""

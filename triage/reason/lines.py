@@ -1,10 +1,11 @@
 """Read the last lines of a step, for the errors of tools that no format recognises."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
+from typing import NamedTuple
 
 from triage.core.failure import Failure
 from triage.core.patterns import Phrases
@@ -59,8 +60,7 @@ class Level(IntEnum):
     INFRA = 5
 
 
-@dataclass(frozen=True, slots=True)
-class OutputLine:
+class OutputLine(NamedTuple):
     number: int
     text: str
     level: Level
@@ -77,7 +77,7 @@ class LastLines:
     def raw(self) -> dict[int, str]:
         """The lines by number, each after a space that keeps the runner's error mark on it."""
         pieces = self._scan.text[-(1 << 20) :].rsplit(b"\n", _LINES)[1:]
-        lines = decode_lines(b"".join(b"\n " + piece for piece in pieces))
+        lines = decode_lines(b"\n ".join([b"", *pieces]))
         return dict(enumerate(lines, self._scan.last_number - len(lines) + 1))
 
     @cached_property
@@ -89,7 +89,7 @@ class LastLines:
 
     def after(self, number: int) -> Iterator[OutputLine]:
         """Yield the later lines that no format has read."""
-        return (self._line(each) for each in self._unmatched if each > number)
+        return map(self._line, self._unmatched[bisect_right(self._unmatched, number) :])
 
     def match(self, line: OutputLine) -> LogMatch:
         around = (self.raw.get(number) for number in range(line.number - 4, line.number + 6))

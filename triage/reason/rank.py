@@ -1,8 +1,6 @@
 """Score the candidates for a failure's reason with the learned weights."""
 
 from functools import cache
-from itertools import repeat
-from operator import and_
 from pathlib import Path
 
 from triage.reason.candidates import Choice
@@ -23,9 +21,9 @@ def shipped_weights() -> bytes:
 
 def rank(choice: Choice, weights: bytes) -> list[tuple[int, float]]:
     """Return each candidate's index and score, best first. Scores are logarithms of odds."""
-    weight_of = memoryview(weights).cast("b").__getitem__
+    signed, mask = memoryview(weights).cast("b"), SLOTS - 1
     scores = {
-        index: WEIGHT_UNIT * sum(map(weight_of, map(and_, hashes, repeat(SLOTS - 1))))
+        index: WEIGHT_UNIT * sum([signed[each & mask] for each in hashes])
         for index, hashes in zip(choice.candidates, features(choice), strict=True)
     }
     if choice.failure.test or choice.failure.frames:

@@ -1,13 +1,18 @@
 """The sentences that all formats share: reasons, advice, version changes and counts."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from classifiers.verdict import Verdict
 from triage.analysis.results import Candidate
-from triage.blame.relevance import RelatedChange
 from triage.environment.difference import EnvironmentChange
 from triage.fingerprint.cluster import ClusterLink
 from triage.views.findings import Finding, job_label
+
+if TYPE_CHECKING:
+    from triage.blame.relevance import RelatedChange
 
 # By the code of a `Reason`, whose facts fill in the placeholders.
 _REASONS = {

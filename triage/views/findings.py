@@ -1,18 +1,23 @@
 """Group the failures of some jobs into findings, one per cause, and sum those up by attribution."""
 
+from __future__ import annotations
+
 import math
 from collections import Counter, defaultdict
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cache
+from typing import TYPE_CHECKING
 
 from classifiers.verdict import EXCUSED, Attribution, Verdict
 from triage.analysis.results import Classification, Diagnosis, JobResult
-from triage.blame.relevance import RelatedChange
 from triage.core.reproduce import shown_details
 from triage.core.safe_text import safe_line
 from triage.environment.difference import EnvironmentChange, common_environment_change
 from triage.environment.matrix import failing_matrix_values
+
+if TYPE_CHECKING:
+    from triage.blame.relevance import RelatedChange
 
 _SHOWN_DETAILS = ("op", "status", "signal", "versions", "reproduce")
 

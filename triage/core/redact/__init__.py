@@ -23,7 +23,8 @@ _STRING = rb""""((?:[^"\\]|\\.)*+)"?|'((?:[^'\\]|\\.)*+)'?|((?:[^"'\\]|\\.)++)""
 
 
 def redact(text: str) -> str:
-    return _as_text(redact_bytes, text)
+    is_suspect = may_hold_secret(text.encode(errors="surrogatepass"))
+    return _as_text(redact_bytes, text) if is_suspect else text
 
 
 def redact_bytes(chunk: bytes) -> bytes:
