@@ -16,7 +16,7 @@ _BLOCK_BYTES = 128 << 10
 _MIN_STEP_BYTES = 16 << 10
 _BOM, _NO_BREAK_SPACE = b"\xef\xbb\xbf", b"\xc2\xa0"
 # Each pattern starts with a literal, which `re` finds far faster than a line anchor.
-_LINE_START = re.compile(rb"\n(?:20.{25}Z |)(?:%b|)" % KNOWN_PREFIXES)
+_LINE_START = re.compile(rb"\n(?:20.{25}+Z |)(?:%b|)" % KNOWN_PREFIXES)
 _ESCAPE = re.compile(
     rb"\x1b(?:\[[0-9;:?]{0,40}+[@-~]|[\]_][^\x07\x1b\n]{0,2000}+(?:\x07|\x1b\\)|\(B|[=>78M])"
 )
