@@ -31,6 +31,7 @@ def packed(content, name):
 
 
 @pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.slow
 def test_no_planted_secret_is_shown_or_stored(seed, tmp_path):
     planter, db = Planter(seed), tmp_path / "ci.db"
     paths = planter.save_jobs(tmp_path)

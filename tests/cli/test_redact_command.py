@@ -64,6 +64,7 @@ def leaking_log(planter, tmp_path):
 
 
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SECRET_SEEDS", 2))))
+@pytest.mark.slow
 def test_no_planted_secret_stays_in_a_table_or_a_file(db, seed, tmp_path):
     planter = Planter(seed)
     with without_redaction():
