@@ -1,5 +1,6 @@
 """Splits the output of `gh run view --log` into jobs. Its lines read `job<TAB>step<TAB>text`."""
 
+import io
 import re
 from collections.abc import Iterator
 
@@ -110,7 +111,8 @@ class _JobSplitter:
                 return
             self.end_job()
             self._job_name = job
-        text = lines.replace(b"\n" + columns, b"\n")[len(columns) :]
+        width = len(columns)
+        text = b"".join([line[width:] for line in io.BytesIO(lines)])
         start = 0
         # Consecutive matrix jobs can share a name, so the job column is not enough to split them.
         for job_start in _job_starts(text):

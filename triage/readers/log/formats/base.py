@@ -147,9 +147,13 @@ def failure_at(
         kind=kind,
         errors=tuple(errors.values()),
         error_numbers=tuple(errors),
-        excerpt="\n".join(lines[max(0, shown - 3) :][:_EXCERPT_LINES]).rstrip(),
+        excerpt=excerpt_of(lines[max(0, shown - 3) :]),
         line_number=cursor.number + shown,
     )
+
+
+def excerpt_of(lines: list[str]) -> str:
+    return "\n".join(lines[:_EXCERPT_LINES]).rstrip()
 
 
 def first_nonblank(lines: list[str]) -> int | None:

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from triage.core.failure import FailureKind
+from triage.core.failure import Failure, FailureKind
 from triage.readers.log.cursor import LogCursor
-from triage.readers.log.formats.base import MAVEN_PREFIX, LogFormat, failure_at, on
+from triage.readers.log.formats.base import MAVEN_PREFIX, LogFormat, excerpt_of, failure_at, on
 from triage.readers.log.matches import MatchRole
 
 PATH = r"(?:[A-Za-z]:)?[^\s:]+"
@@ -27,9 +27,17 @@ class DiagnosticFormat(LogFormat):
     ) -> None:
         """Add the cursor's line as the only error line, so that no rule matches quoted code."""
         body = cursor.take_until(_CONTEXT_END, 8) if body is None else body
-        failure = failure_at(cursor, kind, body)
-        details = {"location": location} if location else {}
-        failure = replace(failure, errors=(cursor.text,), message=message, details=details)
+        line, number = cursor.text, cursor.number
+        failure = Failure(
+            line,
+            kind,
+            message=message,
+            errors=(line,),
+            error_numbers=(number,),
+            excerpt=excerpt_of([line, *body]),
+            line_number=number,
+            details={"location": location} if location else {},
+        )
         self.add(MatchRole.DIAGNOSTIC, failure, cursor)
 
 
