@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 import uuid
@@ -10,6 +11,8 @@ from triage.store.database import Database, database_url
 
 # Read now, since some fixtures clear the environment.
 _POSTGRES = os.environ.get("TRIAGE_TEST_POSTGRES")
+# As the command does. At the default, a tenth of the tests' time goes to the garbage collector.
+gc.set_threshold(100_000)
 
 
 def pytest_collection_modifyitems(items):
