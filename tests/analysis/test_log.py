@@ -66,18 +66,6 @@ def test_failed_tests_in_a_green_job_are_swallowed():
     assert (job.outcome, job.job.swallowed) == ("real", True)
 
 
-@pytest.mark.parametrize(
-    ("name", "outcome"),
-    [
-        ("nick-fields/retry@v3", "real"),
-        ("actions/github-script@v7", "real"),
-        ("actions/checkout@v4", "passed"),  # It can only quote a commit's message.
-    ],
-)
-def test_an_action_that_passed_may_have_run_tests(name, outcome):
-    assert diagnose_log(github_log(action(name, FAILED_TEST))).outcome == outcome
-
-
 def test_a_failed_upload_does_not_excuse_the_step_before():
     assert verdict_of(step("python a.py", traceback(BUG), 1), UPLOAD) == ("real", "other")
 

@@ -1,6 +1,5 @@
 """Turn the matches in one step into its failures: failed tests, and errors outside tests."""
 
-import re
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -23,15 +22,11 @@ from triage.reason.step_errors import (
 )
 
 _MAX_CAUSES = 20
-# GitHub's own actions and post-job steps, which are many and are not worth scanning if they passed.
-_RUNS_NO_TESTS = re.compile(r"actions/(?!github-script)|Post job cleanup|Cleaning up orphan")
 
 
 def failures_in_step(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the step's failures. A successful step can only have retried or ignored tests."""
     may_have_failed = step.failed or step.unfinished
-    if not (may_have_failed or step.is_script) and _RUNS_NO_TESTS.match(step.title or ""):
-        return []
     step.scan.finish(tests_only=not may_have_failed)
     if not (may_have_failed or step.scan.matches):
         return []

@@ -33,6 +33,9 @@ def on(*patterns: str) -> Callable[[Handler], Handler]:
     `^` matches after the line's indentation. Write patterns in the syntax that `re` and RE2
     share, with no bounded gaps such as `.{0,80}` and no non-ASCII character inside brackets.
     A method that returns False leaves the line to the later formats.
+
+    All logs are read more slowly if a pattern without `^` starts with a common word, or if a `.*`
+    follows a start that many lines have. Match a rare word instead, and let the method check more.
     """
 
     def register(method: Handler) -> Handler:

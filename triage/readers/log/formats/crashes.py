@@ -6,6 +6,7 @@ from dataclasses import replace
 from itertools import takewhile
 
 from triage.core.failure import Failure, Frame
+from triage.core.patterns import Phrases
 from triage.readers.error_text import shorten, with_details
 from triage.readers.library_errors import onnx_error_details
 from triage.readers.log.cursor import LogCursor
@@ -26,6 +27,11 @@ _TIMEOUT_END = re.compile(rb"\n(?:\++ Timeout \+|=====)")
 _SIGNAL_MESSAGES = (
     r"(?:Segmentation fault|Aborted|Abort trap|Bus error|Illegal instruction|Killed"
     r"|Floating point exception)"
+)
+_ENDED_BY_SIGNAL = Phrases(
+    r"([Rr]eceived|[Cc]aught|with|by|[Ff]atal) signal:? (\d+,? )?[<(]?(Signals\.)?"
+    r"SIG(SEGV|ABRT|BUS|FPE|ILL|KILL)",
+    r"died with <Signals\.SIG[A-Z]+|\(signal: \d+, SIG[A-Z]+|Signal \d+ \(SIG[A-Z]+\) received",
 )
 _KILL_COMMAND = re.compile(r"\++ (?:sudo |xargs )?(?:p?kill|killall) ")
 # Two crash reports within this many lines describe the same crash.
@@ -172,13 +178,11 @@ class Crashes(LogFormat):
         self._add_crash(match[1], cursor, [], ())
         return True
 
-    @on(
-        r"(?:[Rr]eceived|[Cc]aught|with|by|[Ff]atal) signal:? (?:\d+,? )?[<(]?(?:Signals\.)?"
-        r"SIG(?:SEGV|ABRT|BUS|FPE|ILL|KILL)",
-        r"died with <Signals\.SIG[A-Z]+|\(signal: \d+, SIG[A-Z]+|Signal \d+ \(SIG[A-Z]+\) received",
-    )
-    def on_signal(self, _: re.Match[str], cursor: LogCursor) -> None:
-        self._add_signal(_signal_named_in(cursor.text), cursor)
+    @on(r"SIG[A-Z]")
+    def on_signal(self, _: re.Match[str], cursor: LogCursor) -> bool:
+        if is_reported := _ENDED_BY_SIGNAL.found_in(cursor.line):
+            self._add_signal(_signal_named_in(cursor.text), cursor)
+        return is_reported
 
     @on(
         r"(?:exit code|exitcode:|exit status|return code =) "

@@ -96,7 +96,7 @@ class Pytest(LogFormat):
     @on(
         rf"^(?:FAILED|ERROR) (?:\[[\d.]+s\] )?({_ANY_NODE})(?: - (.*))?$",
         rf"^SUBFAILED[(\[ ].*? ({_NODE})(?: - (.*))?$",
-        rf"^[(\[].*[)\]] SUBFAIL ({_NODE})(?: - (.*))?$",
+        rf"^\S.*[)\]] SUBFAIL ({_NODE})(?: - (.*))?$",
         rf"^\[gw\d+\] .*(?:FAILED|ERROR|SUBFAIL\S*) ({_NODE})()$",
         rf"^({_NODE}) (?:<- \S+ )?(?:FAILED|ERROR|SUBFAILED)\b()",
     )
