@@ -74,3 +74,14 @@ def test_a_crash_under_verbose_unittest_names_the_running_test(started, report):
 def test_a_crash_after_a_unittest_has_ended_names_no_test(ending):
     job = read(f"test_a (test_io.Io.test_a) ... {ending}\n{SHELL_REPORT}", exit_code=139)
     assert verdicts(job) == [(None, "real/crash")]
+
+
+@pytest.mark.parametrize(
+    ("line", "verdict"),
+    [
+        ("Worker 3 was terminated by signal SIGSEGV", "real/crash"),
+        ("Installing a handler for SIGSEGV", "real/other"),
+    ],
+)
+def test_a_signals_name_alone_is_no_crash(line, verdict):
+    assert verdicts(read(line)) == [(None, verdict)]

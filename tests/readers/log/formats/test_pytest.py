@@ -304,3 +304,9 @@ def test_a_timeout_that_ends_the_process_names_the_test():
 
     assert (test, verdict) == ("test_slow.py::test_hangs", "real/crash")
     assert "+ Timeout +" in line
+
+
+@pytest.mark.parametrize("subtest", ["(i=1)", "[odd]", "[odd] (i=1)"])
+def test_a_subtest_as_pytest_subtests_reports_it(subtest):
+    job = read(f"{subtest} SUBFAIL tests/test_a.py::test_b - assert 1 == 0")
+    assert verdicts(job) == [("tests/test_a.py::test_b", "real/test")]
