@@ -10,8 +10,8 @@ from pathlib import Path
 
 import re2
 
-from classifiers.rule import Rule, parse_rules
-from classifiers.yaml_file import RuleError
+from classifiers.rule import Rule, rules_from
+from classifiers.yaml_file import RuleError, load_shipped_yaml
 
 # Of several infra causes, the earliest here wins, because it tends to produce the later ones:
 # a full disk breaks downloads, and a refused token ends in "could not connect".
@@ -109,7 +109,7 @@ def found_in(patterns: tuple[str, ...], lines: Iterable[str]) -> bool:
 @cache
 def built_in_rules() -> tuple[Rule, ...]:
     files = sorted((Path(__file__).parent / "rules").glob("*.yaml"))
-    return tuple(rule for file in files for rule in parse_rules(file.read_text("utf-8"), file.name))
+    return tuple(rule for file in files for rule in rules_from(load_shipped_yaml(file), file.name))
 
 
 def _best(matches: list[RuleMatch]) -> RuleMatch | None:

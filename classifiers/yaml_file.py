@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -20,6 +21,11 @@ _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 
 class RuleError(Exception):
     """A rule or settings file cannot be used. The message says where and why."""
+
+
+def load_shipped_yaml(file: Path) -> Any:
+    """Return a file of this package. Its tests make the checks that would slow every start."""
+    return yaml.load(file.read_bytes(), _LOADER)
 
 
 def load_yaml(content: str, origin: str) -> Any:

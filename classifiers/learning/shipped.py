@@ -51,7 +51,7 @@ def suggest_infra(
         return None
     model = model or shipped_model()
     lines = _scored_lines(errors)
-    suggestion = model.suggest(max(lines, key=model.confidence))
+    suggestion = model.suggest(max(lines, key=model.confidence) if lines[1:] else lines[0])
     # The guards come last because they cost more than the model, which is seldom confident.
     if suggestion is None or model.confidence("\n".join(lines)) <= 0.5:
         return None

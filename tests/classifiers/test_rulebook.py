@@ -2,8 +2,9 @@ from pathlib import Path
 
 import pytest
 
+import classifiers
 from classifiers.rule import parse_rules
-from classifiers.rulebook import RuleBook
+from classifiers.rulebook import RuleBook, built_in_rules
 from classifiers.yaml_file import RuleError
 from tests.support import OOM, rules
 from triage.core.text import decode_text
@@ -134,3 +135,9 @@ def test_the_manuals_example_excuses_its_error():
     page = (Path(__file__).parents[2] / "docs/rules.md").read_text(encoding="utf-8")
     own = parse_rules(page.partition("```yaml")[2].partition("```")[0], "rules.md")
     assert cause(*own[0].examples, book=RuleBook(own)) == "runner"
+
+
+def test_the_built_in_rules_pass_the_checks_that_a_users_file_gets():
+    files = sorted((Path(classifiers.__file__).parent / "rules").glob("*.yaml"))
+    checked = [rule for file in files for rule in parse_rules(file.read_text("utf-8"), file.name)]
+    assert checked == list(built_in_rules()) != []

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from itertools import chain
 
+from triage.core import search
 from triage.core.prefixes import KNOWN_PREFIXES, STEP_HEADER, PrefixRemover
 
 # Longer lines keep their two ends: a crash message is often glued to the end of a long line.
@@ -40,7 +41,7 @@ def _blocks(chunks: Iterable[bytes]) -> Iterator[bytes]:
         start = 0
         # Enough is left over to infer the prefix of a step that ends the log.
         while (cut := pending.find(b"\n", start + _BLOCK_BYTES, -_MIN_STEP_BYTES)) >= 0:
-            header = pending.rfind(STEP_HEADER[1:], cut - _MIN_STEP_BYTES, cut)
+            header = search.rfind(pending, STEP_HEADER[1:], cut - _MIN_STEP_BYTES, cut)
             if header >= 0 and (line := pending.rfind(b"\n", start, header)) > start:
                 cut = line
             yield pending[start:cut]
@@ -69,18 +70,18 @@ def with_line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
 
 def clean(text: bytes) -> bytes:
     """Clean whole lines, each of which starts with its line break."""
-    # A search for one byte is far faster than for several, and the mark is mostly near the start.
-    if (end := text.rfind(_BOM[1]) + 2) > 1:
-        text = text[:end].replace(_BOM, b"") + text[end:]
-    if b"\xc2" in text:
+    # The mark is mostly near the start, so the rest of the text need not be searched again.
+    if (last := search.rfind(text, _BOM)) >= 0:
+        text = text[:last].replace(_BOM, b"") + text[last + len(_BOM) :]
+    if search.contains(text, _NO_BREAK_SPACE):
         text = text.replace(_NO_BREAK_SPACE, b" ")
     if b"\0" in text:
         text = text.replace(b"\0", b"")
     if b"\x1b" in text:
         text = _ESCAPE.sub(b"", text)
-    if b"^" in text:
+    if search.contains(text, b"^["):
         text = _SPELLED_ESCAPE.sub(b"", text)
-    if b"\r" in text and b"travis_" in text:
+    if b"\r" in text and search.contains(text, b"travis_"):
         text = _TRAVIS_MARK.sub(b"", _TRAVIS_COMMAND.sub(rb"\1[command]", text))
     # Terminals and web pages add blanks to the ends of lines that are copied from them.
     text = b"\n".join(map(bytes.rstrip, _LINE_START.split(text)))

@@ -7,6 +7,8 @@ show that it carries another program's output.
 import re
 from collections.abc import Iterator
 
+from triage.core import search
+
 STEP_HEADER = b"\n##[group]Run "
 # These cannot be anything else, so they are removed without evidence, even from a single line.
 _KNOWN_PREFIX = (
@@ -151,12 +153,12 @@ class PrefixRemover:
 def _outputs(block: bytes) -> Iterator[tuple[int, int, bool]]:
     """Yield where each step's output starts and ends, and whether the step starts in this block."""
     start, is_new_step = 0, False
-    while (header := block.find(STEP_HEADER, start)) >= 0:
+    while (header := search.find(block, STEP_HEADER, start)) >= 0:
         yield start, header, is_new_step
         start, is_new_step = block.find(b"\n##[endgroup]", header), True
         if start < 0:
             return
-    if (cleanup := block.find(b"\nPost job cleanup.", start)) >= 0:
+    if (cleanup := search.find(block, b"\nPost job cleanup.", start)) >= 0:
         yield start, cleanup, is_new_step
         start, is_new_step = cleanup, True
     yield start, len(block), is_new_step
@@ -169,7 +171,7 @@ def _probes(text: bytes, start: int, end: int) -> list[int]:
     near_ends = (min(end, start + 300), max(start, end - 1500), max(start, end - 300))
     offsets = (*range(start + stride, end, stride), *near_ends)
     # A step that passed matters only for the tests that it lists, which come near its end.
-    if text.startswith(STEP_HEADER, end) and text.find(b"##[error]", start, end) < 0:
+    if text.startswith(STEP_HEADER, end) and search.find(text, b"##[error]", start, end) < 0:
         offsets = near_ends[1:]
     lines = {text.rfind(b"\n", start, offset) for offset in offsets}
     return sorted(at for at in lines if at >= 0 and not text.startswith(_RUNNER_LINES, at + 1))

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Iterator
 
+from triage.core import search
 from triage.core.clean_log import clean, with_line_feeds
 from triage.core.document import Document, JobFiles
 from triage.core.failure import InputError
@@ -60,7 +61,7 @@ def _job_starts(text: bytes) -> Iterator[int]:
     """Yield the offset of each "Current runner version" line, with which a job's log starts."""
     # A search for fixed text is ten times as fast as a pattern tried at each line.
     position = 0
-    while (found := text.find(_RUNNER_VERSION, position)) >= 0:
+    while (found := search.find(text, _RUNNER_VERSION, position)) >= 0:
         start = text.rfind(b"\n", 0, found) + 1
         if _JOB_START.match(text, start):
             yield start
@@ -89,7 +90,7 @@ class _JobSplitter:
 
     def write(self, text: bytes) -> None:
         self._spool.append(text)
-        self._next_line += text.count(b"\n")
+        self._next_line += search.count(text, b"\n")
 
     def end_job(self) -> None:
         if self._job_name is None or not self._job_has_lines:

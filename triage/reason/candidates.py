@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from triage.core import search
 from triage.core.failure import Failure
 from triage.readers.log.matches import LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
@@ -164,7 +165,7 @@ def _marked(text: bytes, stop: int) -> list[int]:
 def _indexes(text: bytes, offsets: Iterable[int], stop: int) -> list[int]:
     found, index, end = set(), stop - 1, len(text)
     for offset in sorted(offsets, reverse=True):
-        index, end = index - text.count(b"\n", offset, end), offset
+        index, end = index - search.count(text, b"\n", offset, end), offset
         found.add(index)
     return sorted(found)
 
@@ -173,10 +174,10 @@ def _offsets(text: bytes, word: bytes, first: int, last: int) -> Iterator[int]:
     """Yield where the word ends, the first and the last few times."""
     start, end = 0, len(text)
     for _ in range(last):
-        if (end := text.rfind(word, 0, end)) < 0:
+        if (end := search.rfind(text, word, 0, end)) < 0:
             return
         yield end + len(word)
     for _ in range(first):
-        if (start := text.find(word, start + 1, end)) < 0:
+        if (start := search.find(text, word, start + 1, end)) < 0:
             return
         yield start + len(word)

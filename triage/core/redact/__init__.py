@@ -11,6 +11,7 @@ from typing import Any, AnyStr
 
 import re2
 
+from triage.core import search
 from triage.core.redact import by_format, by_name, escapes
 from triage.core.redact.by_format import PRIVATE_KEY, SecretSpan
 from triage.core.redact.escapes import find_decoded
@@ -57,7 +58,8 @@ def mask_private_keys(text: AnyStr) -> AnyStr:
     """
     if isinstance(text, str):
         return _as_text(mask_private_keys, text) if PRIVATE_KEY.decode() in text else text
-    return _mask(text, by_format.find_private_keys(text)) if PRIVATE_KEY in text else text
+    has_key = search.contains(text, PRIVATE_KEY)
+    return _mask(text, by_format.find_private_keys(text)) if has_key else text
 
 
 def _as_text(function: Callable[[bytes], bytes], text: str) -> str:

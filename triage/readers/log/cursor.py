@@ -3,6 +3,7 @@
 import re
 from functools import cache
 
+from triage.core import search
 from triage.readers.error_text import MAX_LINE_CHARS, shorten
 
 ERROR_MARK = "##[error]"
@@ -88,5 +89,5 @@ class LogCursor:
     def _advance(self, end: int) -> bytes:
         taken = self.data[self.end : end]
         self.end = end
-        self.last_number += taken.count(b"\n")
+        self.last_number += search.count(taken, b"\n")
         return taken

@@ -9,6 +9,7 @@ from functools import cache
 
 import re2
 
+from triage.core import search
 from triage.core.patterns import Pattern
 from triage.core.redact import mask_private_keys
 from triage.readers.log.cursor import LogCursor
@@ -72,7 +73,7 @@ class StepScan:
 
     def feed(self, lines: bytes) -> int:
         """Add lines to the output, and return how many they are."""
-        self._end_number += (count := lines.count(b"\n"))
+        self._end_number += (count := search.count(lines, b"\n"))
         self._pieces.append(lines)
         self._size += len(lines)
         if self._size >= _WINDOW:
@@ -117,7 +118,7 @@ class StepScan:
             if start == len(text):
                 self._number = self._end_number
             else:
-                self._number += text.count(b"\n", self._position, start)
+                self._number += search.count(text, b"\n", self._position, start)
             self._position = start
             if hit:
                 end = text.find(b"\n", hit.end())

@@ -8,12 +8,13 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
+from triage.core import search
 from triage.core.patterns import Phrases
 from triage.readers.error_text import shorten
 from triage.readers.log.scan import StepScan
 
 _MARK = re.compile(
-    rb"\n(?=[#PCERJUFDWB~$\xf0])(?:"
+    rb"\n(?=[#PCERJUFDWB~$\xf0][#olxRupi~ \x9f])(?:"
     rb"(?P<header>\#\#\[group\]Run )"
     rb"|(?P<error>\#\#\[error\])"
     rb"|(?P<tolerated>\#\#\[end-action [^\n]*outcome=failure;conclusion=success)"
@@ -119,7 +120,7 @@ class StepSplitter:
                 # A program can open a group called "Run ..." too, and that holds real output.
                 if _HEADER_FIELDS.search(body):
                     position = edge.start() if edge else len(text)
-                    self._number += text.count(b"\n", done, position)
+                    self._number += search.count(text, b"\n", done, position)
                     self._open_header(_decode(text[mark.end() : line_end]), body)
                     done = position
             elif mark.re is _TRAVIS_MARK:
@@ -218,7 +219,7 @@ class StepSplitter:
 
     def _feed(self, lines: bytes) -> None:
         if self._skipping_output:
-            self._number += lines.count(b"\n")
+            self._number += search.count(lines, b"\n")
         elif lines:
             self._number += self._step.scan.feed(lines)
 
