@@ -24,7 +24,7 @@ _BUG_TYPE = (
 _BUG_WORDING = (
     r"assert|\bexpect(ed)?\b|\bmock|\bfake|\bsimulated|\binjected|\bdummy"
     r"|segmentation fault|core dumped|illegal (memory|instruction)|misaligned address"
-    r"|:\d+(:\d+)?: (fatal )?error|\berror ?\[?[a-z]{1,3}\d{3,}"
+    r"|\.\w+:\d+:\d+\b|:\d+: (fatal )?error|\berror ?\[?[a-z]{1,3}\d{3,}"
 )
 # A 404 means that the network works. Tools often print it well before their own "failed to fetch".
 _NOT_FOUND = r"(^|[^\w.])404($|[^\w.]|\.( |$))"

@@ -196,9 +196,11 @@ rules:
       - '(Error downloading|Download from|Could not transfer|Could not (GET|HEAD)) .*(PKIX path validation failed: .*validity check failed|CertificateExpiredException)'
       - '(npm (ERR!|error) code|YN0001: .*) CERT_HAS_EXPIRED'
       - 'Failed to fetch https://.*chain uses expired certificate'
+      # wget, built with GnuTLS and with OpenSSL.
+      - 'ERROR: The certificate of [^ ]+ has expired|^Issued certificate has expired'
     unless:
       - *loopback
-      - 'badssl\.com|\.(test|invalid|local|svc)([''/:]|$)'
+      - 'badssl\.com|\.(test|invalid|local|svc)([''/:]|’|$)'
     rerun: false
     advice: The server's owner must renew it, unless the runner's clock or root certificates are out of date. Until then, use a mirror.
     examples:
@@ -206,7 +208,10 @@ rules:
       - 'Get "https://images.acme.dev/v2/": tls: failed to verify certificate: x509: certificate has expired or is not yet valid'
       - "java.io.IOException: Error downloading [https://files.acme.dev/a.tar.gz] to /tmp/a.tar.gz: PKIX path validation failed: java.security.cert.CertPathValidatorException: validity check failed"
       - "npm error code CERT_HAS_EXPIRED"
+      - "ERROR: The certificate of ‘files.acme.dev’ has expired."
+      - "Issued certificate has expired."
     counter_examples:
+      - "ERROR: The certificate of ‘localhost’ has expired."
       - "ssl.SSLCertVerificationError: [SSL: CERTIFICATE_VERIFY_FAILED] certificate verify failed: certificate has expired (_ssl.c:1006)"
       - 'Get "https://127.0.0.1:8443/": tls: failed to verify certificate: x509: certificate has expired or is not yet valid'
       - "curl: (60) SSL certificate problem: self-signed certificate"

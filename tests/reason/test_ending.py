@@ -238,6 +238,25 @@ INFRA = {
         "network",
         f"{DNS}\nAttempt 1 failed, retrying in 5s\n»{DNS}\nFailed after 2 attempts",
     ),
+    "wget with GnuTLS": (
+        "network",
+        "ERROR: The certificate of ‘files.acme.dev’ is not trusted.\n"
+        "»ERROR: The certificate of ‘files.acme.dev’ has expired.\nThe certificate has expired",
+    ),
+    "wget with OpenSSL": (
+        "network",
+        "ERROR: cannot verify files.acme.dev's certificate, issued by 'CN=R3':\n"
+        "  »Issued certificate has expired.\n"
+        "To connect to files.acme.dev insecurely, use `--no-check-certificate'.",
+    ),
+    "a child's output, below its exit status": (
+        "network",
+        f"Error: the download failed\nCommand failed with exit code 6\n»{DNS}",
+    ),
+    "frames above the error": (
+        "network",
+        f"  /ws/tools/http.bzl:372:31: in <toplevel>\n»{DNS}",
+    ),
     "simulator": (
         "runner",
         "An error was encountered processing the command (domain=NSPOSIXErrorDomain, code=60):\n"
@@ -285,6 +304,16 @@ REAL = {
     + "»run.sh: line 4:  812 Segmentation fault      (core dumped) ./runner",
     "TensorFlow's start-up noise": "E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE\n"
     + traceback(f"»{BUG}"),
+    "death, then an error at once": traceback(OOM) + "»ptxas: error: too much shared data",
+    "death, then a finding": traceback(OOM) + "»src/a.js:3:9: A space is required after ','.",
+    "probe, then a syntax error": f"{DNS}\n»run.sh: line 5: syntax error near unexpected token `('",
+    "crash, then a death": "»run.sh: line 4:  812 Segmentation fault      ./runner\n"
+    + traceback(OOM),
+    "error and exit status, then a death": "»Error: 3 outputs are wrong\n"
+    f"make: *** [Makefile:3: check] Error 1\n{traceback(OOM)}",
+    "error, a long report, then a failed upload": f"»Error: 3 outputs are wrong\n{WORK}"
+    f"Uploading logs\n{DNS}",
+    "exit status, then a failed upload": f"»make: *** [check] Error 1\nUploading logs\n{DNS}",
     "mistyped Hub id": traceback(
         "»huggingface_hub.errors.RepositoryNotFoundError: 404 Client Error."
     )

@@ -227,3 +227,26 @@ def test_a_go_test_that_went_on_after_a_failed_check_is_not_excused(first, outco
 )
 def test_curl_excuses_no_script_that_went_on_to_fail_by_itself(later, code, outcome):
     assert diagnose_log(github_log(step("./ci.sh", f"{DNS}\n{later}", code))).outcome == outcome
+
+
+def verdict_with_model(output):
+    files = JobFiles(log=document(github_log(step("./ci.sh", output, 1))))
+    return Classifier().diagnose("job.log", files).outcome
+
+
+def test_the_model_does_not_excuse_a_finding_in_a_source_file():
+    assert verdict_with_model("lib/a.js:178:40: A space is required after ','.") == "real"
+
+
+@pytest.mark.parametrize(("after", "verdict"), [("", "infra"), ("Checking 3 links", "real")])
+def test_the_model_excuses_a_single_line_only_if_nothing_follows(after, verdict):
+    line = "fatal: storage volume is full, no free space remains on the disk"
+    assert verdict_with_model(f"{line}\n{after}") == verdict
+
+
+@pytest.mark.parametrize(
+    ("between", "verdict"), [("Successfully installed widgets-1.0\n", "infra"), ("", "real")]
+)
+def test_a_failed_upload_is_the_cause_once_the_step_has_recovered(between, verdict):
+    output = f"Error: the cache is stale\n{between}Uploading widgets.whl\n{DNS}"
+    assert failed_step(output).outcome == verdict

@@ -6,13 +6,12 @@ kernel faulted before it.
 
 import re
 from dataclasses import replace
-from itertools import takewhile
 
 from triage.core.failure import Failure
 from triage.core.patterns import Pattern, Phrases
 from triage.readers.error_text import BUG_EXCEPTIONS
 from triage.readers.kernel_faults import find_kernel_fault, may_follow_kernel_fault
-from triage.readers.log.matches import LogMatch, MatchRole
+from triage.readers.log.matches import PROGRESS_ROLES, LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
 from triage.readers.wording import CARRIES_ON, REFERS_BACK, is_wrapper
 from triage.reason.infra_rules import InfraRules
@@ -21,10 +20,13 @@ from triage.reason.lines import TOGETHER, LastLines, Level, OutputLine, last_err
 # How many lines of ordinary output show that a step went on after a single line, a logged
 # exception and a fatal one.
 _AFTER_LINE, _AFTER_LOGGED, _AFTER_FATAL = 8, 15, 80
+# How many lines before an infra error an error that has its own exit status may be, and how many
+# before a clean-up any sign of failure.
+_BEFORE_EXIT_STATUS, _BEFORE_CLEAN_UP = 40, 80
 
 _FAILED_CHECK = Phrases(
     r"(?i)\b(expected\W+\w+|mismatch(es|ed)?|regress\w+|threshold|toleran\w+|assert\w*|differs?)\b",
-    r"(?i)\b(accuracy|coverage|out of date|up.to.date|not formatted|violations?)\b",
+    r"(?i)\b(accuracy|coverage|out of date|up.to.date|not formatted|violations?|syntax error)\b",
     rf"(?i:\b[1-9]\d* (tests?|checks?|cases?) failed)|({'|'.join(sorted(BUG_EXCEPTIONS))}): ",
 )
 # The verdict of a test runner that no format reads, or the diff of a check on generated files.
@@ -32,6 +34,8 @@ _RESULT_OF_CHECK = Phrases(
     r"(?i)\b\d+ \w+, [1-9]\d* fail|\b[1-9]\d* fail\w+, \d|\bfail(ed|ures): +[1-9]\d*, \w+:",
     r"^ *[1-9]\d* failing$|^not ok \d+ [^#]*$|^@@ -[\d,]+ \+[\d,]+ @@",
 )
+# Loggers name a file and line too, but no column. A frame goes on with its function.
+_IN_SOURCE = re.compile(r"[^\s:.]*+\.[^\s:]++:\d++:\d++: (?!in )")
 # C and C++ programs assert that a call succeeded, after the callee has logged why it did not.
 _ASSERTS_STATUS = Pattern(r"(?i)assert.*(failed with|status|error)( status| code)?:? 0x[0-9a-f]")
 _FINDS_NOTHING = Phrases(
@@ -62,6 +66,9 @@ class Guards:
 
     def __init__(self, scan: StepScan, lines: LastLines) -> None:
         self._matches, self._lines = scan.matches, lines
+        successes = (MatchRole.SUCCESS, MatchRole.TESTS_PASSED)
+        self.last_success = max([0, *(m.last_line for m in scan.matches if m.role in successes)])
+        """The step recovered from the errors before this line."""
 
     def was_tolerated(self, number: int) -> bool:
         """Return whether the program said that it would continue, or soon reported success."""
@@ -74,70 +81,75 @@ class Guards:
         later = (text for each, text in raw.items() if each >= number)
         return any(map(CARRIES_ON.found_in, soon[:3])) and not any(map(_GAVE_UP.found_in, later))
 
-    def ended_step(self, error: LogMatch) -> bool:
-        """Return whether the step did next to nothing after the error."""
+    def ended_step(self, error: LogMatch, is_guess: bool = False) -> bool:
+        """Return whether the step did next to nothing after the error, or nothing if `is_guess`."""
         if self.was_tolerated(error.last_line):
             return False
         work, _ = self._work(error.last_line, Level.WRAPPER)
         if error.role is MatchRole.LINE:
-            return work <= _AFTER_LINE
+            return work <= (0 if is_guess else _AFTER_LINE)
         if self._is_referred_to(error):
             return error.fatal or work <= _AFTER_FATAL
         return work <= (_AFTER_FATAL if error.fatal else _AFTER_LOGGED)
 
     def unexplained_by(self, error: LogMatch) -> Failure | None:
         """Return an error before or after an infra error that it cannot have caused."""
-        start = self._start_of_clean_up(error)
+        clean_up = self._start_of_clean_up(error)
         for match in reversed(self._matches):
-            if match.role not in (MatchRole.SIGNAL, MatchRole.EXCEPTION) or match.accounted_for:
+            if match.accounted_for or match.role in PROGRESS_ROLES:
                 continue
-            # A program that gives up aborts or is killed. Any other signal is a new fault.
-            gave_up = match.failure.error_type in ("SIGABRT", "SIGKILL")
-            is_fault = match.role is MatchRole.SIGNAL and not (gave_up or error.fatal)
-            precedes_clean_up = start - _AFTER_FATAL < match.last_line < start
-            if is_fault or (precedes_clean_up and not is_wrapper(match.failure.line)):
+            if self.last_success < match.last_line < clean_up or _is_new_crash(match, error):
                 return match.failure
         line = (
-            self._failed_check(error)
-            or self._error_before(start)
-            or self._next_error(error)
-            or self._beside_single_line(error)
+            self._before_clean_up(clean_up)
+            or self._before(error)
+            or self._after(error)
             or self._after_other_status(error)
         )
         return self._lines.match(line).failure if line else None
 
-    def _failed_check(self, error: LogMatch) -> OutputLine | None:
-        checks = list(filter(_is_failed_check, self._lines.after(error.first_line - 3)))
-        if checks and error.role is not MatchRole.LINE:
-            # A logger says what could not be done above the traceback, and a launcher below it.
-            above = [e for e in checks if e.number < error.first_line]
-            below = [] if self._is_referred_to(error) else checks[len(above) :]
-            checks = [line for line in above if not FOLLOW_UP.found_in(line.text)] + below
-        return checks[0] if checks else None
-
-    def _beside_single_line(self, error: LogMatch) -> OutputLine | None:
-        """Return a check's result near an error of one line, or an earlier error of another kind.
-
-        Nothing shows that such a line ended a process, and it cannot cause what came before it.
-        """
-        if error.role is not MatchRole.LINE:
-            return None
-        for line in self._lines.after(error.first_line - TOGETHER):
-            is_earlier_error = line.number < error.first_line and line.level is Level.ERROR
-            if _RESULT_OF_CHECK.found_in(line.text) or (
-                is_earlier_error
-                and not FOLLOW_UP.found_in(line.text)
-                # A tool that reports one fault in several lines starts them alike, as in "E: ".
-                and line.text.partition(" ")[0] != error.failure.line.partition(" ")[0]
-            ):
+    def _before(self, error: LogMatch) -> OutputLine | None:
+        """Return a line that shows that the step had failed before the infra error."""
+        is_single_line = error.role is MatchRole.LINE
+        # A tool that reports one fault in several lines starts them alike, as in "E: ".
+        label = error.failure.line.partition(" ")[0] + " "
+        earlier: list[OutputLine] = []
+        start = max(self.last_success, error.first_line - _BEFORE_EXIT_STATUS)
+        for line in self._lines.between(start, error.first_line):
+            is_at_margin = _indent(self._lines.raw[line.number]) <= 1
+            # An exit status that follows an error closes it. Any other leads to the next one.
+            if line.level is Level.WRAPPER and is_at_margin and not line.text.startswith(label):
+                closed = last_error(earlier)
+                if closed and closed.level < Level.INFRA and not FOLLOW_UP.found_in(closed.text):
+                    return closed
+            earlier.append(line)
+            if line.number <= error.first_line - TOGETHER:
+                continue
+            leads_to_it = FOLLOW_UP.found_in(line.text) or line.text.startswith(label)
+            if _shows_mistake(line) and (is_single_line or not leads_to_it):
+                return line
+            # Above a traceback, a logger may say anything about the exception.
+            if line.level is Level.ERROR and is_single_line and not leads_to_it:
                 return line
         return None
+
+    def _after(self, error: LogMatch) -> OutputLine | None:
+        """Return a later mistake, or an error after more work that does not read like a result."""
+        if error.role is not MatchRole.LINE and self._is_referred_to(error):
+            return None
+        if mistake := next(filter(_shows_mistake, self._lines.between(error.last_line)), None):
+            return mistake
+        work, line = self._work(error.last_line, Level.WRAPPER, Level.ERROR, Level.INFRA)
+        if line is None or line.level is not Level.ERROR or FOLLOW_UP.found_in(line.text):
+            return None
+        # A tool may go on to describe its error in more lines, but an exception is complete.
+        return line if work >= 2 or error.role is MatchRole.EXCEPTION else None
 
     def _after_other_status(self, error: LogMatch) -> OutputLine | None:
         """Return what a script went on to print, if it did not exit with the tool's own status."""
         if not _NAMES_ITS_STATUS.match(error.failure.line):
             return None
-        later = [e for e in self._lines.after(error.last_line) if e.level is not Level.NOT_OUTPUT]
+        later = [e for e in self._lines.between(error.last_line) if e.level is not Level.NOT_OUTPUT]
         if len(later) < 2 or not later.pop().text.endswith("exit code 1."):
             return None
         is_result = (
@@ -145,17 +157,14 @@ class Guards:
         )
         return None if any(is_result) else last_error(later) or later[-1]
 
-    def _error_before(self, number: int) -> OutputLine | None:
-        lines = takewhile(lambda line: line.number < number, self._lines.after(number - TOGETHER))
-        line = last_error(lines) or (self._lines.before_exit() if number else None)
-        return line if line and line.level is not Level.INFRA else None
-
-    def _next_error(self, error: LogMatch) -> OutputLine | None:
-        """Return an error that came after more work, and does not read like a result of this."""
-        work, line = self._work(error.last_line, Level.WRAPPER, Level.ERROR, Level.INFRA)
-        if error.fatal or work < 2 or line is None or line.level is not Level.ERROR:
+    def _before_clean_up(self, start: int) -> OutputLine | None:
+        """Return any sign that the step had failed before its clean-up began at this line."""
+        if not start:
             return None
-        return None if FOLLOW_UP.found_in(line.text) else line
+        lines = list(self._lines.between(max(self.last_success, start - _BEFORE_CLEAN_UP), start))
+        wrappers = (line for line in lines if line.level is Level.WRAPPER)
+        line = last_error(lines) or self._lines.before_exit() or next(wrappers, None)
+        return line if line and line.level is not Level.INFRA else None
 
     def _start_of_clean_up(self, error: LogMatch) -> int:
         """Return the line at which the upload or clean-up that had this error began, or 0."""
@@ -163,7 +172,7 @@ class Guards:
         starts = (n for n in range(first - 2 * TOGETHER, first) if _CLEAN_UP.match(raw.get(n, "")))
         if (start := next(starts, 0)) or not _UPLOAD.search(error.failure.line):
             return start
-        earlier = takewhile(lambda line: line.number < first - 2, self._lines.after(0))
+        earlier = self._lines.between(0, first - 2)
         return next((line.number + 1 for line in earlier if line.level is Level.WRAPPER), 0)
 
     def _is_referred_to(self, error: LogMatch) -> bool:
@@ -176,7 +185,7 @@ class Guards:
         """Count the ordinary lines up to the next line of one of these levels, and return that."""
         raw = self._lines.raw
         count, margin = max(0, next(iter(raw), 0) - number), _indent(raw.get(number, ""))
-        for line in self._lines.after(number):
+        for line in self._lines.between(number):
             if line.level in until:
                 return count, line
             # What is indented further elaborates on something, and is no progress.
@@ -224,9 +233,20 @@ def may_be_fall_out(failure: Failure, rules: InfraRules) -> bool:
     )
 
 
-def _is_failed_check(line: OutputLine) -> bool:
-    is_error = line.level in (Level.SUSPECT, Level.ERROR)
-    return is_error and _FAILED_CHECK.found_in(line.text) and not _ASSERTS_STATUS.search(line.text)
+def _is_new_crash(match: LogMatch, error: LogMatch) -> bool:
+    # A program that gives up aborts or is killed, and one that has died may crash as it exits.
+    gave_up = match.failure.error_type in ("SIGABRT", "SIGKILL")
+    is_exiting = error.fatal and match.first_line >= error.first_line
+    return match.role is MatchRole.SIGNAL and not (gave_up or is_exiting)
+
+
+def _shows_mistake(line: OutputLine) -> bool:
+    text = line.text
+    if line.level in (Level.INFRA, Level.NOT_OUTPUT) or _ASSERTS_STATUS.search(text):
+        return False
+    is_finding = _IN_SOURCE.match(text) and not FOLLOW_UP.found_in(text)
+    is_check = line.level >= Level.SUSPECT and (is_finding or _FAILED_CHECK.found_in(text))
+    return bool(is_check) or _RESULT_OF_CHECK.found_in(text)
 
 
 def _indent(text: str) -> int:

@@ -1,10 +1,10 @@
 """Read the last lines of a step, for the errors of tools that no format recognises."""
 
-from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from enum import IntEnum
 from functools import cached_property
 from itertools import pairwise
+from math import inf
 from typing import NamedTuple
 
 from triage.core.failure import Failure
@@ -87,9 +87,9 @@ class LastLines:
         covered = {n for m in errors for n in range(max(first, m.first_line), m.last_line + 1)}
         return [n for n, text in self.raw.items() if n not in covered and not text.isspace()]
 
-    def after(self, number: int) -> Iterator[OutputLine]:
-        """Yield the later lines that no format has read."""
-        return map(self._line, self._unmatched[bisect_right(self._unmatched, number) :])
+    def between(self, after: int, before: float = inf) -> Iterator[OutputLine]:
+        """Yield the lines between these two that no format has read."""
+        return (self._line(number) for number in self._unmatched if after < number < before)
 
     def match(self, line: OutputLine) -> LogMatch:
         around = (self.raw.get(number) for number in range(line.number - 4, line.number + 6))
@@ -107,7 +107,7 @@ class LastLines:
             return None
         work = (n for n, text in commands.items() if not text.startswith(("echo", "printf", "cat")))
         start = max((n for n in work if n < end), default=0)
-        printed = (e for e in self.after(start) if Level.NOT_OUTPUT < e.level < Level.INFRA)
+        printed = (e for e in self.between(start) if Level.NOT_OUTPUT < e.level < Level.INFRA)
         return line if (line := next(printed, None)) and line.number < end else None
 
     def _line(self, number: int) -> OutputLine:

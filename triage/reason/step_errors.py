@@ -71,9 +71,7 @@ class _StepErrors:
         self._matches = [match for match in scan.matches if not match.accounted_for]
         self._lines, self._last_number = LastLines(scan, rules), scan.last_number
         self._guards = Guards(scan, self._lines)
-        successes = (m for m in self._all if m.role in (MatchRole.SUCCESS, MatchRole.TESTS_PASSED))
-        self._last_success = max((match.last_line for match in successes), default=0)
-        """The step recovered from the errors before this line."""
+        self._last_success = self._guards.last_success
 
     def failures(self, surely_failed: bool) -> list[Failure]:
         """Return the errors that ended the step. Unless it `surely_failed`, only clear ones."""
@@ -148,12 +146,14 @@ class _StepErrors:
         other = self._guards.unexplained_by(last)
         if other and all(map(self._excuses, group)):
             return [replace(other, in_doubt=True)]
-        in_doubt = other is not None or not self._guards.ended_step(last)
+        # Without a rule, only a model can take the error for infra.
+        is_guess = not self._excuses(last.failure)
+        in_doubt = other is not None or not self._guards.ended_step(last, is_guess)
         return [replace(each, in_doubt=in_doubt) for each in group]
 
     def _error_line(self, after: int) -> OutputLine | None:
         lines, ended_step = self._lines, self._guards.ended_step
-        later = lines.after(after)
+        later = lines.between(after)
         return last_error(e for e in later if e.level < Level.INFRA or ended_step(lines.match(e)))
 
     def _last_line(self, surely_failed: bool) -> list[Failure]:
@@ -173,7 +173,7 @@ class _StepErrors:
         """Return the likeliest error from anywhere, when nothing at the end explains the step."""
         floor = 0 if surely_failed else self._last_success
         errors = [m for m in self._matches if m.role in (*_ERROR_ROLES, MatchRole.DIAGNOSTIC)]
-        lines = list(self._lines.after(floor))
+        lines = list(self._lines.between(floor))
         infra: list[LogMatch] = []
         if not surely_failed:
             # A partial log has no exit code, so only its errors show that it failed. Its end may
