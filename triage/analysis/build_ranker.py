@@ -25,10 +25,10 @@ from triage.analysis.diagnose import diagnose
 from triage.analysis.headlines import Headlines
 from triage.analysis.merge import read_job
 from triage.analysis.results import JobResult
-from triage.core.failure import InputError
+from triage.core.failure import Failure, InputError
 from triage.inputs import open_source
 from triage.readers.wording import is_wrapper
-from triage.reason.candidates import Choice, without_parsers
+from triage.reason.candidates import Choice, within_step
 from triage.reason.excerpt import readable
 from triage.reason.line_features import PARSER_SLOTS, SLOTS, features
 from triage.reason.rank import WEIGHT_UNIT, WEIGHTS_FILE
@@ -126,10 +126,11 @@ def _examples(log: _LabelledLog) -> Iterator[_Example]:
     Where a parser gives the answer away, nothing would be learned for tools that have none.
     """
     parsed = (choice for _, choice in log.headlines.choices(log.job.failures[:_SHOWN_FAILURES]))
-    unparsed = (without_parsers(output) for output in log.headlines.outputs if output.text)
+    outputs = (output for output in log.headlines.outputs if output.lines)
+    unparsed = (within_step(Failure(""), output, output.last_number) for output in outputs)
     for choices, hidden in ((parsed, range(0)), (unparsed, PARSER_SLOTS)):
         for choice in choices:
-            lines = readable([choice.lines[index] for index in choice.candidates])
+            lines = readable([choice.lines[number] for number in choice.candidates()])
             # A labelled block often includes "exit code 1" and the like, which explain nothing.
             is_reason = [log.has_reason([line]) and not is_wrapper(line.strip()) for line in lines]
             if any(is_reason):
@@ -138,7 +139,7 @@ def _examples(log: _LabelledLog) -> Iterator[_Example]:
 
 
 def _matrix(choice: Choice, hidden: range) -> csr_matrix:
-    rows = [[each % SLOTS for each in row if each not in hidden] for row in features(choice)]
+    rows = [[each % SLOTS for each in row if each not in hidden] for _, row in features(choice)]
     slots = np.fromiter(chain(*rows), np.int64)
     starts = np.cumsum([0, *map(len, rows)])
     return csr_matrix((np.ones(len(slots)), slots, starts), shape=(len(rows), SLOTS))

@@ -12,7 +12,7 @@ from triage.reason.rank import rank
 
 # The output of this many failed steps is kept, and this many failures of a job are ranked.
 _MAX_STEPS, _MAX_FAILURES = 8, 3
-_KEPT_CANDIDATES = 5
+_KEPT_BYTES, _KEPT_CANDIDATES = 256 << 10, 5
 _PYTEST_MARGIN = re.compile(r"^E {3,}")
 
 
@@ -23,8 +23,9 @@ class Headlines:
         self.outputs: list[StepOutput] = []
 
     def keep(self, scan: StepScan) -> None:
+        output = StepOutput(scan.text[-_KEPT_BYTES:], scan.last_number, scan.matches)
         # The last step is kept in any case, since the earlier ones may have been tolerated.
-        self.outputs[_MAX_STEPS - 1 :] = [StepOutput.of(scan)]
+        self.outputs[_MAX_STEPS - 1 :] = [output]
 
     def choices(self, diagnoses: list[Diagnosis]) -> Iterator[tuple[Diagnosis, Choice]]:
         """Yield the failures that have a choice of lines, each with that choice."""
@@ -51,18 +52,18 @@ def _headline(
     choice: Choice, excuses_line: Callable[[str], bool], weights: bytes
 ) -> Headline | None:
     ranking = rank(choice, weights)
-    texts = readable([choice.lines[index] for index, _ in ranking[:_KEPT_CANDIDATES]])
+    texts = readable([choice.lines[number] for number, _ in ranking[:_KEPT_CANDIDATES]])
     candidates = []
-    for (index, score), text in zip(ranking, texts, strict=False):
+    for (number, score), text in zip(ranking, texts, strict=False):
         line = _PYTEST_MARGIN.sub("", text.strip())
-        if index + choice.first_number == choice.failure.line_number:
+        if number == choice.failure.line_number:
             line = choice.failure.line
         elif not line or excuses_line(line):
             # The failure is real, so it has been settled that no infra error explains it.
             continue
-        candidates.append(Candidate(line, index + choice.first_number, round(score, 2)))
+        candidates.append(Candidate(line, number, round(score, 2)))
     if not candidates:
         return None
     best = candidates[0]
-    ranking.sort(key=lambda item: item[0] + choice.first_number != best.line_number)
+    ranking.sort(key=lambda item: item[0] != best.line_number)
     return Headline(best.line, best.line_number, excerpt(choice, ranking), tuple(candidates))

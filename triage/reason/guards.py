@@ -13,7 +13,7 @@ from triage.readers.error_text import BUG_EXCEPTIONS
 from triage.readers.kernel_faults import find_kernel_fault, may_follow_kernel_fault
 from triage.readers.log.matches import PROGRESS_ROLES, LogMatch, MatchRole
 from triage.readers.log.scan import StepScan
-from triage.readers.wording import CARRIES_ON, REFERS_BACK, is_wrapper
+from triage.readers.wording import CARRIES_ON, REFERS_BACK
 from triage.reason.infra_rules import InfraRules
 from triage.reason.lines import TOGETHER, LastLines, Level, OutputLine, last_error
 

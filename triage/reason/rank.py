@@ -9,8 +9,7 @@ from triage.reason.line_features import SLOTS, features
 WEIGHTS_FILE = Path(__file__).with_name("weights.bin")
 """One signed byte for each slot, in units of `WEIGHT_UNIT`."""
 WEIGHT_UNIT = 1 / 64
-# A parser that knows a test's report or a traceback is nearly always right, so another line must
-# win clearly.
+# A parser that knows the tool is nearly always right, so another line must win clearly.
 _LEAD_OF_PARSER = 1.0
 
 
@@ -20,12 +19,12 @@ def shipped_weights() -> bytes:
 
 
 def rank(choice: Choice, weights: bytes) -> list[tuple[int, float]]:
-    """Return each candidate's index and score, best first. Scores are logarithms of odds."""
+    """Return each candidate's number and score, best first. Scores are logarithms of odds."""
     signed, mask = memoryview(weights).cast("b"), SLOTS - 1
     scores = {
-        index: WEIGHT_UNIT * sum([signed[each & mask] for each in hashes])
-        for index, hashes in zip(choice.candidates, features(choice), strict=True)
+        number: WEIGHT_UNIT * sum([signed[each & mask] for each in hashes])
+        for number, hashes in features(choice)
     }
-    if choice.failure.test or choice.failure.frames:
+    if choice.is_parsed:
         scores[choice.own] += _LEAD_OF_PARSER
     return sorted(scores.items(), key=lambda item: -item[1])
