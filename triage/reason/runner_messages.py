@@ -2,15 +2,18 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 
 from triage.core.failure import Failure, FailureKind
 from triage.core.patterns import Phrases
-from triage.readers.log.cursor import decode_lines
+from triage.readers.log.cursor import ERROR_MARK
+from triage.readers.log.formats.base import excerpt_of
 from triage.readers.log.formats.crashes import signal_of_exit_code
 from triage.readers.log.steps import LogStep
 from triage.readers.wording import error_lines, is_wrapper
 from triage.reason.guards import FOLLOW_UP, shows_mistake
 from triage.reason.infra_rules import InfraRules
+from triage.reason.lines import LastLines
 
 _TIMED_OUT = Phrases(
     r"has timed out after|exceeded the maximum execution time|execution took longer than",
@@ -28,18 +31,20 @@ _GATE = Phrases(
     r"\"result\": \"(failure|cancelled)\"|^re-actors/alls-green",
 )
 _RUNS_A_PROGRAM = Phrases(r"(?m)^\s*(python3? \S+\.py|pytest|make|npm|cargo|(ba)?sh \S+\.sh|\./\w)")
-_MAX_GATE_OUTPUT = 16 << 10
+_MAX_GATE_OUTPUT, _MAX_MESSAGE_LINES = 16 << 10, 60
 _EXIT_CODE = re.compile(
     r"(?:exit code|with status|exit status|with code|exited with) '?(-?\d{1,10})\b"
 )
-_MESSAGE = re.compile(rb"(?:\n(?!\#\#\[|\[command\]|\++ )[^\n]*+){0,60}+")
+_ENDS_MESSAGE = re.compile(r"##\[|\[command\]|\++ ")
 
 
 def interruption(step: LogStep, rules: InfraRules) -> list[Failure]:
     """Return the runner's line that says why the step was stopped from outside, if it was."""
     stops: list[tuple[int, FailureKind, int, str]] = []  # The lowest first number wins.
+    # xargs exits with 124, as `timeout` does, when a command that it ran exits with 255.
+    xargs_failed = b": exited with status 255; aborting" in step.scan.text[-4096:]
     for number, text in step.errors:
-        if _TIMED_OUT.found_in(text) and not _is_status_of_xargs(step, text):
+        if _TIMED_OUT.found_in(text) and not (xargs_failed and "124" in text):
             stops.append((1, "timeout", number, text))
         elif _CANCELLED.found_in(text):
             is_infra = rules.excuses_line(text)
@@ -50,63 +55,42 @@ def interruption(step: LogStep, rules: InfraRules) -> list[Failure]:
     return [Failure(text, kind, errors=(text,), excerpt=text, line_number=number)]
 
 
-def _is_status_of_xargs(step: LogStep, text: str) -> bool:
-    """xargs exits with 124, as `timeout` does, when a command that it ran exits with 255."""
-    return "124" in text and b": exited with status 255; aborting" in step.scan.text[-4096:]
-
-
 def with_runner_messages(
-    step: LogStep, failures: list[Failure], rules: InfraRules
+    step: LogStep, last_lines: LastLines, failures: list[Failure], rules: InfraRules
 ) -> list[Failure]:
     """Improve on failures that are only single lines with the runner's message and exit code."""
     if not _is_bare(failures):
         return failures
-    failures = _with_exit_code(step, _with_message(step, failures, rules), rules)
+    # An action's final error message is preferred to the errors that it logged on the way.
+    if message := _closing_message(step, last_lines):
+        was_excused, start = any(map(rules.excuses, failures)), message.error_numbers[0]
+        if not was_excused and rules.excuses(message):
+            before = [each for each in failures if (each.line_number or 0) < start]
+            failures = [*filter(shows_mistake, before), message]
+        elif was_excused and not (rules.excuses(message) or is_wrapper(message.line)):
+            failures = failures if any(map(FOLLOW_UP.found_in, message.errors)) else [message]
+    failures = _with_exit_code(step, failures, rules)
     if _is_bare(failures) and _is_gate(step, failures[0]):
         return [replace(failures[0], kind="downstream"), *failures[1:]]
     return failures
 
 
-def _with_message(step: LogStep, failures: list[Failure], rules: InfraRules) -> list[Failure]:
-    """Prefer an action's final error message to the errors that it logged on the way."""
-    message = _closing_message(step)
-    if message is None:
-        return failures
-    was_excused = any(rules.excuses(each) for each in failures)
-    if rules.excuses(message):
-        before = [each for each in failures if (each.line_number or 0) < message.error_numbers[0]]
-        checks = [each for each in before if _is_failed_check(each, rules)]
-        return failures if was_excused else [*checks, message]
-    says_why = not (is_wrapper(message.line) or any(map(FOLLOW_UP.found_in, message.errors)))
-    return [message] if says_why and was_excused else failures
-
-
-def _closing_message(step: LogStep) -> Failure | None:
-    """Return the last `##[error]` message. Only its first line is marked, and not its end."""
+def _closing_message(step: LogStep, last_lines: LastLines) -> Failure | None:
+    """Return the `##[error]` message that ends the output. Only its first line is marked."""
     messages = [(number, text) for number, text in step.errors if not _EXIT_CODE.search(text)]
-    if not messages:
-        return None
-    number, text = messages[-1]
+    number, text = messages[-1] if messages else (0, "")
     # A script may print on after an annotation, so there only a colon shows that it continues.
-    if step.is_script and not text.endswith(":"):
+    if ERROR_MARK not in last_lines.raw.get(number, "") or (step.is_script and text[-1:] != ":"):
         return None
-    output = step.scan.text
-    start = output.rfind(b"\n##[error]" + text.encode())
-    end = output.find(b"\n", start + 1)
-    body = _MESSAGE.match(output, len(output) if end < 0 else end)
-    if start < 0 or body is None:
-        return None
-    lines = [text, *decode_lines(body[0])]
-    errors = error_lines(lines, number)
+    later = [line[1:] for each, line in last_lines.raw.items() if each > number]
+    body = list(takewhile(lambda line: not _ENDS_MESSAGE.match(line), later[:_MAX_MESSAGE_LINES]))
     # Nothing but the exit code may come after it.
-    if not errors or step.scan.last_number - number > len(lines) + 1:
+    if len(later) > len(body) + 2 or not (errors := error_lines([text, *body], number)):
         return None
+    numbers, lines = zip(*errors.items(), strict=True)
+    excerpt = excerpt_of([text, *body]).strip()
     return Failure(
-        next(iter(errors.values())),
-        errors=tuple(errors.values()),
-        error_numbers=tuple(errors),
-        excerpt="\n".join(lines[:12]).strip(),
-        line_number=next(iter(errors)),
+        lines[0], errors=lines, error_numbers=numbers, excerpt=excerpt, line_number=numbers[0]
     )
 
 
@@ -116,19 +100,15 @@ def _with_exit_code(step: LogStep, failures: list[Failure], rules: InfraRules) -
     exit_line = Failure(text, "silent", errors=(text,), excerpt=text, line_number=number)
     code = _EXIT_CODE.search(text)
     signal = signal_of_exit_code(int(code[1])) if code else None
-    if signal and not any(rules.excuses(each) for each in failures):
+    if signal and not any(map(rules.excuses, failures)):
         crash = replace(exit_line, kind="crash", error_type=signal, details={"signal": signal})
-        return [*(each for each in failures if _is_failed_check(each, rules)), crash]
+        return [*filter(shows_mistake, failures), crash]
     return failures or [exit_line if is_wrapper(text) else replace(exit_line, kind="other")]
 
 
 def _is_bare(failures: list[Failure]) -> bool:
     """Return whether these are only single lines, picked because no format matched."""
     return all(each.kind in ("other", "silent") and not each.error_type for each in failures)
-
-
-def _is_failed_check(failure: Failure, rules: InfraRules) -> bool:
-    return shows_mistake(failure) and not rules.excuses(failure)
 
 
 def _is_gate(step: LogStep, failure: Failure) -> bool:

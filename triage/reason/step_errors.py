@@ -42,7 +42,7 @@ def failures_outside_tests(step: LogStep, tests: list[Failure], rules: InfraRule
     if not step.failed and tests and not errors.fatal_after(0):
         return errors.diagnostics()
     failures = errors.failures(surely_failed=step.failed)
-    return with_runner_messages(step, failures, rules) if step.failed else failures
+    return with_runner_messages(step, errors.lines, failures, rules) if step.failed else failures
 
 
 def errors_in_output(output: bytes, first_number: int, rules: InfraRules) -> list[Failure]:
@@ -69,8 +69,8 @@ class _StepErrors:
     def __init__(self, scan: StepScan, rules: InfraRules) -> None:
         self._all, self._excuses = scan.matches, rules.excuses
         self._matches = [match for match in scan.matches if not match.accounted_for]
-        self._lines, self._last_number = LastLines(scan, rules), scan.last_number
-        self._guards = Guards(scan, self._lines)
+        self.lines, self._last_number = LastLines(scan, rules), scan.last_number
+        self._guards = Guards(scan, self.lines)
         self._last_success = self._guards.last_success
 
     def failures(self, surely_failed: bool) -> list[Failure]:
@@ -135,7 +135,7 @@ class _StepErrors:
             return self._guarded(last, failures)
         failures = [replace(each, in_doubt=True) for each in failures if not self._excuses(each)]
         line = self._error_line(last.last_line + _TOGETHER) if failures else None
-        later = self._guarded(self._lines.match(line)) if line and line.level is Level.ERROR else []
+        later = self._guarded(self.lines.match(line)) if line and line.level is Level.ERROR else []
         return failures + later if last.fatal else later + failures
 
     def _guarded(self, last: LogMatch, group: list[Failure] | None = None) -> list[Failure]:
@@ -152,8 +152,7 @@ class _StepErrors:
         return [replace(each, in_doubt=in_doubt) for each in group]
 
     def _error_line(self, after: int) -> OutputLine | None:
-        lines, ended_step = self._lines, self._guards.ended_step
-        later = lines.between(after)
+        lines, ended_step, later = self.lines, self._guards.ended_step, self.lines.between(after)
         return last_error(e for e in later if e.level < Level.INFRA or ended_step(lines.match(e)))
 
     def _last_line(self, surely_failed: bool) -> list[Failure]:
@@ -166,21 +165,21 @@ class _StepErrors:
         if signals and (not error or error.number <= signals[-1].first_line - _BEFORE_SIGNAL):
             dumps = [match for match in self._matches if match.role is MatchRole.CRASH]
             return self._guarded(signals[-1], [(dumps or signals)[-1].failure])
-        line = error or self._lines.before_exit() or (line if surely_failed else None)
-        return self._guarded(self._lines.match(line)) if line else []
+        line = error or self.lines.before_exit() or (line if surely_failed else None)
+        return self._guarded(self.lines.match(line)) if line else []
 
     def _anywhere(self, surely_failed: bool) -> list[Failure]:
         """Return the likeliest error from anywhere, when nothing at the end explains the step."""
         floor = 0 if surely_failed else self._last_success
         errors = [m for m in self._matches if m.role in (*_ERROR_ROLES, MatchRole.DIAGNOSTIC)]
-        lines = list(self._lines.between(floor))
+        lines = list(self.lines.between(floor))
         infra: list[LogMatch] = []
         if not surely_failed:
             # A partial log has no exit code, so only its errors show that it failed. Its end may
             # be missing too, so output after an infra error does not show that the step recovered.
             errors = [m for m in errors if m.first_line > floor or _ends_process(m)]
             errors = [m for m in errors if not self._guards.was_tolerated(m.last_line)]
-            infra = [self._lines.match(line) for line in lines if line.level is Level.INFRA][-1:]
+            infra = [self.lines.match(line) for line in lines if line.level is Level.INFRA][-1:]
             infra = [m for m in infra if not self._guards.was_tolerated(m.last_line)]
             infra += (m for m in errors if m.first_line > floor and self._excuses(m.failure))
         errors = [match for match in errors if not self._excuses(match.failure)]
@@ -191,7 +190,7 @@ class _StepErrors:
             return []
         ordinary = (line for line in reversed(lines) if line.level is Level.ORDINARY)
         line = last_error(lines) or next(ordinary, None)
-        return self._guarded(self._lines.match(line)) if line else []
+        return self._guarded(self.lines.match(line)) if line else []
 
 
 def _ends_process(match: LogMatch) -> bool:
