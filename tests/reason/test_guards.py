@@ -250,3 +250,14 @@ def test_the_model_excuses_a_single_line_only_if_nothing_follows(after, verdict)
 def test_a_failed_upload_is_the_cause_once_the_step_has_recovered(between, verdict):
     output = f"Error: the cache is stale\n{between}Uploading widgets.whl\n{DNS}"
     assert failed_step(output).outcome == verdict
+
+
+def test_a_compile_error_is_kept_after_any_number_that_are_excused():
+    full = "".join(f"a{n}.c:1:1: fatal error: No space left on device\n" for n in range(25))
+    assert failed_step(full).outcome == "infra"
+    assert failed_step(f"{full}b.c:3:1: error: unknown type name 'Tensr'").outcome == "real"
+
+
+def test_an_uploads_error_is_known_by_its_own_words():
+    upload = "curl: (6) Could not resolve host: upload.acme.dev"
+    assert failed_step(f"Error: a failed\nmake: *** Error 1\n.\n.\n{upload}").outcome == "real"

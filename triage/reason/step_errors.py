@@ -143,12 +143,11 @@ class _StepErrors:
         group = group or [last.failure]
         if all(shows_mistake(each) and not self._excuses(each) for each in group):
             return group
-        other = self._guards.unexplained_by(last)
-        if other and all(map(self._excuses, group)):
+        is_guess = not all(map(self._excuses, group))  # Only a model could excuse these.
+        if not is_guess and (other := self._guards.unexplained_by(last)):
             return [replace(other, in_doubt=True)]
-        # Without a rule, only a model can take the error for infra.
-        is_guess = not self._excuses(last.failure)
-        in_doubt = other is not None or not self._guards.ended_step(last, is_guess)
+        ended = self._guards.ended_step(last, is_guess)
+        in_doubt = not ended or (is_guess and self._guards.unexplained_by(last) is not None)
         return [replace(each, in_doubt=in_doubt) for each in group]
 
     def _error_line(self, after: int) -> OutputLine | None:
