@@ -261,3 +261,8 @@ def test_a_compile_error_is_kept_after_any_number_that_are_excused():
 def test_an_uploads_error_is_known_by_its_own_words():
     upload = "curl: (6) Could not resolve host: upload.acme.dev"
     assert failed_step(f"Error: a failed\nmake: *** Error 1\n.\n.\n{upload}").outcome == "real"
+
+
+def test_a_tolerated_death_far_above_the_end_excuses_nothing():
+    build = "+ cc -c a.c\n" * 310 + "2 symbols are missing\nmake: *** [all] Error 2"
+    assert failed_step(f"{traceback(OOM)}+ true\n{build}").outcome == "real"

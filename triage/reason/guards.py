@@ -83,7 +83,9 @@ class Guards:
 
     def ended_step(self, error: LogMatch, is_guess: bool = False) -> bool:
         """Return whether the step did next to nothing after the error, or nothing if `is_guess`."""
-        if self.was_tolerated(error.last_line):
+        # Above the lines that are kept, it cannot be seen whether the error was tolerated.
+        is_seen = error.last_line + 1 >= next(iter(self._lines.raw), 0)
+        if self.was_tolerated(error.last_line) or not (is_seen or self._is_referred_to(error)):
             return False
         work, _ = self._work(error.last_line, Level.WRAPPER)
         if error.role is MatchRole.LINE:
