@@ -266,3 +266,16 @@ def test_an_uploads_error_is_known_by_its_own_words():
 def test_a_tolerated_death_far_above_the_end_excuses_nothing():
     build = "+ cc -c a.c\n" * 310 + "2 symbols are missing\nmake: *** [all] Error 2"
     assert failed_step(f"{traceback(OOM)}+ true\n{build}").outcome == "real"
+
+
+@pytest.mark.parametrize(
+    ("status", "verdict"),
+    [
+        ("make: *** [test] Error 2", "real"),
+        ("** TEST FAILED **", "real"),
+        ("npm ERR! Test failed.  See above for more details.", "real"),
+        ("Command failed with exit code 6", "infra"),
+    ],
+)
+def test_a_tool_that_has_ended_is_not_excused_by_a_later_error(status, verdict):
+    assert failed_step(f"Error: cannot parse a.lua\n{status}\n{DNS}").outcome == verdict

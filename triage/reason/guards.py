@@ -119,11 +119,9 @@ class Guards:
         start = max(self.last_success, error.first_line - _BEFORE_EXIT_STATUS)
         for line in self._lines.between(start, error.first_line):
             is_at_margin = _indent(self._lines.raw[line.number]) <= 1
-            # An exit status that follows an error closes it. Any other leads to the next one.
-            if line.level is Level.WRAPPER and is_at_margin and not line.text.startswith(label):
-                closed = last_error(earlier)
-                if closed and closed.level < Level.INFRA and not FOLLOW_UP.found_in(closed.text):
-                    return closed
+            is_exit_status = line.level is Level.WRAPPER and not line.text.startswith(label)
+            if is_exit_status and is_at_margin and (reported := _reported_by(line, earlier)):
+                return reported
             earlier.append(line)
             if line.number <= error.first_line - TOGETHER:
                 continue
@@ -233,6 +231,16 @@ def may_be_fall_out(failure: Failure, rules: InfraRules) -> bool:
         and _FINDS_NOTHING.found_in(failure.line)
         and not shows_mistake(failure)
     )
+
+
+def _reported_by(status: OutputLine, earlier: list[OutputLine]) -> OutputLine | None:
+    """Return the error that this exit status ends, unless both only introduce a child's output."""
+    error = last_error(earlier)
+    if error is None or error.level is Level.INFRA:
+        return None
+    # make and xcodebuild print their status between stars, and always after the cause.
+    is_final = "** " in status.text or REFERS_BACK.found_in(status.text)
+    return error if is_final or not FOLLOW_UP.found_in(error.text) else None
 
 
 def _is_new_crash(match: LogMatch, error: LogMatch) -> bool:
