@@ -64,7 +64,7 @@ def test_an_error_that_the_green_run_prints_gives_way_to_the_new_one(compare):
 
 
 def test_an_infra_error_that_the_green_run_also_prints_excuses_nothing(compare):
-    failed = log(BUG, *["..."] * 15, traceback(OOM))
+    failed = log(BUG, *["..."] * 3, traceback(OOM))
     assert compare(failed)["verdict"] == "infra"
     job = compare(failed, log("Checking", traceback(OOM), code=0))
     assert (job["verdict"], job["headline"]) == ("real", BUG)

@@ -257,6 +257,29 @@ INFRA = {
         "network",
         f"  /ws/tools/http.bzl:372:31: in <toplevel>\n»{DNS}",
     ),
+    "a threshold in the message": (
+        "oom",
+        traceback(f"»{OOM}") + "Memory on the node (0.96) exceeds the usage threshold of 0.95.",
+    ),
+    "memory, then the scheduler's error": (
+        "oom",
+        traceback(f"»{OOM}") + "srun: error: gpu-01: task 1: Terminated",
+    ),
+    "noise, a clean, then memory": (
+        "oom",
+        f"debconf: unable to initialize frontend: Dialog\n{WORK}+ apt-get clean\n"
+        + traceback(f"»{OOM}"),
+    ),
+    "a service that ended well, metrics and a compiler's note, then memory": (
+        "oom",
+        "FATAL: role root is unknown\nmigrate-1 exited with code 0\n"
+        "eval: word error rate 0.12, accuracy 0.88\nstep 1\nstep 2\n"
+        "src/a.h:12:5:   required from here\n" + traceback(f"»{OOM}"),
+    ),
+    "a tolerated crash, then memory": (
+        "oom",
+        "run.sh: line 4:  812 Segmentation fault      ./probe\n+ true\n" + traceback(f"»{OOM}"),
+    ),
     "simulator": (
         "runner",
         "An error was encountered processing the command (domain=NSPOSIXErrorDomain, code=60):\n"
@@ -304,7 +327,18 @@ REAL = {
     + "»run.sh: line 4:  812 Segmentation fault      (core dumped) ./runner",
     "TensorFlow's start-up noise": "E cuda_driver.cc:271] failed call to cuInit: CUDA_ERROR_NO_DEVICE\n"
     + traceback(f"»{BUG}"),
-    "death, then an error at once": traceback(OOM) + "»ptxas: error: too much shared data",
+    "death, then work, then an error": traceback(OOM) + WORK + "»ptxas: error: too much data",
+    "failed check, an install, then a failed upload": "»12 examples, 2 failures\n"
+    f"Successfully installed codecov-2.1.13\nUploading coverage\n{DNS}",
+    "bug, an install, then a failed upload": traceback(f"»{BUG}")
+    + f"Successfully installed codecov-2.1.13\nUploading coverage\n{DNS}",
+    "caught, then an error that points up": caught(OOM)
+    + "step 1\n" * 10
+    + "»Error: 3 outputs are wrong\nSee the log above for details",
+    "failed check with the infra error's label": "»ERROR: coverage 71% is below the threshold\n"
+    "ERROR: Could not install packages due to an OSError: [Errno 28] No space left on device",
+    "tolerated probe, a complaint, then a failed upload": f"{DNS}\n+ true\n{WORK}"
+    f"»3 outputs are invalid\nUploading logs\n{DNS}",
     "death, then a finding": traceback(OOM) + "»src/a.js:3:9: A space is required after ','.",
     "probe, then a syntax error": f"{DNS}\n»run.sh: line 5: syntax error near unexpected token `('",
     "crash, then a death": "»run.sh: line 4:  812 Segmentation fault      ./runner\n"
@@ -312,6 +346,8 @@ REAL = {
     "error and exit status, then a death": "»Error: 3 outputs are wrong\n"
     f"make: *** [Makefile:3: check] Error 1\n{traceback(OOM)}",
     "error, a long report, then a failed upload": f"»Error: 3 outputs are wrong\n{WORK}"
+    f"Uploading logs\n{DNS}",
+    "complaint, a long report, then a failed upload": f"»3 outputs are invalid\n{WORK}"
     f"Uploading logs\n{DNS}",
     "exit status, then a failed upload": f"»make: *** [check] Error 1\nUploading logs\n{DNS}",
     "mistyped Hub id": traceback(

@@ -46,14 +46,15 @@ class Choice:
     """The lines that may be shown."""
     own: int
     """The failure's own line."""
-    is_parsed: bool
-    """Whether a parser that knows the tool's format gave the failure its line."""
+    parsed: range
+    """The lines of the failure's report or traceback. Empty if no parser knows the tool."""
     error_like: set[int]
-    others: Iterable[int] = ()
+    other_candidates: Iterable[int]
 
     def candidates(self) -> list[int]:
-        wanted = {*self.error_like, *self.others, *range(self.own - _NEAR, self.own + _NEAR + 1)}
-        return sorted(n for n in wanted if n == self.own or is_output(self.lines.get(n, b"")))
+        own = self.own
+        wanted = {*self.error_like, *self.other_candidates, *range(own - _NEAR, own + _NEAR + 1)}
+        return sorted(n for n in wanted if n == own or is_output(self.lines.get(n, b"")))
 
 
 def choices(output: StepOutput, failures: Sequence[Failure]) -> Iterator[tuple[int, Choice]]:
@@ -85,8 +86,8 @@ def within_step(failure: Failure, output: StepOutput, own: int) -> Choice:
     errors |= _numbers(text, [*marks, *findings[:_EACH_MARK], *findings[-_EACH_MARK:]], last)
     others = [each + step for each in errors for step in (-1, 1)]
     others += range(last - _LAST_LINES + 1, last + 1)
-    is_parsed = any(match.failure.line_number == own for match in output.matches)
-    return Choice(failure, output.lines, own, is_parsed, errors, others)
+    parsed = next((m.lines for m in output.matches if m.failure.line_number == own), range(0))
+    return Choice(failure, output.lines, own, parsed, errors, others)
 
 
 def _within_test(failure: Failure, output: StepOutput, own: int) -> Choice:
@@ -103,7 +104,7 @@ def _within_test(failure: Failure, output: StepOutput, own: int) -> Choice:
             end = min(end, match.last_line)
     lines = {n: output.lines[n] for n in range(start, end + 1) if n in output.lines}
     errors = _error_like(b"\n".join(lines.values()), max(lines))
-    return Choice(failure, lines, own, True, errors, failure.error_numbers)
+    return Choice(failure, lines, own, range(start, end + 1), errors, failure.error_numbers)
 
 
 def _uncut(failure: Failure, lines: dict[int, bytes], own: int) -> int:
@@ -129,14 +130,14 @@ def _numbers(text: bytes, offsets: Iterable[int], last: int) -> set[int]:
     return {last - search.count(text, b"\n", offset) for offset in offsets}
 
 
-def _offsets(text: bytes, word: bytes, first: int, last: int) -> Iterator[int]:
+def _offsets(text: bytes, word: bytes, from_start: int, from_end: int) -> Iterator[int]:
     """Yield where the word ends, the first and the last few times."""
     start, end = 0, len(text)
-    for _ in range(last):
+    for _ in range(from_end):
         if (end := search.rfind(text, word, 0, end)) < 0:
             return
         yield end + len(word)
-    for _ in range(first):
+    for _ in range(from_start):
         if (start := search.find(text, word, start + 1, end)) < 0:
             return
         yield start + len(word)

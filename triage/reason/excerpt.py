@@ -18,10 +18,10 @@ def excerpt(choice: Choice, ranking: list[tuple[int, float]]) -> str:
         return choice.failure.excerpt
     context = [best + offset for offset in _CONTEXT]
     # A traceback or a compiler's error, which a parser has read, says more than other candidates.
-    near = len(context) if best == choice.own and choice.is_parsed else 4
+    parsed = sorted(choice.parsed, key=lambda n: abs(n - best)) if best == choice.own else []
     others = (n for n, score in ranking[1:MAX_LINES] if best_score - score < _MAX_DEFICIT)
     shown: set[int] = set()
-    for number in (*context[:near], *others, *context[near:]):
+    for number in (best, *(parsed[:10] or context[:4]), *others, *(parsed[10:15] or context)):
         if (
             is_output(lines.get(number, b""))
             and len(_with_gaps(lines, {*shown, number})) <= MAX_LINES

@@ -20,9 +20,10 @@ from triage.reason.lines import TOGETHER, LastLines, Level, OutputLine, last_err
 # How many lines of ordinary output show that a step went on after a single line, a logged
 # exception and a fatal one.
 _AFTER_LINE, _AFTER_LOGGED, _AFTER_FATAL = 8, 15, 80
-# How many lines before an infra error an error that has its own exit status may be, and how many
-# before a clean-up any sign of failure.
-_BEFORE_EXIT_STATUS, _BEFORE_CLEAN_UP = 40, 80
+# How many lines above an infra error are searched for another error with its own exit status.
+_BEFORE_EXIT_STATUS = 40
+# How many lines above a clean-up are searched for a sign of failure.
+_BEFORE_CLEAN_UP = 80
 
 _FAILED_CHECK = Phrases(
     r"(?i)\b(expected\W+\w+|mismatch(es|ed)?|regress\w+|threshold|toleran\w+|assert\w*|differs?)\b",
@@ -34,8 +35,8 @@ _RESULT_OF_CHECK = Phrases(
     r"(?i)\b\d+ \w+, [1-9]\d* fail|\b[1-9]\d* fail\w+, \d|\bfail(ed|ures): +[1-9]\d*, \w+:",
     r"^ *[1-9]\d* failing$|^not ok \d+ [^#]*$|^@@ -[\d,]+ \+[\d,]+ @@",
 )
-# Loggers name a file and line too, but no column. A frame goes on with its function.
-_IN_SOURCE = re.compile(r"[^\s:.]*+\.[^\s:]++:\d++:\d++: (?!in )")
+# Loggers name a file and line too, but no column. Frames go on with "in", and notes are indented.
+_IN_SOURCE = re.compile(r"[^\s:.]*+\.[^\s:]++:\d++:\d++: (?!in | )")
 # C and C++ programs assert that a call succeeded, after the callee has logged why it did not.
 _ASSERTS_STATUS = Pattern(r"(?i)assert.*(failed with|status|error)( status| code)?:? 0x[0-9a-f]")
 _FINDS_NOTHING = Phrases(
@@ -81,15 +82,16 @@ class Guards:
         later = (text for each, text in raw.items() if each >= number)
         return any(map(CARRIES_ON.found_in, soon[:3])) and not any(map(_GAVE_UP.found_in, later))
 
-    def ended_step(self, error: LogMatch, is_guess: bool = False) -> bool:
-        """Return whether the step did next to nothing after the error, or nothing if `is_guess`."""
+    def ended_step(self, error: LogMatch, has_rule: bool = True) -> bool:
+        """Return whether the step did next to nothing after the error."""
         # Above the lines that are kept, it cannot be seen whether the error was tolerated.
         is_seen = error.last_line + 1 >= next(iter(self._lines.raw), 0)
         if self.was_tolerated(error.last_line) or not (is_seen or self._is_referred_to(error)):
             return False
         work, _ = self._work(error.last_line, Level.WRAPPER)
         if error.role is MatchRole.LINE:
-            return work <= (0 if is_guess else _AFTER_LINE)
+            # Without a rule only a model can excuse the line, and it is wrong more often.
+            return work <= (_AFTER_LINE if has_rule else 0)
         if self._is_referred_to(error):
             return error.fatal or work <= _AFTER_FATAL
         return work <= (_AFTER_FATAL if error.fatal else _AFTER_LOGGED)
@@ -97,53 +99,68 @@ class Guards:
     def unexplained_by(self, error: LogMatch) -> Failure | None:
         """Return an error before or after an infra error that it cannot have caused."""
         clean_up = self._start_of_clean_up(error)
+        start = min(self.last_success, clean_up - _BEFORE_CLEAN_UP)
         for match in reversed(self._matches):
             if match.accounted_for or match.role in PROGRESS_ROLES:
                 continue
-            if self.last_success < match.last_line < clean_up or _is_new_crash(match, error):
+            if start < match.last_line < clean_up or self._is_other_crash(match, error):
                 return match.failure
         line = (
-            self._before_clean_up(clean_up)
-            or self._before(error)
-            or self._after(error)
+            self._error_before_clean_up(clean_up)
+            or self._earlier_error(error)
+            or self._later_error(error)
             or self._after_other_status(error)
         )
         return self._lines.match(line).failure if line else None
 
-    def _before(self, error: LogMatch) -> OutputLine | None:
+    def _is_other_crash(self, match: LogMatch, error: LogMatch) -> bool:
+        # A program that gives up aborts or is killed, and one that has died may crash as it exits.
+        if match.role is not MatchRole.SIGNAL or match.failure.error_type in ("SIGABRT", "SIGKILL"):
+            return False
+        is_earlier = match.first_line < error.first_line
+        return not error.fatal or (is_earlier and not self.was_tolerated(match.last_line))
+
+    def _earlier_error(self, error: LogMatch) -> OutputLine | None:
         """Return a line that shows that the step had failed before the infra error."""
         is_single_line = error.role is MatchRole.LINE
         # A tool that reports one fault in several lines starts them alike, as in "E: ".
         label = error.failure.line.partition(" ")[0] + " "
         earlier: list[OutputLine] = []
-        start = max(self.last_success, error.first_line - _BEFORE_EXIT_STATUS)
-        for line in self._lines.between(start, error.first_line):
-            is_at_margin = _indent(self._lines.raw[line.number]) <= 1
-            is_exit_status = line.level is Level.WRAPPER and not line.text.startswith(label)
-            if is_exit_status and is_at_margin and (reported := _reported_by(line, earlier)):
-                return reported
-            earlier.append(line)
-            if line.number <= error.first_line - TOGETHER:
+        for line in self._lines.between(error.first_line - _BEFORE_EXIT_STATUS, error.first_line):
+            distance = error.first_line - line.number
+            # Above a traceback, a logger says what could not be done, and a program its metrics.
+            may_be_metric = distance > 2 and line.level < Level.ERROR
+            is_near = distance < TOGETHER
+            stands_alone = is_near and not (may_be_metric or FOLLOW_UP.found_in(line.text))
+            if (is_near if is_single_line else stands_alone) and _is_failed_check(line):
+                return line
+            if line.number <= self.last_success:
                 continue
-            leads_to_it = FOLLOW_UP.found_in(line.text) or line.text.startswith(label)
-            if _shows_mistake(line) and (is_single_line or not leads_to_it):
-                return line
-            # Above a traceback, a logger may say anything about the exception.
-            if line.level is Level.ERROR and is_single_line and not leads_to_it:
-                return line
+            if not line.text.startswith(label):
+                # `raw` puts one space before each line. An indented status is part of a message.
+                is_status = _is_failed_status(line) and self._lines.raw[line.number][1] != " "
+                if is_status and (reported := _reported_by(line, earlier)):
+                    return reported
+                if is_single_line and stands_alone and line.level is Level.ERROR:
+                    return line
+            earlier.append(line)
         return None
 
-    def _after(self, error: LogMatch) -> OutputLine | None:
-        """Return a later mistake, or an error after more work that does not read like a result."""
-        if error.role is not MatchRole.LINE and self._is_referred_to(error):
-            return None
-        if mistake := next(filter(_shows_mistake, self._lines.between(error.last_line)), None):
-            return mistake
+    def _later_error(self, error: LogMatch) -> OutputLine | None:
+        """Return a later failed check, or an error after more work that is no result of this."""
+        # Nothing marks the end of an exception's message, so it may hold another tool's findings.
+        own = (n for n in error.failure.error_numbers[1:] if n in self._lines.raw)
+        checks = list(filter(_is_finding, map(self._lines.line, own)))
+        # A launcher that points to the error may say anything about it.
+        if error.role is MatchRole.LINE or not self._is_referred_to(error):
+            checks += filter(_is_failed_check, self._lines.between(error.last_line))
+        if checks:
+            return checks[0]
         work, line = self._work(error.last_line, Level.WRAPPER, Level.ERROR, Level.INFRA)
         if line is None or line.level is not Level.ERROR or FOLLOW_UP.found_in(line.text):
             return None
-        # A tool may go on to describe its error in more lines, but an exception is complete.
-        return line if work >= 2 or error.role is MatchRole.EXCEPTION else None
+        # Schedulers and trackers print errors of their own soon after a process has died.
+        return line if work >= (_AFTER_LOGGED if error.fatal else 2) else None
 
     def _after_other_status(self, error: LogMatch) -> OutputLine | None:
         """Return what a script went on to print, if it did not exit with the tool's own status."""
@@ -157,13 +174,20 @@ class Guards:
         )
         return None if any(is_result) else last_error(later) or later[-1]
 
-    def _before_clean_up(self, start: int) -> OutputLine | None:
-        """Return any sign that the step had failed before its clean-up began at this line."""
+    def _error_before_clean_up(self, start: int) -> OutputLine | None:
+        """Return a sign that the step had failed before its clean-up began at this line."""
         if not start:
             return None
-        lines = list(self._lines.between(max(self.last_success, start - _BEFORE_CLEAN_UP), start))
-        wrappers = (line for line in lines if line.level is Level.WRAPPER)
-        line = last_error(lines) or self._lines.before_exit() or next(wrappers, None)
+        earlier = self._lines.between(start - _BEFORE_CLEAN_UP, start)
+        lines = [e for e in earlier if e.number > self.last_success or _is_failed_check(e)]
+        # Builds also clean and send on their way, after many words that only sound wrong.
+        is_upload = "upload" in self._lines.raw.get(start, "").lower()
+        line = (
+            last_error(e for e in lines if e.number > start - TOGETHER)
+            or self._lines.before_exit()
+            or last_error(e for e in lines if is_upload or e.level >= Level.ERROR)
+            or next((e for e in lines if _is_failed_check(e) or _is_failed_status(e)), None)
+        )
         return line if line and line.level is not Level.INFRA else None
 
     def _start_of_clean_up(self, error: LogMatch) -> int:
@@ -243,20 +267,23 @@ def _reported_by(status: OutputLine, earlier: list[OutputLine]) -> OutputLine | 
     return error if is_final or not FOLLOW_UP.found_in(error.text) else None
 
 
-def _is_new_crash(match: LogMatch, error: LogMatch) -> bool:
-    # A program that gives up aborts or is killed, and one that has died may crash as it exits.
-    gave_up = match.failure.error_type in ("SIGABRT", "SIGKILL")
-    is_exiting = error.fatal and match.first_line >= error.first_line
-    return match.role is MatchRole.SIGNAL and not (gave_up or is_exiting)
+def _is_failed_status(line: OutputLine) -> bool:
+    return line.level is Level.WRAPPER and not line.text.rstrip(".").endswith(" 0")
 
 
-def _shows_mistake(line: OutputLine) -> bool:
-    text = line.text
-    if line.level in (Level.INFRA, Level.NOT_OUTPUT) or _ASSERTS_STATUS.search(text):
+def _is_finding(line: OutputLine) -> bool:
+    """Return whether it is a linter's or compiler's finding, or the result of failed tests."""
+    if line.level in (Level.INFRA, Level.NOT_OUTPUT):
         return False
-    is_finding = _IN_SOURCE.match(text) and not FOLLOW_UP.found_in(text)
-    is_check = line.level >= Level.SUSPECT and (is_finding or _FAILED_CHECK.found_in(text))
-    return bool(is_check) or _RESULT_OF_CHECK.found_in(text)
+    is_located = line.level >= Level.SUSPECT and _IN_SOURCE.match(line.text) is not None
+    return (is_located and not FOLLOW_UP.found_in(line.text)) or _RESULT_OF_CHECK.found_in(
+        line.text
+    )
+
+
+def _is_failed_check(line: OutputLine) -> bool:
+    is_check = line.level in (Level.SUSPECT, Level.ERROR) and _FAILED_CHECK.found_in(line.text)
+    return (is_check and not _ASSERTS_STATUS.search(line.text)) or _is_finding(line)
 
 
 def _indent(text: str) -> int:

@@ -84,7 +84,7 @@ def features(choice: Choice) -> Iterator[tuple[int, list[int]]]:
     """Yield each candidate with its hashes. A hash's slot is its remainder by `SLOTS`."""
     lines, own, errors = choice.lines, choice.own, choice.error_like
     is_test, last, find_shapes = bool(choice.failure.test), max(lines), _shape_set().Match
-    origin = PARSER_SLOTS.start + 16 * (is_test + choice.is_parsed)
+    origin = PARSER_SLOTS.start + 16 * (is_test + bool(choice.parsed))
     # A line's traits are its shapes and word groups.
     traits, seen_traits, previous = set[int](), set[int](), 0
     for number in choice.candidates():

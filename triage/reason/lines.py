@@ -89,7 +89,7 @@ class LastLines:
 
     def between(self, after: int, before: float = inf) -> Iterator[OutputLine]:
         """Yield the lines between these two that no format has read."""
-        return (self._line(number) for number in self._unmatched if after < number < before)
+        return (self.line(number) for number in self._unmatched if after < number < before)
 
     def match(self, line: OutputLine) -> LogMatch:
         around = (self.raw.get(number) for number in range(line.number - 4, line.number + 6))
@@ -110,7 +110,7 @@ class LastLines:
         printed = (e for e in self.between(start) if Level.NOT_OUTPUT < e.level < Level.INFRA)
         return line if (line := next(printed, None)) and line.number < end else None
 
-    def _line(self, number: int) -> OutputLine:
+    def line(self, number: int) -> OutputLine:
         if number not in self._read:
             marked = self.raw[number].strip()
             text = marked.removeprefix(ERROR_MARK).strip()

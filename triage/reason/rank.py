@@ -25,6 +25,6 @@ def rank(choice: Choice, weights: bytes) -> list[tuple[int, float]]:
         number: WEIGHT_UNIT * sum([signed[each & mask] for each in hashes])
         for number, hashes in features(choice)
     }
-    if choice.is_parsed:
+    if choice.parsed:
         scores[choice.own] += _LEAD_OF_PARSER
     return sorted(scores.items(), key=lambda item: -item[1])

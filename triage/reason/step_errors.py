@@ -143,11 +143,11 @@ class _StepErrors:
         group = group or [last.failure]
         if all(shows_mistake(each) and not self._excuses(each) for each in group):
             return group
-        is_guess = not all(map(self._excuses, group))  # Only a model could excuse these.
-        if not is_guess and (other := self._guards.unexplained_by(last)):
+        has_rule = all(map(self._excuses, group))
+        if has_rule and (other := self._guards.unexplained_by(last)):
             return [replace(other, in_doubt=True)]
-        ended = self._guards.ended_step(last, is_guess)
-        in_doubt = not ended or (is_guess and self._guards.unexplained_by(last) is not None)
+        ended = self._guards.ended_step(last, has_rule)
+        in_doubt = not ended or not (has_rule or self._guards.unexplained_by(last) is None)
         return [replace(each, in_doubt=in_doubt) for each in group]
 
     def _error_line(self, after: int) -> OutputLine | None:

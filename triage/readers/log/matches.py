@@ -61,5 +61,9 @@ class LogMatch:
     output: tuple[bytes, int] | None = None
     """A test's output and the number of its first line, kept if the test's error gives no cause."""
 
+    @property
+    def lines(self) -> range:
+        return range(self.first_line, self.last_line + 1)
+
     def mark_passed_on_retry(self) -> None:
         self.failure = replace(self.failure, passed_on_retry=True)

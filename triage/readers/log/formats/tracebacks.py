@@ -44,7 +44,7 @@ class Tracebacks(LogFormat):
         prefix = cursor.line[: cursor.line.rfind(match[0])]
         for count in _LOOK_AHEAD:
             lines = _without_prefix(prefix, cursor.lines_after(count))
-            last_name, length = _traceback_length(lines)
+            length = _traceback_length(lines)
             if length < len(lines) - _MAX_CHAIN_GAP or len(lines) < count:
                 break
         before = "".join(cursor.lines_before(1))
@@ -70,9 +70,6 @@ class Tracebacks(LogFormat):
             log_match = self.add(MatchRole.EXCEPTION, failure, cursor)
             log_match.fatal, log_match.during_test = fatal, test
             log_match.accounted_for = log_match.handled = handled
-            if not (handled or is_prefixed):
-                # The rest of the message may be another program's output, so it stays in view.
-                log_match.last_line = cursor.number + last_name
 
     def _as_crash_of(self, test: str, failure: Failure, signal: str) -> Failure:
         """Give a script's report of a crashed test runner to its test, unless a dump named it."""
@@ -132,14 +129,13 @@ def _without_prefix(prefix: str, lines: list[str]) -> list[str]:
     return [line[found.end() :] if (found := shape.match(line)) else "" for line in lines]
 
 
-def _traceback_length(lines: list[str]) -> tuple[int, int]:
-    """Return how many lines after a header reach to the chain's last exception, and to its end."""
+def _traceback_length(lines: list[str]) -> int:
+    """Return how many of the lines after a traceback's header belong to its exception chain."""
     position = 0
     while True:
         named = next(_exception_lines(lines, position), None)
         if named is None:
-            length = next((n for n, line in enumerate(lines) if line[:1].strip()), len(lines))
-            return length, length
+            return next((n for n, line in enumerate(lines) if line[:1].strip()), len(lines))
         following = lines[named + 1 : named + 1 + _MAX_CHAIN_GAP]
         for offset, line in enumerate(following):
             quoted = TRACEBACK_HEADER in line and _quotes([lines[named], *following[:offset]], line)
@@ -147,9 +143,9 @@ def _traceback_length(lines: list[str]) -> tuple[int, int]:
                 position = named + offset + 2
                 break
             if TRACEBACK_HEADER in line:
-                return named + 1, named + 1 + _message_length(lines[named], following[:offset])
+                return named + 1 + _message_length(lines[named], following[:offset])
         else:
-            return named + 1, named + 1 + _message_length(lines[named], lines[named + 1 :])
+            return named + 1 + _message_length(lines[named], lines[named + 1 :])
 
 
 def _split_by_process(lines: list[str]) -> list[list[str]]:
