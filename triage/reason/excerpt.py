@@ -6,7 +6,7 @@ from triage.reason.candidates import Choice, is_output
 
 MAX_LINES, GAP = 15, "…"
 # How far below the best score a candidate may be and still get a line.
-_MAX_DEFICIT = 5.0
+_MAX_DEFICIT = 4.0
 # The lines around the best one, as offsets from it, the most useful first.
 _CONTEXT = (0, 1, -1, 2, -2, 3, -3, 4, -4, 5, 6)
 
@@ -16,12 +16,13 @@ def excerpt(choice: Choice, ranking: list[tuple[int, float]]) -> str:
     (best, best_score), lines = ranking[0], choice.lines
     if choice.failure.test and best == choice.failure.line_number:
         return choice.failure.excerpt
-    context = [best + offset for offset in _CONTEXT]
-    # A traceback or a compiler's error, which a parser has read, says more than other candidates.
-    parsed = sorted(choice.parsed, key=lambda n: abs(n - best)) if best == choice.own else []
+    context, near = [best + offset for offset in _CONTEXT], 4
+    if best == choice.own and choice.parsed:
+        # The parser knows where a traceback or a compiler's error begins and ends.
+        context, near = sorted({best, *choice.parsed}, key=lambda n: abs(n - best))[:MAX_LINES], 10
     others = (n for n, score in ranking[1:MAX_LINES] if best_score - score < _MAX_DEFICIT)
     shown: set[int] = set()
-    for number in (best, *(parsed[:10] or context[:4]), *others, *(parsed[10:15] or context)):
+    for number in (*context[:near], *others, *context[near:]):
         if (
             is_output(lines.get(number, b""))
             and len(_with_gaps(lines, {*shown, number})) <= MAX_LINES
