@@ -22,12 +22,11 @@ def excerpt(choice: Choice, ranking: list[tuple[int, float]]) -> str:
         context, near = sorted({best, *choice.parsed}, key=lambda n: abs(n - best))[:MAX_LINES], 10
     others = (n for n, score in ranking[1:MAX_LINES] if best_score - score < _MAX_DEFICIT)
     shown: set[int] = set()
+    # The `near` first lines of context come before the other candidates, and the rest after them.
     for number in (*context[:near], *others, *context[near:]):
-        if (
-            is_output(lines.get(number, b""))
-            and len(_with_gaps(lines, {*shown, number})) <= MAX_LINES
-        ):
-            shown.add(number)
+        wider = {*shown, number}
+        if is_output(lines.get(number, b"")) and len(_with_gaps(lines, wider)) <= MAX_LINES:
+            shown = wider
     return "\n".join(readable(_with_gaps(lines, shown)))
 
 

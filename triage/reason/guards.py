@@ -58,6 +58,7 @@ _SUCCEEDED = Phrases(r"(?m)^\W*(pass|PASS|PASSED|OK|SUCCESS)\W*$|\bsaved \[\d+/\
 _CLEAN_UP = re.compile(
     r"(?ai)\s*(\++ .*(upload|codecov|notify|clean)|(upload|send|post|clean)ing )"
 )
+# curl prints the status that it exits with, so a step that ends with another went on after it.
 _NAMES_ITS_STATUS = Pattern(r"curl: \(\d+\) ")
 _UPLOAD = Pattern(r"(?i)upload|telemetry|codecov|report|artifact|clean")
 
@@ -83,7 +84,10 @@ class Guards:
         return any(map(CARRIES_ON.found_in, soon[:3])) and not any(map(_GAVE_UP.found_in, later))
 
     def ended_step(self, error: LogMatch, has_rule: bool = True) -> bool:
-        """Return whether the step did next to nothing after the error."""
+        """Return whether the step did next to nothing after the error.
+
+        `has_rule` says that an infra rule matches the error.
+        """
         # Above the lines that are kept, it cannot be seen whether the error was tolerated.
         is_seen = error.last_line + 1 >= next(iter(self._lines.raw), 0)
         if self.was_tolerated(error.last_line) or not (is_seen or self._is_referred_to(error)):
@@ -99,6 +103,7 @@ class Guards:
     def unexplained_by(self, error: LogMatch) -> Failure | None:
         """Return an error before or after an infra error that it cannot have caused."""
         clean_up = self._start_of_clean_up(error)
+        # A success just before a clean-up may be its own, as when it installs the uploader.
         start = min(self.last_success, clean_up - _BEFORE_CLEAN_UP)
         for match in reversed(self._matches):
             if match.accounted_for or match.role in PROGRESS_ROLES:
@@ -275,13 +280,13 @@ def _is_finding(line: OutputLine) -> bool:
     """Return whether it is a linter's or compiler's finding, or the result of failed tests."""
     if line.level in (Level.INFRA, Level.NOT_OUTPUT):
         return False
-    is_located = line.level >= Level.SUSPECT and _IN_SOURCE.match(line.text) is not None
-    return (is_located and not FOLLOW_UP.found_in(line.text)) or _RESULT_OF_CHECK.found_in(
-        line.text
-    )
+    if line.level >= Level.SUSPECT and _IN_SOURCE.match(line.text):
+        return not FOLLOW_UP.found_in(line.text) or _RESULT_OF_CHECK.found_in(line.text)
+    return _RESULT_OF_CHECK.found_in(line.text)
 
 
 def _is_failed_check(line: OutputLine) -> bool:
+    """Return whether it is a finding, or an error about an assertion, a threshold or a bug."""
     is_check = line.level in (Level.SUSPECT, Level.ERROR) and _FAILED_CHECK.found_in(line.text)
     return (is_check and not _ASSERTS_STATUS.search(line.text)) or _is_finding(line)
 

@@ -146,9 +146,9 @@ class _StepErrors:
         has_rule = all(map(self._excuses, group))
         if has_rule and (other := self._guards.unexplained_by(last)):
             return [replace(other, in_doubt=True)]
-        ended = self._guards.ended_step(last, has_rule)
-        in_doubt = not ended or not (has_rule or self._guards.unexplained_by(last) is None)
-        return [replace(each, in_doubt=in_doubt) for each in group]
+        is_cause = self._guards.ended_step(last, has_rule)
+        is_cause = is_cause and (has_rule or self._guards.unexplained_by(last) is None)
+        return [replace(each, in_doubt=not is_cause) for each in group]
 
     def _error_line(self, after: int) -> OutputLine | None:
         lines, ended_step, later = self.lines, self._guards.ended_step, self.lines.between(after)

@@ -13,6 +13,8 @@ from triage.core.patterns import Phrases
 from triage.readers.error_text import shorten
 from triage.readers.log.scan import StepScan
 
+# The look-ahead lists the first and second bytes of all marks, to reject other lines quickly. Add
+# those of a new mark to it.
 _MARK = re.compile(
     rb"\n(?=[#PCERJUFDWB~$\xf0][#olxRupi~ \x9f])(?:"
     rb"(?P<header>\#\#\[group\]Run )"
